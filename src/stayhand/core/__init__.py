@@ -1,0 +1,1 @@
+"""Config, errors and codes, hashing and masking: what every other part stands on."""
