@@ -1,0 +1,3 @@
+from stayhand.doors.main import main
+
+main()

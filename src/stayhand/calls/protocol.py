@@ -1,0 +1,110 @@
+"""The one interface between a door and the gate.
+
+Everything that crosses it is JSON, and every method may be repeated with the same operation id, so it can be
+served over HTTP. A door does this for each call:
+
+    ruling = gate.before(call)
+    while ruling["status"] == "wait":
+        while not gate.wait(call, seconds):      # on giving up: gate.stop(call), and answer PENDING
+            ...
+        ruling = gate.before(call)               # with the door's own checks computed afresh
+    if ruling["status"] == "refuse":
+        return ruling["message"]
+    ... run the tool ...
+    gate.after(call, outcome)
+"""
+
+from __future__ import annotations
+
+from typing import Any, Literal, NotRequired, Protocol, TypedDict
+
+from stayhand.core.tools import ToolSpec
+from stayhand.core.values import Json
+from stayhand.core.verdicts import Check, Decision
+from stayhand.recovery.outcome import Outcome
+
+
+class RunSpec(TypedDict):
+    id: str
+    agent: str
+    subject: NotRequired[str | None]
+    prompt: NotRequired[str | None]  # each one is added to the run; with none, the prompt is not known
+    promptTrusted: NotRequired[bool]
+
+
+class Call(TypedDict):
+    op: str  # `ordered_id("op")`, made by the door: letters, digits, `_` and `-`, at most 80
+    tool: str
+    args: Json
+    agent: str
+    run: str  # opened by the first call, if `open_run` has not
+    server: NotRequired[str | None]
+    subject: NotRequired[str | None]
+    types: NotRequired[list[str]]  # what JSON lost of Python arguments; part of the hash
+    declared: NotRequired[Json]  # the tool's declaration, with the keys of `[tools.NAME]`
+    # The MCP definition. With a server, it is held against its pin; if it is left out, the pin's
+    # annotations serve.
+    definition: NotRequired[Json]
+    key: NotRequired[str | None]  # the caller's operation key
+    checks: NotRequired[list[Check]]  # the door's own; the strictest of all wins
+    # Checks that stand in for the default policy, for a tool that the door understands better.
+    defaults: NotRequired[list[Check]]
+    # Set by a door that does not run the tool itself, and may never hear of it again. A "builtin" call
+    # takes no part in recovery. A "tool" call becomes unknown if it is not reported, and a "handoff" call,
+    # which must still cross the proxy, does not. The proxy's identical call takes over either one.
+    detached: NotRequired[Literal["builtin", "tool", "handoff"]]
+    owner: NotRequired[str]  # the calling process, when it is not the gate's own
+
+
+class Verdict(TypedDict):
+    decision: Decision
+    checks: list[Check]
+
+
+class Ruling(TypedDict):
+    status: Literal["run", "wait", "refuse"]
+    op: str  # the operation to report on: the call's own, unless it took over a hook's
+    spec: NotRequired[ToolSpec]  # absent only when the call was refused before its tool was looked up
+    code: NotRequired[str]  # a refusal's code; PENDING with "wait"
+    message: NotRequired[str]  # what the agent reads; with "wait", for a door that gives up waiting
+    requestId: NotRequired[str]
+    earlierOp: NotRequired[str]  # the operation behind DUPLICATE_CALL, ALREADY_DONE or OUTCOME_UNKNOWN
+
+
+class Gate(Protocol):
+    def open_run(self, run: RunSpec) -> None:
+        """Start a run or carry one on, and add its prompt."""
+
+    def end_run(self, run: RunSpec) -> None:
+        """End a run; a later call reopens it. Its unreported detached calls are given up on."""
+
+    def saw(self, run: RunSpec, content: Any, origin: str, trusted: bool = False) -> None:
+        """Label content that reached the model without a guarded call."""
+
+    def pin(self, agent: str, server: str, definitions: list[Json]) -> None:
+        """Pin those of a server's tool definitions that are seen for the first time."""
+
+    def trace(self, run: str, args: Json) -> list[Json]:
+        """Where each value came from in a run. It writes nothing."""
+
+    def check(self, call: Call) -> Verdict:
+        """The dry run: what `before` would decide now. It writes nothing, and raises on bad input."""
+
+    def before(self, call: Call) -> Ruling:
+        """Decide. With "run" the intent is on disk. It never raises: any fault is a BLOCKED refusal."""
+
+    def wait(self, call: Call, seconds: float) -> bool:
+        """Send heartbeats for up to `seconds`. True as soon as `before` may have something new to say."""
+
+    def stop(self, call: Call) -> None:
+        """Give up a call that has not been started, and end its `wait`. Safe from any thread."""
+
+    def after(self, call: Call, outcome: Outcome) -> None:
+        """Record how it ended, and label the result. Set `call["op"]` to the ruling's first.
+
+        It may be called again for a late receipt. If it raises `StoreError` the result is not labelled, so
+        the gate refuses further calls until it has been able to save it.
+        """
+
+    def settle(self, call: Call, op: str, happened: bool) -> None:
+        """Settle an unknown operation, identical to this call, by what the tool's lookup found."""

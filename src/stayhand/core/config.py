@@ -1,0 +1,107 @@
+"""Loading `stayhand.toml`, and keeping up with edits to it."""
+
+from __future__ import annotations
+
+import os
+from fnmatch import fnmatchcase
+from hashlib import blake2b
+from typing import Any
+
+from stayhand.core import settings
+from stayhand.core.errors import ConfigError, InputError
+from stayhand.core.ids import now_ms
+from stayhand.core.text import read_text
+from stayhand.core.values import Json, canonical
+
+FILE_NAME = "stayhand.toml"
+MAX_BYTES = 1024 * 1024
+# A second edit within one tick of the file system's clock can leave the size and times as they were.
+_SETTLE_MS = 50
+
+
+class Config:
+    """A validated config. Each table is a plain dict, empty where the file leaves it out."""
+
+    def __init__(self, data: Json | None = None) -> None:
+        data = settings.FILE(data or {}, "")
+        self.tools: dict[str, Json] = data.get("tools", {})
+        self.rules: list[Json] = data.get("rule", [])
+        self.caps: list[Json] = data.get("cap", [])
+        self.trust: Json = data.get("trust", {})
+        self.approvals: Json = data.get("approvals", {})
+        self.notify: Json = data.get("notify", {})
+        self.limits: Json = data.get("limits", {})
+        self.tasks: Json = data.get("tasks", {})
+        for place, rule in enumerate(self.rules, 1):
+            if rule["decision"] != "ask" and rule.keys() & {"approvers", "quorum", "expires_seconds"}:
+                raise ConfigError(f'rule[{place}] says how to answer, so its decision must be "ask".')
+            if rule.get("quorum", 1) > len(set(rule.get("approvers", range(5)))):
+                raise ConfigError(f"rule[{place}].quorum is larger than its list of approvers. Name more.")
+            rule["id"] = _fingerprint("rule", rule)
+            rule.setdefault("name", f"rule {place}")
+        for place, cap in enumerate(self.caps, 1):
+            # Not the name or the maximum: editing those must not reset what has been used.
+            cap["id"] = _fingerprint("cap", {key: cap[key] for key in cap.keys() - {"name", "max"}})
+            cap.setdefault("name", f"cap {place}")
+
+    def tool(self, names: tuple[str, ...]) -> Json:
+        """What the file says of a tool: globs in the file's order, then exact names, the later winning."""
+        said: Json = {}
+        for pattern, entry in self.tools.items():
+            if any(fnmatchcase(name, pattern) for name in names):
+                said |= entry
+        for name in names:
+            said |= self.tools.get(name, {})
+        return said
+
+
+def _fingerprint(kind: str, entry: Json) -> str:
+    return f"{kind}:{blake2b(canonical(entry).encode(), digest_size=8).hexdigest()}"
+
+
+def load(path: str) -> Config:
+    import tomllib
+
+    try:
+        source = read_text(path, MAX_BYTES)
+    except InputError as error:
+        raise ConfigError(error.message) from None
+    # The parser's cost grows with the square of a dotted key's length.
+    if any(
+        line.partition("=")[0].count(".") > 200 for line in source.splitlines() if "=" in line or "[" in line
+    ):
+        raise ConfigError(f"{path} has a key with more than 200 parts. Flatten it.")
+    try:
+        return Config(tomllib.loads(source))
+    except ConfigError as error:
+        raise ConfigError(f"{path}: {error}") from None
+    except RecursionError:
+        raise ConfigError(f"{path} nests too deeply. Flatten it.") from None
+    except ValueError as error:
+        hint = 'Use straight quotes (").' if any(mark in source for mark in "“”‘’") else "Fix that line."
+        raise ConfigError(f"{path} is not valid TOML: {error}. {hint}") from None
+
+
+class ConfigFile:
+    """Call it for the config as the file stands now. It raises `ConfigError` while the file is broken."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self._seen = False
+        self._loaded: tuple[Any, Config] = (None, Config())
+
+    def __call__(self) -> Config:
+        try:
+            status = os.stat(self.path)
+        except OSError as error:
+            if isinstance(error, FileNotFoundError) and not self._seen and not os.path.islink(self.path):
+                return self._loaded[1]
+            raise ConfigError(f"Cannot read {self.path}: {error.strerror}. Put it back.") from None
+        self._seen = True
+        stamp = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+        known, config = self._loaded
+        if stamp != known:
+            settled = abs(now_ms() - status.st_ctime_ns // 1_000_000) > _SETTLE_MS
+            config = load(self.path)
+            self._loaded = (stamp if settled else None, config)
+        return config

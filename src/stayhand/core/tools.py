@@ -1,0 +1,61 @@
+"""What is known about a tool, from the config, its declaration and its server's annotations."""
+
+from __future__ import annotations
+
+from typing import Any, Literal, NotRequired, TypedDict
+
+from stayhand.core.config import Config
+from stayhand.core.values import Json
+
+Effect = Literal["read", "idempotent", "write"]
+
+
+class ToolSpec(TypedDict):
+    """The keys of `[tools.NAME]` with their defaults filled in, and the tool's own name and definition."""
+
+    name: str
+    server: str | None
+    effect: Effect
+    origin: str  # where its results come from
+    trusted: bool
+    annotations: Json  # MCP's hints, as the server gave them
+    input_schema: Json
+    ask: NotRequired[bool]
+    show: NotRequired[list[str]]  # arguments that the record keeps
+    secret: NotRequired[list[str]]  # arguments to mask, besides those that look secret
+    target: NotRequired[list[str]]  # arguments that say whom or what it acts on, in place of a guess
+    wait: NotRequired[bool | float]
+    key_argument: NotRequired[str]
+    lookup: NotRequired[str]
+    lookup_final: NotRequired[bool]
+    error_contract: NotRequired[list[str]]
+    attempts: NotRequired[int]
+    deadline: NotRequired[float]
+
+
+def tool_names(tool: str, server: str | None) -> tuple[str, ...]:
+    """The names that the config may use for a tool."""
+    return (tool, f"{server}/{tool}") if server else (tool,)
+
+
+def resolve(config: Config, tool: str, server: str | None, declared: Json, definition: Json) -> ToolSpec:
+    """The config overrides the declaration, which overrides the annotations. With none, it is a write."""
+    annotations, schema = _object(definition.get("annotations")), _object(definition.get("inputSchema"))
+    spec: Any = {
+        "name": tool,
+        "server": server,
+        # `idempotentHint` is passed over: a server's word alone never lets a write be retried.
+        "effect": "read" if annotations.get("readOnlyHint") is True else "write",
+        "origin": f"mcp:{server}" if server else "tool",
+        "trusted": False,
+        "annotations": annotations,
+        "input_schema": schema,
+        **declared,
+        **config.tool(tool_names(tool, server)),
+    }
+    resolved: ToolSpec = spec
+    return resolved
+
+
+def _object(value: object) -> Json:
+    return value if isinstance(value, dict) else {}

@@ -1,0 +1,16 @@
+"""The `stayhand` program. A hook starts it for every tool call, so `hook` goes round the CLI framework."""
+
+from __future__ import annotations
+
+import sys
+
+
+def main() -> None:
+    args = sys.argv[1:]
+    if len(args) >= 2 and args[0] == "hook" and not args[1].startswith("-") and "--help" not in args:
+        from stayhand.doors.hooks.entry import main as hook
+
+        sys.exit(hook(args[1:]))
+    from stayhand.doors.cli.app import run
+
+    sys.exit(run(args))

@@ -1,0 +1,1 @@
+"""Questions for a person: requests, waiting, signed answers and notices."""

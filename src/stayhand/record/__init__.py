@@ -1,0 +1,1 @@
+"""The signed event chain, keys, members and runs."""

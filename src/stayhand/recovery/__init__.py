@@ -1,0 +1,1 @@
+"""May it run again? Operations, failure classes, retries and pages."""

@@ -1,0 +1,24 @@
+"""How a call ended, as a door reports it."""
+
+from __future__ import annotations
+
+from typing import Any, Literal, NotRequired, TypedDict
+
+
+class Failure(TypedDict):
+    """One failed attempt. It enters the record, so it holds only our own words and names of classes."""
+
+    kind: str  # such as timeout, connection, server, rate_limit, auth, permission, input, schema, not_sent
+    error: NotRequired[str]  # the exception's class, or the contract that the body broke
+    status: NotRequired[int]  # HTTP's status, or JSON-RPC's error code
+
+
+class Outcome(TypedDict):
+    outcome: Literal["completed", "failed", "unknown"]
+    # Whether a reply came, which is not whether the application succeeded.
+    transport: NotRequired[Literal["replied", "lost", "not_sent"]]
+    failures: NotRequired[list[Failure]]  # every failed attempt, in order
+    result: NotRequired[Any]  # what the model will read (JSON or text, an error's too): labelled, not kept
+    mismatch: NotRequired[bool]  # the result broke the tool's own schema
+    undelivered: NotRequired[bool]  # it completed after its caller had given up
+    uncertain: NotRequired[bool]  # it failed, but may have had part of its effect, so caps stay charged

@@ -1,0 +1,130 @@
+"""The small interface that both engines implement.
+
+SQL is written once, with `?` placeholders, in the dialect that SQLite and PostgreSQL share. Rows are read by
+column name. Times are integer milliseconds, and flags are 0 or 1.
+"""
+
+from __future__ import annotations
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from typing import Any, NamedTuple, Protocol
+
+from stayhand.core.errors import StoreError
+
+GENESIS = "0" * 64
+
+
+class Row(Protocol):
+    def __getitem__(self, column: str, /) -> Any: ...
+
+
+class Identity(NamedTuple):
+    """A project's id and its hashing key. The key never enters the database."""
+
+    project: str
+    hash_key: bytes
+
+
+class Head:
+    """The project's row: the tip of its chain, and what every writer must know."""
+
+    __slots__ = ("hash", "paused", "roster_seq", "seq")
+
+    def __init__(self, seq: int = 0, hash: str = GENESIS, roster_seq: int = 0, paused: str = "[]") -> None:
+        self.seq = seq
+        self.hash = hash
+        self.roster_seq = roster_seq  # the last event that changed who the members are
+        self.paused = paused  # a JSON list of paused agents, or "*"
+
+
+class Tx(ABC):
+    """One transaction. A reading one sees a single snapshot; a writing one holds the project's lock."""
+
+    engine: str  # "sqlite" or "postgres"
+
+    def __init__(self, identity: Identity, head: Head, now: int) -> None:
+        self.project, self.hash_key = identity
+        self.head = head
+        self.now = now  # the store's clock, read once
+        self.committed: list[Callable[[], object]] = []  # called after a commit, outside the lock
+
+    @abstractmethod
+    def one(self, sql: str, params: Sequence[Any] = ()) -> Row | None: ...
+
+    @abstractmethod
+    def all(self, sql: str, params: Sequence[Any] = ()) -> list[Row]: ...
+
+    @abstractmethod
+    def stream(self, sql: str, params: Sequence[Any] = ()) -> Iterator[Row]:
+        """Rows one at a time, in constant memory."""
+
+    @abstractmethod
+    def run(self, sql: str, params: Sequence[Any] = ()) -> int:
+        """Execute a statement, and return how many rows it changed."""
+
+    @abstractmethod
+    def many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None: ...
+
+    @abstractmethod
+    def hold(self, name: str, payload: bytes, *, durable: bool = False) -> None:
+        """Keep a payload apart from the tables, where it can really be erased. The name is one of our ids."""
+
+    @abstractmethod
+    def held(self, name: str) -> bytes | None: ...
+
+    @abstractmethod
+    def release(self, name: str) -> None:
+        """Erase a held payload, if this transaction commits."""
+
+    @abstractmethod
+    def held_names(self) -> list[str]: ...
+
+    @abstractmethod
+    def ring(self) -> None:
+        """Wake `Store.pause` in every process once this transaction commits."""
+
+    def value(self, sql: str, params: Sequence[Any] = ()) -> Any:
+        """The column called `value` of the first row, or None."""
+        row = self.one(sql, params)
+        return None if row is None else row["value"]
+
+
+class Store(ABC):
+    """One project's data. Safe across threads and forks. Every failure is a `StoreError`."""
+
+    shared: bool  # whether other machines use it too, so that an OS lock cannot show who is alive
+
+    @abstractmethod
+    def read(self) -> AbstractContextManager[Tx]:
+        """A snapshot. It creates nothing: a store that does not exist yet reads as an empty one."""
+
+    @abstractmethod
+    def write(self, *, durable: bool = True) -> AbstractContextManager[Tx]:
+        """Lock the project's head. Without `durable`, the commit survives a kill but not a power cut."""
+
+    @abstractmethod
+    def pause(self) -> None:
+        """Sleep until a writer rings, or until it is time to poll anyway."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+
+_MIGRATIONS = os.path.join(os.path.dirname(__file__), "migrations")
+
+
+def migrations(engine: str) -> list[tuple[int, str]]:
+    """The numbered files for an engine, in order: `0001_name.sql` serves both, `0001_name.ENGINE.sql` one."""
+    names = (name for name in os.listdir(_MIGRATIONS) if name.split(".")[1:] in (["sql"], [engine, "sql"]))
+    return sorted((int(name[:4]), os.path.join(_MIGRATIONS, name)) for name in names)
+
+
+def too_new(found: int, known: int) -> StoreError:
+    return StoreError(
+        "STORE_TOO_NEW",
+        f"The store has format {found}, from a newer Stayhand; this one knows up to {known}. "
+        "It was left untouched. Upgrade Stayhand.",
+    )

@@ -1,0 +1,296 @@
+"""The SQLite engine: one database in WAL mode, and one owner-only file for each held payload.
+
+Payloads stay out of the database because a deleted row lives on in the WAL while any reader is open.
+"""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+import threading
+import time
+import weakref
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
+from typing import Any
+
+from stayhand.core.errors import StoreError
+from stayhand.core.ids import now_ms
+from stayhand.core.places import make_folder
+from stayhand.store import identity as identities
+from stayhand.store.base import GENESIS, Head, Identity, Row, Store, Tx, migrations, too_new
+
+DATABASE = "store.db"
+BUSY_SECONDS = 10
+POLL_SECONDS = 0.04
+_HEAD = (
+    "SELECT seq, hash, roster_seq, paused, key_check, (SELECT user_version FROM pragma_user_version)"
+    " FROM projects WHERE project = ?"
+)
+
+
+class SqliteTx(Tx):
+    engine = "sqlite"
+
+    def __init__(self, db: sqlite3.Connection, identity: Identity, head: Head, shelf: str | None) -> None:
+        super().__init__(identity, head, now_ms())
+        self._db = db
+        self._shelf = shelf  # None for a store in memory, which holds no payloads
+
+    def one(self, sql: str, params: Sequence[Any] = ()) -> Row | None:
+        row: Row | None = self._db.execute(sql, params).fetchone()
+        return row
+
+    def all(self, sql: str, params: Sequence[Any] = ()) -> list[Row]:
+        return self._db.execute(sql, params).fetchall()
+
+    def stream(self, sql: str, params: Sequence[Any] = ()) -> Iterator[Row]:
+        return self._db.execute(sql, params)
+
+    def run(self, sql: str, params: Sequence[Any] = ()) -> int:
+        return self._db.execute(sql, params).rowcount
+
+    def many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
+        self._db.executemany(sql, rows)
+
+    def hold(self, name: str, payload: bytes, *, durable: bool = False) -> None:
+        if self._shelf is None:
+            return
+        path = f"{self._shelf}/{name}"
+        handle = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | getattr(os, "O_BINARY", 0), 0o600)
+        try:
+            while payload:
+                payload = payload[os.write(handle, payload) :]
+            if durable:
+                os.fsync(handle)
+        except OSError:
+            _erase(path)
+            raise
+        finally:
+            os.close(handle)
+
+    def held(self, name: str) -> bytes | None:
+        if self._shelf is None:
+            return None
+        try:
+            with open(f"{self._shelf}/{name}", "rb") as file:
+                return file.read()
+        except FileNotFoundError:
+            return None
+
+    def release(self, name: str) -> None:
+        if self._shelf is not None:
+            self.committed.append(lambda: _erase(f"{self._shelf}/{name}"))
+
+    def held_names(self) -> list[str]:
+        return os.listdir(self._shelf) if self._shelf and os.path.isdir(self._shelf) else []
+
+    def ring(self) -> None:
+        """Nothing to do: listeners poll."""
+
+
+def _erase(path: str) -> None:
+    with suppress(OSError):  # the sweep gets what is left
+        os.unlink(path)
+
+
+class SqliteStore(Store):
+    """The store in a folder or, with no folder, in memory."""
+
+    shared = False
+
+    def __init__(self, folder: str | None) -> None:
+        self.folder = folder
+        self.path = os.path.join(folder, DATABASE) if folder else ":memory:"
+        self._shelf = os.path.join(folder, "held") if folder else None
+        self._steps = migrations("sqlite")
+        self._identity: Identity | None = None if folder else identities.fresh()
+        self._key_check = ""
+        self._empty: SqliteStore | None = None
+        self._idle: list[_Connection] = []
+        self._writing = threading.RLock()
+        _STORES.add(self)
+
+    def read(self) -> AbstractContextManager[Tx]:
+        if self.folder and self._identity is None and not os.path.exists(self.path):
+            self._empty = self._empty or SqliteStore(None)
+            return self._empty.read()
+        return self._transaction(writing=False, durable=False)
+
+    def write(self, *, durable: bool = True) -> AbstractContextManager[Tx]:
+        return self._transaction(writing=True, durable=durable)
+
+    def pause(self) -> None:
+        time.sleep(POLL_SECONDS)
+
+    def close(self) -> None:
+        while self._idle:
+            self._idle.pop().close()
+
+    @contextmanager
+    def _transaction(self, *, writing: bool, durable: bool) -> Iterator[Tx]:
+        # Threads queue on a lock of ours, which is fair and quick, and not in SQLite's sleeping retry loop.
+        exclusive = writing or self.folder is None
+        if exclusive and not self._writing.acquire(timeout=BUSY_SECONDS):
+            raise self._busy()
+        db = None
+        try:
+            try:
+                db = self._idle.pop()
+            except IndexError:
+                db = self._connect()
+            if writing and db.durable != durable:
+                db.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+                db.durable = durable
+            db.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
+            tx = self._begin(db, writing)
+            yield tx
+            db.execute("COMMIT")
+        except (sqlite3.OperationalError, OSError) as error:
+            raise self._explain(error) from error
+        except sqlite3.DatabaseError as error:
+            if type(error) is not sqlite3.DatabaseError:  # a broken constraint or bad SQL is our fault
+                raise
+            raise self._explain(error) from error
+        finally:
+            if db is not None:
+                with suppress(sqlite3.Error):
+                    db.rollback()
+                    self._idle.append(db)
+            if exclusive:
+                self._writing.release()
+        for action in tx.committed:
+            action()
+
+    def _begin(self, db: sqlite3.Connection, writing: bool) -> SqliteTx:
+        identity = self._identity
+        assert identity is not None
+        row = db.execute(_HEAD, (identity.project,)).fetchone()
+        if row is None:
+            if db.execute("SELECT 1 FROM projects").fetchone():
+                raise identities.lost(self.folder or "")
+            if writing:
+                db.execute(
+                    "INSERT INTO projects (project, seq, hash, roster_seq, paused, key_check)"
+                    " VALUES (?, 0, ?, 0, '[]', ?)",
+                    (identity.project, GENESIS, self._key_check),
+                )
+            return SqliteTx(db, identity, Head(), self._shelf)
+        if row[5] > self._steps[-1][0]:  # a newer program migrated it while this one ran
+            raise too_new(row[5], self._steps[-1][0])
+        if row[4] != self._key_check:
+            raise identities.lost(self.folder or "")
+        return SqliteTx(db, identity, Head(*row[:4]), self._shelf)
+
+    def _connect(self) -> _Connection:
+        if self.folder and self._shelf and self._identity is None:
+            existed = os.path.exists(self.path)
+            found = identities.load(self.folder)
+            if found is None and existed:
+                raise identities.lost(self.folder)
+            found = found or identities.create(self.folder)
+            make_folder(self._shelf)
+            if not existed:
+                # Made here, as SQLite's own default would let others read it. Its WAL copies this mode.
+                with suppress(FileExistsError):
+                    os.close(os.open(self.path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600))
+            self._identity = found
+        assert self._identity is not None
+        self._key_check = identities.key_check(self._identity)
+        db = _Connection(self.path, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+        try:
+            self._migrate(db)
+        except BaseException:
+            db.close()
+            raise
+        db.row_factory = sqlite3.Row
+        return db
+
+    def _migrate(self, db: sqlite3.Connection) -> None:
+        latest = self._steps[-1][0]
+        found = db.execute("PRAGMA user_version").fetchone()[0]
+        if found > latest:
+            raise too_new(found, latest)
+        # macOS's plain fsync stops at the drive's cache.
+        db.execute("PRAGMA fullfsync = ON")
+        if found == latest:
+            return
+        _enter_wal(db)
+        db.execute("BEGIN IMMEDIATE")
+        found = db.execute("PRAGMA user_version").fetchone()[0]
+        for number, path in self._steps:
+            if number > found:
+                for statement in _statements(path):
+                    db.execute(statement)
+                db.execute(f"PRAGMA user_version = {number}")
+        db.execute("COMMIT")
+
+    def _busy(self) -> StoreError:
+        return StoreError(
+            "STORE_BUSY",
+            f"The store {self.path} stayed locked for {BUSY_SECONDS} s. "
+            "End or resume the process that holds it, then try again.",
+        )
+
+    def _explain(self, error: Exception) -> StoreError:
+        name = getattr(error, "sqlite_errorname", "")
+        if name.startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):
+            return self._busy()
+        if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")):
+            return StoreError(
+                "STORE_DAMAGED", f"The store {self.path} is damaged ({error}). Restore it from a backup."
+            )
+        return StoreError(
+            "STORE_UNAVAILABLE",
+            f"The store {self.path} cannot be used ({error}). "
+            "Check that its disk is not full or read-only, and that you own its folder.",
+        )
+
+
+class _Connection(sqlite3.Connection):
+    durable: bool | None = None
+
+
+def _enter_wal(db: sqlite3.Connection) -> None:
+    """Changing the journal mode fails at once, without the busy timeout, when first starts race."""
+    deadline = time.monotonic() + BUSY_SECONDS
+    while True:
+        try:
+            db.execute("PRAGMA journal_mode = WAL").fetchall()
+            return
+        except sqlite3.OperationalError as error:
+            if not error.sqlite_errorname.startswith("SQLITE_BUSY") or time.monotonic() > deadline:
+                raise
+            time.sleep(0.01)
+
+
+def _statements(path: str) -> Iterator[str]:
+    statement = ""
+    with open(path, encoding="utf-8") as file:
+        for line in file:
+            statement += line
+            if sqlite3.complete_statement(statement):
+                yield statement
+                statement = ""
+
+
+_STORES: weakref.WeakSet[SqliteStore] = weakref.WeakSet()
+
+
+def _before_fork() -> None:
+    """SQLite's locks do not survive a fork, and a child that inherits a connection believes they do."""
+    for store in list(_STORES):
+        if store.folder:
+            store._writing.acquire()
+            store.close()
+            _FORKING.append(store)
+
+
+def _after_fork() -> None:
+    while _FORKING:
+        _FORKING.pop()._writing.release()
+
+
+_FORKING: list[SqliteStore] = []
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_before_fork, after_in_parent=_after_fork, after_in_child=_after_fork)

@@ -1,0 +1,62 @@
+import os
+import subprocess
+import sys
+import textwrap
+
+import pytest
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path_factory, monkeypatch):
+    """Every test has a home of its own, and none of the caller's Stayhand settings."""
+    for name in [name for name in os.environ if name.startswith("STAYHAND_")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("STAYHAND_HOME", str(tmp_path_factory.mktemp("home")))
+    monkeypatch.setenv("STAYHAND_USER", "owner")
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    """The current folder: a project with an empty config."""
+    path = tmp_path / "project"
+    path.mkdir()
+    (path / "stayhand.toml").write_text("")
+    monkeypatch.chdir(path)
+    return path
+
+
+@pytest.fixture
+def configure(folder):
+    return lambda text: (folder / "stayhand.toml").write_text(textwrap.dedent(text))
+
+
+@pytest.fixture
+def engine():
+    return "sqlite"
+
+
+@pytest.fixture
+def project(folder, engine):
+    """A project on each engine in turn. Child processes reach the same store through the environment."""
+    from stayhand import Project
+
+    opened = Project(folder)
+    yield opened
+    opened.close()
+
+
+@pytest.fixture
+def spawn():
+    """Start Python source in a real process, which is killed when the test ends."""
+    started = []
+
+    def start(source, *args, **options):
+        command = [sys.executable, "-c", textwrap.dedent(source), *map(str, args)]
+        started.append(subprocess.Popen(command, stdout=subprocess.PIPE, text=True, **options))
+        return started[-1]
+
+    yield start
+    for process in started:
+        process.kill()
+        process.wait()
+        process.stdout.close()
