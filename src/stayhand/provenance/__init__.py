@@ -1,0 +1,1 @@
+"""Where each value in a call came from, and the default policy that rests on it."""
