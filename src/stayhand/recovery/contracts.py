@@ -1,0 +1,48 @@
+"""Error contracts: the shapes by which a reply that arrived intact says that the call failed."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from stayhand.core.values import Json
+from stayhand.recovery.failures import Fault, kind_of_text
+
+_FAILED = ("error", "failed", "failure", "fail")
+
+CONTRACTS: dict[str, Callable[[Json], bool]] = {
+    "ok": lambda body: body.get("ok") is False,
+    "success": lambda body: body.get("success") is False,
+    "status": lambda body: isinstance(status := body.get("status"), str) and status.lower() in _FAILED,
+    "error": lambda body: bool(body.get("error")),
+    "graphql": lambda body: isinstance(errors := body.get("errors"), list) and bool(errors),
+}
+
+
+def parsed(body: Any) -> Any:
+    """The value that a JSON text holds. Anything else, cut-off JSON included, is returned as it is."""
+    if isinstance(body, str | bytes):
+        try:
+            return json.loads(body.removeprefix("\ufeff") if isinstance(body, str) else body)
+        except (ValueError, RecursionError):
+            pass
+    return body
+
+
+def broken_contract(names: Iterable[str], body: Any) -> Fault | None:
+    """The failure that a body (an object, or its JSON text) reports by one of the named contracts."""
+    chosen = [one for name in names for one in (CONTRACTS if name == "common" else (name,))]
+    if not chosen or not isinstance(body := parsed(body), dict):
+        return None
+    for name in chosen:
+        if CONTRACTS[name](body):
+            said = [body[key] for key in ("error", "errors", "code", "message") if key in body]
+            kind, _ = kind_of_text(str(said))
+            data = body.get("data") if name == "graphql" else None
+            # GraphQL runs the other fields of a mutation when one fails.
+            partial = kind in ("timeout", "connection", "server") or (
+                isinstance(data, dict) and any(field is not None for field in data.values())
+            )
+            return Fault(kind or "application", definite=True, partial=partial, error=f"contract:{name}")
+    return None

@@ -1,0 +1,71 @@
+"""Reading what a tool's lookup answered. Whatever is not plainly a yes or a no settles nothing."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from stayhand.core.values import Json
+from stayhand.recovery.contracts import broken_contract, parsed
+
+_FLAGS = ("happened", "found", "exists")
+_WRAPPERS = ("result", "results", "data", "items")
+_YES = r"found|happened|yes|completed?|succe(?:eded|ss|ssful)|done|paid|sent|created|applied|settled"
+_NO = r"not[ _-]?found|did[ _]not[ _]happen|no|none|missing|absent"
+_DOUBT = r"\b(?:not?|never|none|unknown|ambiguous|maybe|unsure|pending|processing|queued|errors?|failed)\b"
+
+
+def happened(answer: Any, key: str, *, final: bool, foreign: bool = False) -> bool | None:
+    """Whether the write happened, or None if the answer does not settle it.
+
+    "Not found" counts only if it is `final`, since the request may still land. A `foreign` lookup, such as
+    a server's tool, was not written to our convention, so its record counts only if it holds the key.
+    """
+    found = _found(parsed(answer), key, foreign)
+    return None if found is False and not final else found
+
+
+def _found(answer: Any, key: str, foreign: bool) -> bool | None:
+    if answer is None or isinstance(answer, bool):
+        return bool(answer)
+    if isinstance(answer, int | float):  # a count of matches, or the id of one
+        return None if answer < 0 or (foreign and answer > 1) else answer > 0
+    if isinstance(answer, list | tuple):
+        if len(answer) == 1:
+            return _found(answer[0], key, foreign)
+        return None if answer else False
+    if isinstance(answer, dict):
+        return _found_in_object(answer, key, foreign)
+    word = str(answer)[:2000].strip().lower().rstrip(".")
+    if re.fullmatch(_YES, word):
+        return True
+    if re.fullmatch(_NO, word):
+        return False
+    return None if foreign or not word or re.search(_DOUBT, word) else True
+
+
+def _found_in_object(answer: Json, key: str, foreign: bool) -> bool | None:
+    if broken_contract(["common"], answer):
+        return None
+    for flag in _FLAGS:
+        if flag in answer:
+            return answer[flag] if isinstance(answer[flag], bool) else None
+    for wrapper in _WRAPPERS:
+        if wrapper in answer and (len(answer) == 1 or isinstance(answer[wrapper], list)):
+            return _found(parsed(answer[wrapper]), key, foreign)
+    status = answer.get("status", answer.get("state"))
+    # "success" may describe the lookup itself, with nothing found.
+    if isinstance(status, str) and status.lower() not in ("ok", "success"):
+        return _found(status, key, True)
+    contents = [item for name, item in answer.items() if name not in ("ok", "success", "status")]
+    if all(item is None or item in ([], {}, 0) for item in contents):
+        return None if answer else False
+    if any(item is None or item in ([], {}) for item in contents) and len(contents) <= 2:
+        return None  # such as {"key": ..., "payment": null}
+    return True if not foreign or (len(contents) > 1 and _holds(answer, key)) else None
+
+
+def _holds(value: Any, key: str) -> bool:
+    if isinstance(value, dict):
+        return any(_holds(item, key) for item in value.values())
+    return bool(value == key)

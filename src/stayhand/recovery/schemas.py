@@ -1,0 +1,71 @@
+"""Holding arguments and results against a tool's JSON Schema. Nothing is coerced, added or fetched."""
+
+from __future__ import annotations
+
+import json
+from functools import lru_cache
+from typing import Any
+
+from stayhand.core.text import visible
+
+_CACHED = 256
+# By the schema's identity, which saves encoding it on every call. Holding the schema keeps its id in use.
+_by_identity: dict[int, tuple[object, Any]] = {}
+
+
+class UnusableSchema(Exception):
+    """The schema is malformed, or refers to a document that it does not hold."""
+
+
+def violation(schema: Any, value: Any) -> str | None:
+    """How a value breaks a schema, in words that quote no value, or None if it fits.
+
+    It raises `UnusableSchema` if it cannot tell. Do not change a schema after passing it here.
+    """
+    if not schema and schema is not False:
+        return None
+    try:
+        error = next(_validator(schema).iter_errors(value), None)
+    except Exception as cause:  # a stranger's schema can make the validator raise anything
+        raise UnusableSchema(type(cause).__name__) from None
+    return None if error is None else _describe(error)
+
+
+def _validator(schema: Any) -> Any:
+    known = _by_identity.get(id(schema))
+    if known is None:
+        if len(_by_identity) >= _CACHED:
+            _by_identity.clear()
+        known = _by_identity[id(schema)] = (schema, _compile(json.dumps(schema)))
+    return known[1]
+
+
+@lru_cache(maxsize=_CACHED)
+def _compile(source: str) -> Any:
+    from jsonschema import Draft202012Validator, validators
+    from referencing import Registry
+
+    schema = json.loads(source)
+    # An empty registry retrieves nothing, so a `$ref` never reaches the network or the disk.
+    return validators.validator_for(schema, Draft202012Validator)(schema, registry=Registry())
+
+
+def _name(text: object) -> str:
+    """A field's name if it looks like one: a sentence in its place could be an instruction."""
+    name = str(text)
+    return visible(name) if len(name) <= 40 and name.replace("-", "_").isidentifier() else "*"
+
+
+def _describe(error: Any) -> str:
+    path = ".".join(str(part) if isinstance(part, int) else _name(part) for part in error.absolute_path)
+    where, keyword, wanted = f"`{path}`" if path else "the value", error.validator, error.validator_value
+    if keyword == "required" and isinstance(wanted, list):
+        missing = next(name for name in wanted if name not in error.instance)
+        return f"`{path}{'.' if path else ''}{_name(missing)}` is missing"
+    if keyword == "type":
+        types = wanted if isinstance(wanted, list) else [wanted]
+        return f"{where} must be of type {' or '.join(map(_name, types))}"
+    if keyword in ("additionalProperties", "unevaluatedProperties"):
+        return f"{where} has a field that the schema does not list"
+    limit = f" of {wanted}" if type(wanted) in (int, float) else ""
+    return f"{where} breaks the schema's `{_name(keyword or 'false')}`{limit}"
