@@ -1,0 +1,106 @@
+"""The Python door: tools, runs, checks and plans. The machinery loads on first use, as hooks need none."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar, overload
+
+if TYPE_CHECKING:
+    from stayhand.calls.context import Run
+    from stayhand.calls.decorator import Tool
+    from stayhand.calls.decorator_checks import PythonCheck
+    from stayhand.calls.plans import Plan
+    from stayhand.calls.protocol import Gate
+    from stayhand.core.values import Json
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+class Toolbox:
+    def __init__(self, gate_factory: Callable[[], Gate]) -> None:
+        self._toolbox_gate = gate_factory
+        self._toolbox_tools: dict[str, Tool] = {}
+        self._toolbox_checks: list[PythonCheck] = []
+
+    @overload
+    def tool(self, function: F, /, **options: Any) -> F: ...
+    @overload
+    def tool(self, /, **options: Any) -> Callable[[F], F]: ...
+    def tool(self, function: Any = None, /, **options: Any) -> Any:
+        """Guard a function. A call returns its result, or a `Refusal` if it was stopped.
+
+        The options are the keys of `[tools.NAME]` (`effect`, `ask`, `origin`, `trusted`, `wait`, `lookup`
+        and so on), and `name`, `raises`, `on_refusal`, `on_failure`, `context` and `operation_key`.
+        """
+        if function is None:
+            return lambda function: self.tool(function, **options)
+        from stayhand.calls.decorator import Tool
+
+        tool = Tool(function, options, self._toolbox_gate, self._toolbox_checks, self._toolbox_tools)
+        self._toolbox_tools[tool.name] = tool
+        return tool.wrapped()
+
+    def run(
+        self,
+        agent: str | None = None,
+        prompt: str | None = None,
+        *,
+        id: str | None = None,
+        subject: str | None = None,
+        prompt_trusted: bool = True,
+        wait: bool | float | None = None,
+    ) -> Run:
+        """A run, for `with` or `async with`. An `id` carries one on; `wait` limits its calls' waiting."""
+        from stayhand.calls.context import Run
+
+        return Run(self._toolbox_gate, agent, prompt, id, subject, prompt_trusted, wait)
+
+    @overload
+    def check(self, name: str, args: Json | None = None, /, **where: str | None) -> Json: ...
+    @overload
+    def check(self, function: F, /, *, tool: str | list[str] = "*", name: str | None = None) -> F: ...
+    @overload
+    def check(self, /, *, tool: str | list[str] = "*", name: str | None = None) -> Callable[[F], F]: ...
+    def check(self, what: Any = None, args: Json | None = None, /, **options: Any) -> Any:
+        """With a function, add it as a check on calls. With a tool's name, the same as `dry_run`.
+
+        A check takes the call (`tool`, `args`, `agent`, `run`, `subject`) and returns None, "ask" or
+        "block", or one of those and a message. One that raises blocks.
+        """
+        if what is None:
+            return lambda function: self.check(function, **options)
+        if isinstance(what, str):
+            return self.dry_run(what, args, **options)
+        from stayhand.calls.decorator_checks import PythonCheck
+
+        self._toolbox_checks.append(PythonCheck(what, **options))
+        return what
+
+    def dry_run(
+        self,
+        tool: str,
+        args: Json | None = None,
+        *,
+        run: str | None = None,
+        agent: str | None = None,
+        subject: str | None = None,
+    ) -> Json:
+        """What would be decided of a call now, as `{decision, checks}`. It runs and writes nothing."""
+        from stayhand.calls.decorator_path import Path, new_call, python_checks
+        from stayhand.calls.decorator_sync import SYNC, drive
+        from stayhand.core.values import check_arguments
+
+        args = {} if args is None else args
+        known = self._toolbox_tools.get(tool) if isinstance(args, dict) else None
+        path = Path(known, SYNC, (), known.binder.with_context(args)) if known else None
+        call = path.call if path else new_call(tool, check_arguments(args))
+        call["run"], call["agent"] = run or call["run"], agent or call["agent"]
+        call["subject"] = subject or call.get("subject")
+        call["checks"] = (path and path.faults) or drive(python_checks(SYNC, self._toolbox_checks, call))
+        return dict(self._toolbox_gate().check(call))
+
+    def plan(self, id: str) -> Plan:
+        """Named steps with dependencies. Running a plan of the same id again, anywhere, resumes it."""
+        from stayhand.calls.plans import Plan
+
+        return Plan(id)
