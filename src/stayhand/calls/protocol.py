@@ -106,5 +106,8 @@ class Gate(Protocol):
         the gate refuses further calls until it has been able to save it.
         """
 
+    def recall(self, call: Call) -> Json | None:
+        """The `op`, `outcome` and `evidence` of the write under this call's key, whatever its arguments."""
+
     def settle(self, call: Call, op: str, happened: bool) -> None:
         """Settle an unknown operation, identical to this call, by what the tool's lookup found."""

@@ -50,6 +50,7 @@ class Tx(ABC):
         self.head = head
         self.now = now  # the store's clock, read once
         self.committed: list[Callable[[], object]] = []  # called after a commit, outside the lock
+        self.scratch: dict[str, Any] = {}  # what a caller may remember only for as long as this transaction
 
     @abstractmethod
     def one(self, sql: str, params: Sequence[Any] = ()) -> Row | None: ...
@@ -107,7 +108,7 @@ class Store(ABC):
 
     @abstractmethod
     def pause(self) -> None:
-        """Sleep until a writer rings, or until it is time to poll anyway."""
+        """Sleep until a writer has rung since the last pause, or for about a second. One thread calls it."""
 
     @abstractmethod
     def close(self) -> None: ...

@@ -21,16 +21,15 @@ from stayhand.store import identity as identities
 from stayhand.store.base import GENESIS, Head, Identity, Row, Store, Tx, migrations, too_new
 
 DATABASE = "store.db"
+BELL = "bell"
 BUSY_SECONDS = 10
-POLL_SECONDS = 0.04
-_HEAD = (
-    "SELECT seq, hash, roster_seq, paused, key_check, (SELECT user_version FROM pragma_user_version)"
-    " FROM projects WHERE project = ?"
-)
+POLL_SECONDS = 0.03
+_HEAD = "SELECT seq, hash, roster_seq, paused, key_check FROM projects WHERE project = ?"
 
 
 class SqliteTx(Tx):
     engine = "sqlite"
+    _rung = False
 
     def __init__(self, db: sqlite3.Connection, identity: Identity, head: Head, shelf: str | None) -> None:
         super().__init__(identity, head, now_ms())
@@ -86,7 +85,15 @@ class SqliteTx(Tx):
         return os.listdir(self._shelf) if self._shelf and os.path.isdir(self._shelf) else []
 
     def ring(self) -> None:
-        """Nothing to do: listeners poll."""
+        if self._shelf is not None and not self._rung:
+            self._rung = True
+            self.committed.append(lambda: _ring(f"{self._shelf}/../{BELL}"))
+
+
+def _ring(path: str) -> None:
+    """Change a tiny file, which is far cheaper to poll than the database. If it fails, the slow poll serves."""
+    with suppress(OSError), open(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600), "wb") as bell:
+        bell.write(os.urandom(8))
 
 
 def _erase(path: str) -> None:
@@ -106,6 +113,7 @@ class SqliteStore(Store):
         self._steps = migrations("sqlite")
         self._identity: Identity | None = None if folder else identities.fresh()
         self._key_check = ""
+        self._heard = b""
         self._empty: SqliteStore | None = None
         self._idle: list[_Connection] = []
         self._writing = threading.RLock()
@@ -121,7 +129,20 @@ class SqliteStore(Store):
         return self._transaction(writing=True, durable=durable)
 
     def pause(self) -> None:
-        time.sleep(POLL_SECONDS)
+        try:
+            bell = os.open(os.path.join(self.folder or os.devnull, BELL), os.O_RDONLY)
+        except OSError:
+            time.sleep(POLL_SECONDS)
+            return
+        try:
+            for _ in range(int(1 / POLL_SECONDS)):
+                os.lseek(bell, 0, os.SEEK_SET)
+                heard, self._heard = self._heard, os.read(bell, 8)
+                if heard != self._heard:
+                    return
+                time.sleep(POLL_SECONDS)
+        finally:
+            os.close(bell)
 
     def close(self) -> None:
         while self._idle:
@@ -165,6 +186,9 @@ class SqliteStore(Store):
     def _begin(self, db: sqlite3.Connection, writing: bool) -> SqliteTx:
         identity = self._identity
         assert identity is not None
+        # A newer program may have migrated it while this one ran.
+        if writing and (found := db.execute("PRAGMA user_version").fetchone()[0]) > self._steps[-1][0]:
+            raise too_new(found, self._steps[-1][0])
         row = db.execute(_HEAD, (identity.project,)).fetchone()
         if row is None:
             if db.execute("SELECT 1 FROM projects").fetchone():
@@ -176,8 +200,6 @@ class SqliteStore(Store):
                     (identity.project, GENESIS, self._key_check),
                 )
             return SqliteTx(db, identity, Head(), self._shelf)
-        if row[5] > self._steps[-1][0]:  # a newer program migrated it while this one ran
-            raise too_new(row[5], self._steps[-1][0])
         if row[4] != self._key_check:
             raise identities.lost(self.folder or "")
         return SqliteTx(db, identity, Head(*row[:4]), self._shelf)

@@ -1,0 +1,192 @@
+"""Acting on a decision. Each method is part of the one transaction in which the decision was made."""
+
+from __future__ import annotations
+
+from stayhand.calls import caps, grants, pins, wording
+from stayhand.calls.course import Course, Facts
+from stayhand.calls.prepared import Prepared
+from stayhand.calls.protocol import Ruling
+from stayhand.core.ids import iso
+from stayhand.core.values import Json, canonical
+from stayhand.inbox import requests, waiters
+from stayhand.inbox.requests import Inbox
+from stayhand.provenance import tracer
+from stayhand.record.actors import Actor
+from stayhand.record.ledger import Ledger
+from stayhand.recovery import operations, repeats
+from stayhand.store.base import Tx
+
+
+class Admission:
+    def __init__(
+        self, tx: Tx, ledger: Ledger, inbox: Inbox, actor: Actor, call: Prepared, facts: Facts
+    ) -> None:
+        self._tx, self._ledger, self._inbox, self._actor = tx, ledger, inbox, actor
+        self._call, self._facts = call, facts
+
+    def act(self, course: Course, owner: str) -> Ruling:
+        tx, call, facts = self._tx, self._call, self._facts
+        for row, outcome, _ in facts.earlier:
+            if outcome != row["outcome"]:
+                operations.note_abandoned(tx, self._ledger, self._actor, row, outcome)
+        if call.pin is None:
+            self._pin()
+        if course.step in ("ask", "queue"):
+            return self._wait(course, owner)
+        if facts.waiting:
+            waiters.leave(tx, call.op)
+        return self._refuse(course) if course.step == "refuse" else self.run(course, owner)
+
+    def _refuse(self, course: Course) -> Ruling:
+        tx, call, facts = self._tx, self._call, self._facts
+        code, why = course.code or "BLOCKED", wording.reasons(course.checks, "block")
+        ruling: Ruling = {"status": "refuse", "op": call.op, "spec": call.spec, "code": code}
+        if facts.request and facts.request["state"] != "open":
+            # An approval that met a refusal is void: it must not let the call through some other day.
+            requests.collect(tx, facts.request["id"])
+            tx.ring()
+            ruling["requestId"] = facts.request["id"]
+        if code == "DENIED" and facts.answers and (note := facts.answers[-1]["data"].get("note")):
+            why += f" Their note: {note}"
+        if code == "ALREADY_DONE" and facts.repeat.row:
+            repeats.note_told(tx, facts.repeat.row, call.run)
+        if course.earlier:
+            ruling["earlierOp"] = course.earlier
+        rules = [check["rule"] for check in course.checks if check["decision"] == "block"]
+        data = {**self._describe(course), "code": code, "rules": rules}
+        self._ledger.append(tx, self._actor, "call.refused", call.op, data, ring=False)
+        return ruling | {"message": wording.refusal(code, call.tool, why, course.earlier)}
+
+    def _wait(self, course: Course, owner: str) -> Ruling:
+        tx, call, request = self._tx, self._call, self._facts.request
+        if course.step == "ask" and request and request["state"] != "open":
+            requests.collect(tx, request["id"])  # it has expired, or no longer answers what is asked
+            request = requests.live(tx, call.question)
+        if request is None:
+            id = self._inbox.ask(tx, self._actor, call.question, course.checks, self._shown(course))
+        else:
+            id = request["id"]
+            if request["state"] == "open" and requests.payload(tx, request) is None:
+                requests.hold(tx, id, self._shown(course))
+        waiters.join(tx, id, call.op, call.run, owner)
+        message = wording.pending(call.tool, id, wording.reasons(course.checks, "ask"))
+        return {
+            "status": "wait",
+            "op": call.op,
+            "spec": call.spec,
+            "code": "PENDING",
+            "message": message,
+            "requestId": id,
+        }
+
+    def _shown(self, course: Course) -> Json:
+        """What a person sees of the call, for as long as its request is open."""
+        tx, call = self._tx, self._call
+        origins = tracer.trace(tx, call.run, call.args)
+        last: Json = {
+            "kind": "call",
+            "tool": call.tool,
+            "origin": None,
+            "trusted": True,
+            "at": iso(tx.now),
+            "supplied": [],
+        }
+        like = grants.offers_like(course.checks, call.target_hashes)
+        return {
+            "args": call.args,
+            "types": call.call.get("types", []),
+            "effect": call.spec["effect"],
+            "secret": call.spec.get("secret", []),
+            "origins": origins,
+            "path": [*tracer.influence(tx, call.run, origins), last],
+            "targets": call.shown_targets(),
+            "targetHashes": call.target_hashes,
+            "offers": ["once", "always", *["like"] * like, "deny"],
+        }
+
+    def run(self, course: Course, owner: str) -> Ruling:
+        """Spend the approval, charge the caps and record the intent."""
+        tx, call, facts = self._tx, self._call, self._facts
+        op = facts.handed["id"] if facts.handed else call.op
+        request = facts.request
+        if request and request["state"] == "open":
+            if not waiters.of(tx, request["id"]):  # a rule or a grant has since answered it
+                self._inbox.withdraw(tx, self._actor, request["id"])
+        elif request and request["live"]:
+            requests.collect(tx, request["id"], op if course.approved else None)
+        if course.approved and pins.changed(call.pin, call.call.get("definition")):
+            self._pin()
+        if facts.handed:
+            tx.run(
+                "UPDATE operations SET owner = ?, beat = ?, effect = ?, targets = ? WHERE project = ? AND id = ?",
+                (owner, tx.now, call.spec["effect"], self._targets(), tx.project, op),
+            )
+            if call.recoverable and tx.held(op) is None:
+                self._hold(op)
+        else:
+            self._record_intent(course, owner)
+        return {"status": "run", "op": op, "spec": call.spec}
+
+    def _record_intent(self, course: Course, owner: str) -> None:
+        tx, call, facts = self._tx, self._call, self._facts
+        if "detached" in call.call:
+            owner = f"detached:{call.call['detached']}"
+        for grant in course.grants:
+            grants.count_use(tx, grant)
+        caps.charge(tx, facts.charges)
+        repeats.note_repeated(tx, facts.earlier)
+        if call.caller_key:  # an earlier attempt under this key had no effect
+            sql = "UPDATE operations SET caller_key = NULL WHERE project = ? AND caller_key = ?"
+            tx.run(sql, (tx.project, call.caller_key))
+        request = facts.request["id"] if facts.request and (course.approved or facts.waiting) else None
+        data = {
+            **self._describe(course),
+            "effect": call.spec["effect"],
+            "request": request,
+            "grants": course.grants,
+        }
+        seq = self._ledger.append(tx, self._actor, "call.started", call.op, data, ring=bool(request))
+        tx.run(
+            "INSERT INTO operations (project, id, seq, tool, server, agent, subject, run, effect, args_hash,"
+            " tool_key, caller_key, targets, request, owner, outcome, watch, detail, started_at, beat)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 'running', 'open', '{}', ?, ?)",
+            (
+                *(tx.project, call.op, seq, call.tool, call.server, call.agent, call.subject, call.run),
+                *(call.spec["effect"], call.args_hash, call.tool_key, call.caller_key, self._targets()),
+                *(request, owner, tx.now, tx.now),
+            ),
+        )
+        if call.recoverable:
+            self._hold(call.op)
+
+    def _targets(self) -> str:
+        return canonical(self._call.target_hashes) if self._call.recoverable else "[]"
+
+    def _hold(self, op: str) -> None:
+        call = self._call
+        refundable = [charge for charge in self._facts.charges if charge.refundable]
+        held = {"args": call.masked(call.args), "targets": call.shown_targets(), "charges": refundable}
+        self._tx.hold(op, canonical(held).encode())
+
+    def _describe(self, course: Course) -> Json:
+        call = self._call
+        data: Json = {
+            "tool": call.tool,
+            "server": call.server,
+            "subject": call.subject,
+            "argsHash": call.args_hash,
+        }
+        if shown := call.shown_fields():
+            data["show"] = shown
+        if observed := [
+            {"rule": c["rule"], "decision": c["observed"]} for c in course.checks if "observed" in c
+        ]:
+            data["observed"] = observed
+        return data
+
+    def _pin(self) -> None:
+        call = self._call
+        if call.server and (definition := call.call.get("definition")):
+            digest = pins.save(self._tx, call.server, call.tool, definition)
+            data = {"server": call.server, "tools": [[call.tool, digest]]}
+            self._ledger.append(self._tx, self._actor, "tools.pinned", None, data, ring=False)

@@ -1,0 +1,144 @@
+"""A person's side of the inbox: reading requests, answering them, and pausing agents."""
+
+from __future__ import annotations
+
+import builtins
+import json
+from collections.abc import Callable
+
+from stayhand.calls import grants, upkeep
+from stayhand.core.errors import ForbiddenError, InputError, RefusedError
+from stayhand.core.values import Json, canonical, check_arguments
+from stayhand.inbox import requests, views
+from stayhand.inbox.presence import Presence
+from stayhand.inbox.requests import Inbox
+from stayhand.record.actors import Actor, check_agent_name
+from stayhand.record.ledger import Ledger
+from stayhand.store.base import Store, Tx
+
+# Called in the answer's transaction with the decided request's view, for parts that wait on requests.
+OnDecided = Callable[[Tx, Actor, Json], object]
+
+
+class Approvals:
+    def __init__(
+        self,
+        store: Store,
+        ledger: Ledger,
+        inbox: Inbox,
+        presence: Presence,
+        actor: Callable[[], Actor],
+        on_decided: OnDecided,
+    ) -> None:
+        self._store, self._ledger, self._inbox, self._presence = store, ledger, inbox, presence
+        self._actor, self._on_decided = actor, on_decided
+        self._swept = False
+
+    def list(
+        self,
+        *,
+        decided: bool = False,
+        state: str | None = None,
+        limit: int | None = None,
+        offset: int = 0,
+        before: int = 2**62,
+        actor: Actor | None = None,
+    ) -> builtins.list[Json]:
+        """The open requests (paged by `offset`), live ones first; an agent sees only its own.
+
+        With `decided`, the last 1,000 answers, or those of one `state`; page with the last one's `decidedSeq`
+        as `before`.
+        """
+        which = (actor or self._actor()).which
+        with self._store.read() as tx:
+            if decided:
+                return views.decided_requests(tx, which, state, limit or 1000, before)
+            return views.open_requests(tx, self._presence, which, limit or 2**62, offset)
+
+    def count(self) -> int:
+        with self._store.read() as tx:
+            sql = "SELECT count(*) AS value FROM requests WHERE project = ? AND state = 'open'"
+            return int(tx.value(sql, (tx.project,)))
+
+    def show(self, id: str, *, actor: Actor | None = None) -> Json:
+        with self._store.read() as tx:
+            row = requests.get(tx, id)
+            if (actor or self._actor()).which not in (None, row["agent"]):
+                raise ForbiddenError("PERSON_REQUIRED", "Only a person may read another agent's request.")
+            return views.one(tx, self._presence, row)
+
+    def approve(
+        self, id: str, *, always: bool = False, like: str | None = None, actor: Actor | None = None
+    ) -> Json:
+        """Approve once; `always` for these exact arguments; or calls `like` it for a run, an hour or forever."""
+        if always and like:
+            raise InputError("BAD_INPUT", "Choose either always or like, not both.")
+        return self.answer(id, "like" if like else "always" if always else "once", span=like, actor=actor)
+
+    def deny(self, id: str, note: str | None = None, *, actor: Actor | None = None) -> Json:
+        """Refuse the waiting calls, for good. The agent reads the note."""
+        return self.answer(id, "deny", note=note, actor=actor)
+
+    def answer(
+        self,
+        id: str,
+        answer: str,
+        *,
+        note: str | None = None,
+        span: str | None = None,
+        actor: Actor | None = None,
+    ) -> Json:
+        """Give any answer: once, always, like (with a `span`) or deny. Returns the request as it now stands."""
+        actor = actor or self._actor()
+        if answer == "like" and span not in grants.SPANS:
+            raise InputError("BAD_INPUT", "Say for how long: run, hour or forever.")
+        details = check_arguments(
+            {"note": (note or "").strip() or None, "span": span if answer == "like" else None}
+        )
+        with self._store.write() as tx:
+            self._ledger.require_person(tx, actor, "answer a request")
+            row = requests.get(tx, id)
+            held = requests.payload(tx, row) or {}
+            if held and answer in ("always", "like") and answer not in held.get("offers", ()):
+                raise RefusedError(
+                    "NOT_OFFERED", f'"{answer}" does not fit {id}. Approve it once, or deny it.'
+                )
+            answers = self._inbox.answer(tx, actor, id, answer, details)
+            view = views.one(tx, self._presence, requests.get(tx, id))
+            if answers and all(each["data"]["answer"] in ("always", "like") for each in answers):
+                view["grantId"] = grants.create(tx, self._ledger, actor, row, answers, held)
+            if answers:
+                self._on_decided(tx, actor, view)
+            if not self._swept:
+                self._swept = True
+                upkeep.erase_strays(tx)
+            return view
+
+    def paused(self) -> builtins.list[str]:
+        """The paused agents. "*" stands for all."""
+        with self._store.read() as tx:
+            names: builtins.list[str] = json.loads(tx.head.paused)
+            return names
+
+    def pause(self, agent: str | None = None, *, actor: Actor | None = None) -> builtins.list[str]:
+        """Block every call of one agent, or of all, from now on."""
+        return self._set_paused(agent, actor, "paused")
+
+    def resume(self, agent: str | None = None, *, actor: Actor | None = None) -> builtins.list[str]:
+        """Lift one agent's pause, or every pause."""
+        return self._set_paused(agent, actor, "resumed")
+
+    def _set_paused(self, agent: str | None, actor: Actor | None, change: str) -> builtins.list[str]:
+        actor = (actor or self._actor())._replace(run=None)
+        name = "*" if agent is None else check_agent_name(agent)
+        with self._store.write() as tx:
+            self._ledger.require_person(tx, actor, "pause or resume agents", "admin")
+            names = set(json.loads(tx.head.paused))
+            if change == "resumed" and agent is not None and "*" in names:
+                raise RefusedError(
+                    "AGENT_PAUSED", "All agents are paused. Resume them all, then pause the others."
+                )
+            names = names | {name} if change == "paused" else set() if agent is None else names - {name}
+            tx.run("UPDATE projects SET paused = ? WHERE project = ?", (canonical(sorted(names)), tx.project))
+            self._ledger.append(tx, actor, f"agents.{change}", None, {"agent": name})
+            return sorted(names)

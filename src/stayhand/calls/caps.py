@@ -1,0 +1,83 @@
+"""Caps: how many calls, or how much of an argument, in a run or in the last hour or day.
+
+Use is counted in millionths, rounded up, and by the minute, so a window is up to a minute longer than its name.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from stayhand.core.values import Json, is_number, select
+from stayhand.core.verdicts import Check
+from stayhand.store.base import Tx
+
+UNIT = 1_000_000
+_MINUTES = {"hour": 60, "day": 1440}
+
+
+class Charge(NamedTuple):
+    cap: str
+    scope: str
+    minute: int
+    amount: int
+    refundable: bool  # a sum is given back when the call surely had no effect; a count of calls is not
+
+
+def assess(tx: Tx, cap: Json, run: str, args: Json) -> tuple[Check, Charge]:
+    per_run = cap["per"] == "run"
+    scope, minute = (run, 0) if per_run else ("", tx.now // 60_000)
+    used = tx.value(
+        "SELECT sum(used) AS value FROM cap_use WHERE project = ? AND cap = ? AND scope = ? AND minute >= ?",
+        (tx.project, cap["id"], scope, minute - _MINUTES.get(cap["per"], 0)),
+    )
+    amount = _amount(cap, args)
+    return judge(cap, int(used or 0), amount), Charge(cap["id"], scope, minute, amount or 0, "sum" in cap)
+
+
+def judge(cap: Json, used: int, amount: int | None) -> Check:
+    limit = f"{cap['max']:,} {f'in `{name}`' if (name := cap.get('sum')) else 'calls'} per {cap['per']}"
+    if amount is None:
+        message = f"There is a cap of {limit}, so `{name}` must be a number, and not negative."
+    elif used + amount > _millionths(cap["max"]):
+        message = f"It would pass the cap of {limit}."
+    else:
+        return {"rule": cap["name"], "decision": "allow", "message": f"Within the cap of {limit}."}
+    return {"rule": cap["name"], "decision": "block", "message": message}
+
+
+def _amount(cap: Json, args: Json) -> int | None:
+    if "sum" not in cap:
+        return UNIT
+    values = list(select(args, tuple(cap["sum"].split("."))))
+    return sum(map(_millionths, values)) if all(is_number(v) and v >= 0 for v in values) else None
+
+
+def _millionths(number: float) -> int:
+    if isinstance(number, int):
+        return number * UNIT
+    # From its decimal digits: 0.1 + 0.2 must fit a cap of 0.3.
+    digits, _, exponent = repr(number).partition("e")
+    whole, _, fraction = digits.partition(".")
+    shift = 6 + int(exponent or 0) - len(fraction)
+    scaled: int = int(whole + fraction) * 10**shift if shift >= 0 else -(-int(whole + fraction) // 10**-shift)
+    return scaled
+
+
+def charge(tx: Tx, charges: list[Charge], sign: int = 1) -> None:
+    # Two caps that differ only in their maximum share one count.
+    for cap, scope, minute, amount, _ in set(charges):
+        tx.run(
+            "INSERT INTO cap_use (project, cap, scope, minute, used) VALUES (?, ?, ?, ?, ?)"
+            " ON CONFLICT (project, cap, scope, minute) DO UPDATE SET used = cap_use.used + excluded.used",
+            (tx.project, cap, scope, minute, sign * amount),
+        )
+
+
+def refund(tx: Tx, held: Json) -> None:
+    """Give back the sums that an operation was charged, from what is held for it."""
+    charge(tx, [Charge(*each) for each in held.get("charges", ())], -1)
+
+
+def sweep(tx: Tx) -> None:
+    sql = "DELETE FROM cap_use WHERE project = ? AND scope = '' AND minute < ?"
+    tx.run(sql, (tx.project, tx.now // 60_000 - _MINUTES["day"]))

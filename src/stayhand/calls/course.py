@@ -1,0 +1,144 @@
+"""What should happen to a call now.
+
+`Facts` reads the store, and `decide` is a pure function of what it read. The dry run and the real move use both.
+"""
+
+from __future__ import annotations
+
+import json
+from typing import Literal, NamedTuple
+
+from stayhand.calls import grants, policy
+from stayhand.calls.prepared import Prepared
+from stayhand.core.config import Config
+from stayhand.core.ids import iso
+from stayhand.core.verdicts import Check, check_id, strictest, strictest_first
+from stayhand.inbox import requests, waiters
+from stayhand.inbox.presence import Presence
+from stayhand.inbox.requests import Inbox
+from stayhand.record.ledger import Ledger
+from stayhand.recovery import operations, repeats
+from stayhand.store.base import Row, Tx
+
+
+class Facts:
+    """All that bears on one call."""
+
+    def __init__(
+        self, tx: Tx, config: Config, ledger: Ledger, inbox: Inbox, presence: Presence, call: Prepared
+    ) -> None:
+        self.now = tx.now
+        self.expires_seconds: float | None = config.approvals.get("expires_seconds")
+        self.earlier: list[repeats.Earlier] = []
+        if call.recoverable or call.server:
+            self.earlier = repeats.gather(tx, presence, call.tool_key, call.args_hash, call.run)
+        self.handed: Row | None = None if "detached" in call.call else self._take_handed(call)
+        self.checks, self.charges = policy.gather(tx, config, call, charged=self.handed is not None)
+        self.repeat = repeats.Repeat()
+        if call.recoverable:
+            keyed = operations.keyed(tx, call.caller_key) if call.caller_key else None
+            self.repeat = repeats.judge(self.earlier, keyed, call.args_hash, call.target_hashes)
+
+        waiter = waiters.find(tx, call.op)
+        self.waiting = waiter is not None
+        request = requests.find(tx, waiter["request"]) if waiter else None
+        if request is None or requests.Question.of(request) != call.question or _is_void(request):
+            request, waiter = requests.live(tx, call.question), None
+        self.request = request
+        self.answers = inbox.answers(tx, request, call.question) if request else []
+        self.ahead = False  # whether an older identical call is still waiting
+        if request and request["state"] == "approved":
+            queue = waiters.live(tx, presence, waiters.of(tx, request["id"]))
+            self.ahead = any(waiter is None or each["place"] < waiter["place"] for each in queue)
+        asks = request or any(check["decision"] == "ask" for check in self.checks)
+        self.grants = grants.matching(tx, ledger, call) if asks else []
+
+    def _take_handed(self, call: Prepared) -> Row | None:
+        """The hook's operation for this very call, if it came through one. That is no earlier call."""
+        for each in self.earlier:
+            hooked = each.row["owner"] in (operations.HOOKED, operations.HANDOFF)
+            if hooked and each.outcome == "running" and each.row["args_hash"] == call.args_hash:
+                self.earlier.remove(each)
+                return each.row
+        return None
+
+
+def _is_void(request: Row) -> bool:
+    return not request["live"] and request["state"] != "denied" and request["spent_by"] is None
+
+
+class Course(NamedTuple):
+    step: Literal["run", "ask", "queue", "refuse"]  # "queue": approved, but an identical call goes first
+    checks: list[Check]
+    code: str | None = None
+    earlier: str | None = None  # the operation behind the code
+    grants: tuple[str, ...] = ()  # those that it uses
+    approved: bool = False  # whether it spends the request's approval
+
+
+def decide(facts: Facts) -> Course:
+    checks = strictest_first([*facts.checks, *facts.repeat.asks])
+    request, (code, earlier, _) = facts.request, facts.repeat
+    state = request["state"] if request else None
+    once = any(answer["data"]["answer"] == "once" for answer in facts.answers)
+
+    def refuse(code: str, op: str | None, message: str) -> Course:
+        check: Check = {"rule": code.lower().replace("_", " "), "decision": "block", "message": message}
+        return Course("refuse", [check, *checks], code, op)
+
+    if state == "denied":
+        return refuse("DENIED", None, "A person denied it.")
+    if request and once and not request["live"]:
+        return refuse("DUPLICATE_CALL", request["spent_by"], "An identical call used the one approval.")
+    in_turn = code == "DUPLICATE_CALL" and facts.waiting and state == "approved" and not once
+    if code and earlier and not in_turn:
+        return refuse(code, earlier["id"], _REPEATS[code].format(earlier["id"]))
+    if strictest(checks) == "block":  # no approval or grant outranks a block
+        return Course("refuse", checks, "BLOCKED")
+
+    approved = bool(request and request["live"] and state == "approved" and _approval_holds(facts, checks))
+    used: dict[str, None] = {}
+    for place, check in enumerate(checks):
+        if check["decision"] == "ask":
+            grant = next((each["about"] for each in facts.grants if grants.covers(each["data"], check)), None)
+            if grant:
+                used[grant] = None
+            if grant or approved or (facts.handed and not check.get("firm")):
+                why = f"Grant {grant} covers this" if grant else "A person approved this"
+                checks[place] = check | {"decision": "allow", "message": f"{why}: {check['message']}"}
+    if strictest(checks) == "ask":
+        return Course("ask", checks)
+    if (
+        request
+        and state == "open"
+        and not used
+        and any(check_id(check) == policy.DEFAULT for check in checks)
+    ):
+        # A retry in a fresh run looks harmless only because that run has not seen what the first one saw.
+        message = f"An identical call already waits for a person ({request['id']})."
+        return Course("ask", [{"rule": "already asked", "decision": "ask", "message": message}, *checks])
+    if in_turn or (facts.ahead and (approved or facts.waiting)):
+        return Course("queue", checks)
+    return Course("run", checks, grants=tuple(used), approved=approved)
+
+
+_REPEATS = {
+    "BLOCKED": "Its operation key was already used with other arguments ({}).",
+    "OUTCOME_UNKNOWN": "An identical call ({}) may or may not have happened.",
+    "DUPLICATE_CALL": "An identical call ({}) is running now.",
+    "ALREADY_DONE": "An identical call ({}) has already happened.",
+}
+
+
+def _approval_holds(facts: Facts, checks: list[Check]) -> bool:
+    """Signed by enough of the right people, not expired, and given in view of every firm reason to ask."""
+    assert facts.request is not None
+    answers = [answer for answer in facts.answers if answer["data"]["answer"] != "deny"]
+    then_and_now = [*json.loads(facts.request["checks"]), *checks]
+    if not answers or not requests.satisfies(then_and_now, {answer["who"] for answer in answers}):
+        return False
+    seen = answers[-1]["data"]["covers"]
+    if any(check.get("firm") and check_id(check) not in seen for check in checks):
+        return False
+    lives = [facts.expires_seconds, *(check.get("expiresSeconds") for check in then_and_now)]
+    return all(life is None or answers[-1]["time"] >= iso(facts.now - int(life * 1000)) for life in lives)

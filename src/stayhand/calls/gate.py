@@ -1,0 +1,260 @@
+"""The one path of a call, over the project's own store. `protocol.Gate` says what each method promises.
+
+validate -> check -> wait for a person -> check again and record the intent    `before`, `wait`
+-> the door runs the tool -> store its outcome and label its result             `after`
+"""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from stayhand.calls import pins, upkeep, wording
+from stayhand.calls.admission import Admission
+from stayhand.calls.course import Course, Facts, decide
+from stayhand.calls.prepared import Prepared, validate
+from stayhand.calls.protocol import Call, Ruling, RunSpec, Verdict
+from stayhand.calls.receipts import Receipts
+from stayhand.calls.waiting import Waiting
+from stayhand.core.config import Config
+from stayhand.core.errors import InputError, StayhandError, StoreError
+from stayhand.core.tools import resolve
+from stayhand.core.values import MAX_NAME_LENGTH, Json, check_arguments, check_name
+from stayhand.core.verdicts import strictest
+from stayhand.inbox import waiters
+from stayhand.inbox.presence import Presence
+from stayhand.inbox.requests import Inbox
+from stayhand.provenance import tracer
+from stayhand.record import runs
+from stayhand.record.actors import Actor
+from stayhand.record.feed import Feed
+from stayhand.record.ledger import Ledger
+from stayhand.recovery import operations
+from stayhand.recovery.outcome import Outcome
+from stayhand.store.base import Row, Store, Tx
+
+_NOT_STARTED: Outcome = {"outcome": "failed", "transport": "not_sent", "failures": [{"kind": "canceled"}]}
+
+
+class LocalGate:
+    """`who` is set by `serve`, for the person that an agent's token names."""
+
+    def __init__(
+        self,
+        store: Store,
+        config: Callable[[], Config],
+        ledger: Ledger,
+        presence: Presence,
+        feed: Feed,
+        who: str | None = None,
+    ) -> None:
+        self._store, self._config, self._ledger, self._presence, self._who = (
+            store,
+            config,
+            ledger,
+            presence,
+            who,
+        )
+        self._inbox = Inbox(ledger, config)
+        self._receipts = Receipts(ledger, self._inbox, presence)
+        self._waiting = Waiting(store, feed)
+        self._pulse = upkeep.Pulse(self.beat)
+        self._unsaved: list[tuple[Call, Outcome]] = []
+        self._saving = threading.Lock()
+
+    def check(self, call: Call) -> Verdict:
+        validate(call)
+        config = self._config()
+        with self._store.read() as tx:
+            return _verdict(decide(self._facts(tx, config, Prepared(tx, config, call))))
+
+    def before(self, call: Call) -> Ruling:
+        try:
+            return self.admit(call)
+        except StayhandError as error:
+            why = f"{error.message} [{error.code}]"
+        except Exception as error:  # its text may hold arguments, so only its class is named
+            why = f"Stayhand could not check it ({type(error).__name__})."
+        message = wording.refusal("BLOCKED", call.get("tool"), why)
+        return {"status": "refuse", "op": call.get("op", ""), "code": "BLOCKED", "message": message}
+
+    def admit(self, call: Call) -> Ruling:
+        """`before`, for a caller that must tell a fault, which it may try again, from a refusal."""
+        validate(call)
+        config = self._config()
+        self._save_receipts()
+        actor = self._actor(call["agent"], call["run"])
+        with self._store.write(durable=not _surely_a_read(config, call)) as tx:
+            prepared = Prepared(tx, config, call)
+            if row := operations.find(tx, call["op"]):
+                return _again(row, prepared)
+            owner = call.get("owner") or self._presence.me()
+            if prepared.run_row is None or prepared.run_row["ended_at"] is not None:
+                self._open(tx, actor, prepared.subject)
+            facts = self._facts(tx, config, prepared)
+            ruling = Admission(tx, self._ledger, self._inbox, actor, prepared, facts).act(
+                decide(facts), owner
+            )
+        if self._store.shared and ruling["status"] == "run" and not call.keys() & {"owner", "detached"}:
+            self._pulse.add(owner, ruling["op"])
+        return ruling
+
+    def wait(self, call: Call, seconds: float) -> bool:
+        return self._waiting.wait(call["op"], seconds)
+
+    def stop(self, call: Call) -> None:
+        # If the store is out of reach, the missing heartbeats will say the same.
+        with suppress(StayhandError), self._store.write(durable=False) as tx:
+            waiters.leave(tx, call["op"])
+            tx.ring()
+            row = operations.find(tx, call["op"])
+            if row and (row["outcome"], row["agent"]) == ("running", call["agent"]):
+                self._receipts.store(tx, self._actor(call["agent"], call["run"]), row, _NOT_STARTED)
+        self._pulse.discard(call["op"])
+        self._waiting.interrupt(call["op"])
+
+    def after(self, call: Call, outcome: Outcome) -> None:
+        try:
+            self.report(call, outcome)
+        except StoreError:
+            self._unsaved.append((call, outcome))
+            raise
+        finally:
+            self._pulse.discard(call["op"])
+
+    def report(self, call: Call, outcome: Outcome) -> None:
+        """`after`, for a caller that will itself try again."""
+        with self._store.write(durable=False) as tx:
+            self._receipts.report(tx, self._actor(call["agent"], call["run"]), self._config, call, outcome)
+
+    def _save_receipts(self) -> None:
+        """Until every result so far is labelled, no call can be judged."""
+        if self._unsaved:
+            with self._saving:
+                while self._unsaved:
+                    self.report(*self._unsaved[0])
+                    del self._unsaved[0]
+
+    def recall(self, call: Call) -> Json | None:
+        validate(call)
+        config = self._config()
+        with self._store.read() as tx:
+            key = Prepared(tx, config, call).caller_key
+            if (row := operations.keyed(tx, key) if key else None) is None:
+                return None
+            view = operations.view(tx, self._presence, row)
+            return {
+                "op": view["id"],
+                **{name: view[name] for name in ("outcome", "evidence") if name in view},
+            }
+
+    def settle(self, call: Call, op: str, happened: bool) -> None:
+        validate(call)
+        config = self._config()
+        with self._store.write() as tx:
+            prepared, row = Prepared(tx, config, call), operations.get(tx, op)
+            if (row["tool_key"], row["args_hash"]) != (prepared.tool_key, prepared.args_hash):
+                raise InputError("BAD_INPUT", f"{op} is not a call identical to this one.")
+            if operations.outcome_now(tx, self._presence, row) == "unknown":
+                self._receipts.settle(tx, self._actor(call["agent"], call["run"]), row, happened, "lookup")
+
+    def rehearse(self, call: Call, outcome: Outcome) -> Verdict:
+        """Decide, then go on as if the call had run whatever the decision, as it did in a recorded trace."""
+        validate(call)
+        config = self._config()
+        actor = self._actor(call["agent"], call["run"])
+        with self._store.write(durable=False) as tx:
+            prepared = Prepared(tx, config, call)
+            facts = self._facts(tx, config, prepared)
+            course = decide(facts)
+            if course.step != "refuse":  # what would have been blocked uses up no cap
+                Admission(tx, self._ledger, self._inbox, actor, prepared, facts).run(
+                    course, self._presence.me()
+                )
+            self._receipts.report(tx, actor, self._config, call, outcome)
+        return _verdict(course)
+
+    def open_run(self, run: RunSpec) -> None:
+        with self._store.write(durable=False) as tx:
+            self._open(tx, self._actor(run["agent"], run["id"]), run.get("subject"))
+            if (prompt := run.get("prompt")) is not None:
+                tracer.prompted(tx, run["id"], prompt, run.get("promptTrusted", True))
+
+    def _open(self, tx: Tx, actor: Actor, subject: str | None) -> None:
+        if runs.ensure(tx, self._ledger, actor, subject):
+            upkeep.sweep_now_and_then(tx, self._ledger, actor, self._presence)
+
+    def end_run(self, run: RunSpec) -> None:
+        actor = self._actor(run["agent"], run["id"])
+        with self._store.write(durable=False) as tx:
+            upkeep.note_abandoned(tx, self._ledger, actor, self._presence, ended_run=run["id"])
+            runs.close(tx, self._ledger, actor, run["id"])
+
+    def saw(self, run: RunSpec, content: Any, origin: str, trusted: bool = False) -> None:
+        with self._store.write(durable=False) as tx:
+            self._open(tx, self._actor(run["agent"], run["id"]), run.get("subject"))
+            tracer.saw(tx, run["id"], content, check_name(origin, "origin"), trusted)
+
+    def trace(self, run: str, args: Json) -> list[Json]:
+        with self._store.read() as tx:
+            return tracer.trace(tx, check_name(run, "run's id"), check_arguments(args))
+
+    def pin(self, agent: str, server: str, definitions: list[Json]) -> None:
+        check_name(server, "server's name")
+        with self._store.write(durable=False) as tx:
+            pinned = [
+                [name, pins.save(tx, server, name, definition)]
+                for definition in definitions
+                # A tool with any other name cannot be called at all.
+                if isinstance(name := definition.get("name"), str)
+                and name.isprintable()
+                and len(name) <= MAX_NAME_LENGTH
+                and pins.find(tx, server, name) is None
+            ]
+            if pinned:
+                data = {"server": server, "tools": pinned}
+                self._ledger.append(tx, self._actor(agent, None), "tools.pinned", None, data, ring=False)
+
+    def beat(self, owner: str, ops: list[str]) -> None:
+        """Say that an owner's running operations are still attended, for machines that cannot see its lock."""
+        with self._store.write(durable=False) as tx:
+            sql = "UPDATE operations SET beat = ? WHERE project = ? AND id = ? AND owner = ?"
+            tx.many(sql, [(tx.now, tx.project, op, owner) for op in ops])
+
+    def _actor(self, agent: str, run: str | None) -> Actor:
+        return Actor(agent, self._who, run)
+
+    def _facts(self, tx: Tx, config: Config, call: Prepared) -> Facts:
+        return Facts(tx, config, self._ledger, self._inbox, self._presence, call)
+
+
+def _verdict(course: Course) -> Verdict:
+    return {"decision": strictest(course.checks), "checks": course.checks}
+
+
+def _surely_a_read(config: Config, call: Call) -> bool:
+    """Known before the transaction begins, since only a write's intent must be synced."""
+    spec = resolve(
+        config, call["tool"], call.get("server"), call.get("declared", {}), call.get("definition", {})
+    )
+    return spec["effect"] == "read"
+
+
+def _again(row: Row, call: Prepared) -> Ruling:
+    """The answer to a repeated `before`, as when the reply to the first was lost."""
+    if (row["args_hash"], row["agent"]) != (call.args_hash, call.agent):
+        raise InputError("BAD_INPUT", "Its operation id belongs to another call.")
+    if row["outcome"] == "running":
+        return {"status": "run", "op": call.op, "spec": call.spec}
+    code = {"completed": "ALREADY_DONE", "unknown": "OUTCOME_UNKNOWN"}.get(row["outcome"], "BLOCKED")
+    message = wording.refusal(code, call.tool, f"This very operation has ended as {row['outcome']}.", call.op)
+    return {
+        "status": "refuse",
+        "op": call.op,
+        "spec": call.spec,
+        "code": code,
+        "message": message,
+        "earlierOp": call.op,
+    }

@@ -1,0 +1,172 @@
+"""Standing grants: a person's "always" for exact arguments, or their "like this" for the same targets."""
+
+from __future__ import annotations
+
+import builtins
+import json
+from collections.abc import Callable
+
+from stayhand.calls.policy import ALWAYS_ASK, DEFAULT
+from stayhand.calls.prepared import Prepared
+from stayhand.core.errors import NotFoundError
+from stayhand.core.ids import iso, iso_or_none, short_id
+from stayhand.core.masking import mask
+from stayhand.core.values import Json, canonical, check_name
+from stayhand.core.verdicts import Check, check_id
+from stayhand.inbox import requests
+from stayhand.inbox.requests import Question
+from stayhand.record.actors import Actor
+from stayhand.record.ledger import Ledger
+from stayhand.store.base import Row, Store, Tx
+
+SPANS = ("run", "hour", "forever")  # from the narrowest
+_HOUR_MS = 3_600_000
+_ACTIVE = "revoked_at IS NULL AND (ends_at IS NULL OR ends_at > ?)"
+
+
+def _like(question: Question) -> Question:
+    return question._replace(args_hash="")
+
+
+def offers_like(checks: list[Check], targets: list[str]) -> bool:
+    """Whether "Allow calls like this" has a target to hold on to, and a question that it could stop."""
+    asking = [check for check in checks if check["decision"] == "ask" and not check.get("firm")]
+    return bool(targets and asking) and all(check["rule"] != ALWAYS_ASK for check in asking)
+
+
+def create(tx: Tx, ledger: Ledger, actor: Actor, request: Row, answers: list[Json], held: Json) -> str:
+    """Make the grant that a request's answers, all "always" or "like", agree on."""
+    exact = any(each["data"]["answer"] == "always" for each in answers)
+    span = "forever" if exact else min((each["data"]["span"] for each in answers), key=SPANS.index)
+    question = Question.of(request) if exact else _like(Question.of(request))
+    ends_at = tx.now + _HOUR_MS if span == "hour" else None
+    terms = {
+        **question.to_json(),
+        "request": request["id"],
+        "scope": "exact" if exact else "like",
+        "span": span,
+        "targets": [] if exact else held["targetHashes"],
+        "run": request["run"] if span == "run" else None,
+        "endsAt": ends_at,
+        "covers": answers[-1]["data"]["covers"],
+        "approvers": [each["who"] for each in answers],
+    }
+    id = short_id("grt")
+    seq = ledger.append(tx, actor._replace(run=None), "grant.created", id, terms)
+    tx.run(
+        "INSERT INTO grants (project, id, grant_key, seq, ends_at, uses) VALUES (?, ?, ?, ?, ?, 0)",
+        (tx.project, id, question.key(tx), seq, ends_at),
+    )
+    shown = {"args": mask(held["args"], held["secret"])} if exact else {"targets": held["targets"]}
+    tx.hold(id, canonical(shown).encode(), durable=True)
+    return id
+
+
+def matching(tx: Tx, ledger: Ledger, call: Prepared) -> list[Json]:
+    """The signed events of the grants in force for a call, exact ones first."""
+    found = []
+    for question in (call.question, _like(call.question)):
+        sql = f"SELECT id, seq FROM grants WHERE project = ? AND grant_key = ? AND {_ACTIVE}"
+        for row in tx.all(sql, (tx.project, question.key(tx), tx.now)):
+            event = ledger.persons_word(tx, row["seq"], "grant.created", row["id"])
+            if event and _fits(event["data"], question, call, tx.now) and not _was_revoked(tx, row["id"]):
+                found.append(event)
+    return found
+
+
+def _fits(terms: Json, question: Question, call: Prepared, now: int) -> bool:
+    if not question.to_json().items() <= terms.items() or terms["run"] not in (None, call.run):
+        return False
+    if terms["endsAt"] is not None and terms["endsAt"] <= now:
+        return False
+    return terms["scope"] == "exact" or (
+        bool(call.target_hashes) and set(call.target_hashes) <= set(terms["targets"])
+    )
+
+
+def _was_revoked(tx: Tx, id: str) -> bool:
+    sql = "SELECT 1 AS value FROM events WHERE project = ? AND about = ? AND kind = 'grant.revoked'"
+    return bool(tx.value(sql, (tx.project, id)))
+
+
+def covers(terms: Json, check: Check) -> bool:
+    """An exact grant answers any ordinary question about its call. A wider one answers the default policy,
+    and the rules that its approver saw."""
+    if check.get("firm") or not requests.satisfies([check], set(terms["approvers"])):
+        return False
+    return terms["scope"] == "exact" or check_id(check) in (DEFAULT, *terms["covers"])
+
+
+def count_use(tx: Tx, id: str) -> None:
+    sql = "UPDATE grants SET uses = uses + 1, last_used_at = ? WHERE project = ? AND id = ?"
+    tx.run(sql, (tx.now, tx.project, id))
+
+
+class Grants:
+    def __init__(self, store: Store, ledger: Ledger, actor: Callable[[], Actor]) -> None:
+        self._store = store
+        self._ledger = ledger
+        self._actor = actor
+
+    def list(
+        self, *, revoked: bool = False, limit: int = 2**62, before: int = 2**62, actor: Actor | None = None
+    ) -> builtins.list[Json]:
+        """The grants in force or, with `revoked`, those revoked or run out. Newest first; an agent sees its own."""
+        which = (actor or self._actor()).which
+        with self._store.read() as tx:
+            rows = tx.all(
+                f"SELECT * FROM grants WHERE project = ? AND seq < ? AND {'NOT' * revoked} ({_ACTIVE})"
+                " ORDER BY seq DESC LIMIT ?",
+                (tx.project, before, tx.now, limit if which is None else 2**62),
+            )
+            views = (_view(tx, row) for row in rows)
+            return [view for view in views if which in (None, view["agent"])][:limit]
+
+    def revoke(self, id: str, *, actor: Actor | None = None) -> Json:
+        """End a grant, so that the next such call asks."""
+        actor = (actor or self._actor())._replace(run=None)
+        with self._store.write() as tx:
+            who = self._ledger.require_person(tx, actor, "revoke a grant").who
+            view = _view(tx, _get(tx, id))
+            if view["revokedAt"] is None:
+                self._ledger.append(tx, actor, "grant.revoked", id, {"tool": view["tool"]})
+                sql = "UPDATE grants SET revoked_by = ?, revoked_at = ? WHERE project = ? AND id = ?"
+                tx.run(sql, (who, tx.now, tx.project, id))
+                requests.collect(tx, view["requestId"])  # the answer that made it may still lie unused
+            return _view(tx, _get(tx, id))
+
+
+def _get(tx: Tx, id: str) -> Row:
+    row = tx.one(
+        "SELECT * FROM grants WHERE project = ? AND id = ?", (tx.project, check_name(id, "grant's id"))
+    )
+    if row is None:
+        raise NotFoundError("NOT_FOUND", f"There is no grant {id}. See `stayhand grants list`.")
+    return row
+
+
+def _view(tx: Tx, row: Row) -> Json:
+    body = tx.value(
+        "SELECT body AS value FROM events WHERE project = ? AND seq = ?", (tx.project, row["seq"])
+    )
+    event = json.loads(body)
+    terms = event["data"]
+    ran_out = row["ends_at"] is not None and row["ends_at"] <= tx.now
+    return {
+        "id": row["id"],
+        "seq": row["seq"],
+        **{key: terms[key] for key in ("tool", "server", "agent", "subject", "scope", "span", "run")},
+        "state": "revoked" if row["revoked_at"] else "expired" if ran_out else "active",
+        "args": None,
+        "targets": [],
+        **json.loads(tx.held(row["id"]) or b"{}"),
+        "argsHash": terms["argsHash"] or None,
+        "requestId": terms["request"],
+        "approvedBy": " and ".join(terms["approvers"]),
+        "approvedAt": event["time"],
+        "endsAt": iso_or_none(row["ends_at"]),
+        "uses": row["uses"],
+        "lastUsedAt": iso_or_none(row["last_used_at"]),
+        "revokedBy": row["revoked_by"],
+        "revokedAt": iso(row["revoked_at"]) if row["revoked_at"] else None,
+    }

@@ -1,0 +1,51 @@
+"""Every check that the config, the tool and the door have on a call, before any person's answer."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+from stayhand.calls import caps, pins, rules
+from stayhand.calls.prepared import Prepared
+from stayhand.core.config import Config
+from stayhand.core.verdicts import STRICTNESS, Check
+from stayhand.provenance import tracer
+from stayhand.store.base import Tx
+
+DEFAULT = "default"  # the id of every check of the default policy
+ALWAYS_ASK = "always ask"
+
+
+def gather(
+    tx: Tx, config: Config, call: Prepared, *, charged: bool = False
+) -> tuple[list[Check], list[caps.Charge]]:
+    """The checks, and what the call would cost. `charged`: a hook has already counted this very call."""
+
+    def comes_from(value: Any, sources: list[str]) -> bool:
+        return tracer.comes_from(tx, call.run, value, sources)
+
+    def applies(entry: dict[str, Any]) -> bool:
+        return rules.applies(entry, call.names, call.agent, call.args, comes_from)
+
+    checks = [rules.check(rule) for rule in config.rules if applies(rule)]
+    # Beside a rule that asks, the default policy can make nothing stricter, but it tells the person more.
+    if not any(check["decision"] != "ask" and "observed" not in check for check in checks):
+        checks += call.call.get("defaults") or (
+            check | {"id": DEFAULT}
+            for check in tracer.assess(tx, call.run, call.spec, call.args, config.trust)
+        )
+    if call.spec.get("ask"):
+        checks.append({"rule": ALWAYS_ASK, "decision": "ask", "message": "This tool always asks a person."})
+    if tx.head.paused != "[]" and not {"*", call.agent}.isdisjoint(json.loads(tx.head.paused)):
+        checks.append({"rule": "paused", "decision": "block", "message": "A person has paused this agent."})
+    checks += pins.changed(call.pin, call.call.get("definition"))
+    checks += call.call.get("checks", ())
+    costs = [caps.assess(tx, cap, call.run, call.args) for cap in config.caps if not charged and applies(cap)]
+    checks += (check for check, _ in costs)
+    return [_sound(check) for check in checks], [charge for _, charge in costs]
+
+
+def _sound(check: Check) -> Check:
+    if check.get("decision") in STRICTNESS and "rule" in check and "message" in check:
+        return check
+    return {"rule": "broken check", "decision": "block", "message": "A check gave no valid decision."}

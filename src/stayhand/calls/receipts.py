@@ -1,0 +1,146 @@
+"""What follows a call: its outcome is stored, its result labelled, and an unknown outcome settled."""
+
+from __future__ import annotations
+
+import builtins
+from collections.abc import Callable
+
+from stayhand.calls import caps, pins
+from stayhand.calls.protocol import Call
+from stayhand.core import tools
+from stayhand.core.config import Config
+from stayhand.core.errors import ConfigError, ForbiddenError, RefusedError
+from stayhand.core.ids import iso
+from stayhand.core.values import Json
+from stayhand.inbox.presence import Presence
+from stayhand.inbox.requests import Inbox, hash_arguments
+from stayhand.provenance import tracer
+from stayhand.record.actors import Actor
+from stayhand.record.ledger import Ledger
+from stayhand.recovery import operations
+from stayhand.recovery.outcome import Outcome
+from stayhand.store.base import Row, Store, Tx
+
+
+class Receipts:
+    def __init__(self, ledger: Ledger, inbox: Inbox, presence: Presence) -> None:
+        self._ledger = ledger
+        self._inbox = inbox
+        self._presence = presence
+
+    def report(
+        self, tx: Tx, actor: Actor, config: Callable[[], Config], call: Call, outcome: Outcome
+    ) -> None:
+        row = operations.find(tx, call["op"])
+        if "detached" in call:
+            row = row or _hooked(tx, call)
+            if row and row["owner"] not in operations.DETACHED:
+                return  # the proxy took it over, and reports on it
+        elif (
+            row
+            and row["agent"] != call["agent"]
+            and row["owner"] != (call.get("owner") or self._presence.me())
+        ):
+            raise ForbiddenError("PERSON_REQUIRED", "Only a person may settle another agent's operation.")
+        # A receipt that changes nothing is a repeated one, whose result has been labelled.
+        if row is None or self.store(tx, actor, row, outcome):
+            spec = _spec(tx, config, call)
+            tracer.label(
+                tx, row["run"] if row else call["run"], call["op"], spec, call["args"], outcome.get("result")
+            )
+
+    def store(self, tx: Tx, actor: Actor, row: Row, outcome: Outcome) -> bool:
+        ended = operations.receive(tx, self._ledger, actor, row, outcome)
+        if ended == "failed" and outcome["outcome"] == "failed" and not outcome.get("uncertain"):
+            caps.refund(tx, operations.parameters(tx, row["id"]))
+        elif ended == "unknown":
+            names = {key: row[key] for key in ("id", "tool", "server", "agent", "subject", "run")}
+            self._inbox.announce(
+                tx, {"event": "call.unknown", "project": tx.project, "time": iso(tx.now), **names}
+            )
+        return ended is not None
+
+    def settle(self, tx: Tx, actor: Actor, row: Row, happened: bool, by: str) -> None:
+        if not happened:
+            caps.refund(tx, operations.parameters(tx, row["id"]))
+        operations.settle(tx, self._ledger, actor, row, happened, by)
+
+
+def _hooked(tx: Tx, call: Call) -> Row | None:
+    """For a host that gives its calls no ids: the run's newest open call with this tool and these arguments."""
+    args_hash = hash_arguments(tx, call.get("server"), call["tool"], call["args"], call.get("types"))
+    rows = tx.all(f"{operations.WATCHED} AND watch = 'open' AND args_hash = ?", (tx.project, args_hash))
+    return max((row for row in rows if row["run"] == call["run"]), key=lambda row: row["seq"], default=None)
+
+
+def _spec(tx: Tx, config: Callable[[], Config], call: Call) -> tools.ToolSpec:
+    tool, server, declared = call["tool"], call.get("server"), call.get("declared", {})
+    definition = call.get("definition") or pins.definition(pins.find(tx, server, tool) if server else None)
+    try:
+        return tools.resolve(config(), tool, server, declared, definition)
+    except ConfigError:  # the file broke while the tool ran, and may have said not to trust it
+        return tools.resolve(Config(), tool, server, {**declared, "trusted": False}, definition)
+
+
+class Operations:
+    def __init__(
+        self, store: Store, ledger: Ledger, inbox: Inbox, presence: Presence, actor: Callable[[], Actor]
+    ) -> None:
+        self._store, self._ledger, self._presence, self._actor = store, ledger, presence, actor
+        self._receipts = Receipts(ledger, inbox, presence)
+
+    def list(
+        self,
+        *,
+        unknown: bool = False,
+        limit: int | None = None,
+        before: int = 2**62,
+        actor: Actor | None = None,
+    ) -> builtins.list[Json]:
+        """Newest first: every unknown one, or else the last 1,000. An agent sees its own."""
+        which = (actor or self._actor()).which
+        with self._store.read() as tx:
+            if unknown:
+                rows = tx.all(f"{operations.WATCHED} AND watch = 'open'", (tx.project,))
+                rows = [
+                    row
+                    for row in sorted(rows, key=lambda row: -row["seq"])
+                    if row["seq"] < before
+                    and which in (None, row["agent"])
+                    and operations.outcome_now(tx, self._presence, row) == "unknown"
+                ][:limit]
+            else:
+                # By way of the chain, which is already in order, so that no call pays for another index.
+                rows = tx.all(
+                    "SELECT o.* FROM events e CROSS JOIN operations o"
+                    " WHERE e.project = ? AND e.seq < ? AND e.kind = 'call.started'"
+                    " AND o.project = e.project AND o.id = e.about AND o.agent = coalesce(?, o.agent)"
+                    " ORDER BY e.seq DESC LIMIT ?",
+                    (tx.project, before, which, limit or 1000),
+                )
+            return [operations.view(tx, self._presence, row) for row in rows]
+
+    def show(self, id: str, *, actor: Actor | None = None) -> Json:
+        with self._store.read() as tx:
+            row = operations.get(tx, id)
+            if (actor or self._actor()).which not in (None, row["agent"]):
+                raise ForbiddenError("PERSON_REQUIRED", "Only a person may read another agent's operation.")
+            return operations.view(tx, self._presence, row)
+
+    def resolve(self, id: str, happened: bool, *, actor: Actor | None = None) -> Json:
+        """A person's word on whether a write took effect."""
+        actor = actor or self._actor()
+        with self._store.write() as tx:
+            who = self._ledger.require_person(tx, actor, "say whether an operation happened").who
+            row = operations.get(tx, id)
+            outcome = operations.outcome_now(tx, self._presence, row)
+            if outcome not in ("running", "unknown") or not operations.can_be_unknown(row):
+                raise RefusedError("ALREADY_ANSWERED", f"{id} is {outcome}, so there is nothing to settle.")
+            if outcome == "running" and not happened and row["owner"] not in operations.DETACHED:
+                raise RefusedError(
+                    "OWNER_ALIVE",
+                    f"The process that runs {id} is still alive, so it may yet happen. "
+                    "Wait for it, or end that process first.",
+                )
+            self._receipts.settle(tx, actor, row, happened, who)
+            return operations.view(tx, self._presence, operations.get(tx, id))

@@ -1,0 +1,97 @@
+"""What keeps the store true when processes die: sweeps, and heartbeats for running calls."""
+
+from __future__ import annotations
+
+import os
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from stayhand.calls import caps
+from stayhand.core.errors import StayhandError
+from stayhand.inbox import waiters
+from stayhand.inbox.presence import HEARTBEAT_SECONDS, Presence
+from stayhand.provenance import tracer
+from stayhand.record.actors import Actor
+from stayhand.record.ledger import Ledger
+from stayhand.recovery import operations
+from stayhand.store.base import Tx
+
+_SWEEP_EVERY_MS = 60_000
+_swept: dict[str, int] = {}
+
+
+def sweep_now_and_then(tx: Tx, ledger: Ledger, actor: Actor, presence: Presence) -> None:
+    """A process sweeps when it opens its first run, and then at most once a minute."""
+    if tx.now - _swept.get(tx.project, 0) >= _SWEEP_EVERY_MS:
+        _swept[tx.project] = tx.now
+        note_abandoned(tx, ledger, actor, presence)
+        waiters.sweep(tx, presence)
+        caps.sweep(tx)
+        erase_strays(tx)
+        presence.sweep()
+    tracer.prune(tx)
+
+
+def note_abandoned(
+    tx: Tx, ledger: Ledger, actor: Actor, presence: Presence, ended_run: str | None = None
+) -> None:
+    """Store the fate of running operations that nobody is left to report on: all, or those of one run."""
+    sql = f"{operations.WATCHED} AND outcome = 'running' AND run = coalesce(?, run)"
+    for row in tx.all(sql, (tx.project, ended_run)):
+        outcome = operations.outcome_now(tx, presence, row, given_up=ended_run is not None)
+        if outcome != "running":
+            operations.note_abandoned(tx, ledger, actor, row, outcome)
+
+
+def erase_strays(tx: Tx) -> None:
+    """Erase payloads that a crash left behind. The transaction must be a writing one, so none is half made."""
+    needed = {
+        row["id"]
+        for sql in (
+            "SELECT id FROM requests WHERE project = ? AND state = 'open'",
+            "SELECT id FROM operations WHERE project = ? AND watch IS NOT NULL AND watch = 'open'",
+            "SELECT id FROM grants WHERE project = ?",
+        )
+        for row in tx.all(sql, (tx.project,))
+    }
+    for name in tx.held_names():
+        if name.startswith(("req_", "op", "grt_")) and name not in needed:
+            tx.release(name)
+
+
+class Pulse:
+    """Sends heartbeats for this process's running operations, from a thread that lives while there are any."""
+
+    def __init__(self, beat: Callable[[str, list[str]], object]) -> None:
+        self._beat = beat
+        self._reset()
+
+    def _reset(self) -> None:
+        self._pid = os.getpid()
+        self._lock = threading.Lock()
+        self._ops: set[str] = set()
+        self._beating = False
+
+    def add(self, owner: str, op: str) -> None:
+        if self._pid != os.getpid():
+            self._reset()
+        with self._lock:
+            self._ops.add(op)
+            if not self._beating:
+                self._beating = True
+                threading.Thread(target=self._run, args=(owner,), name="stayhand-pulse", daemon=True).start()
+
+    def discard(self, op: str) -> None:
+        self._ops.discard(op)
+
+    def _run(self, owner: str) -> None:
+        while True:
+            time.sleep(HEARTBEAT_SECONDS)
+            with self._lock:
+                if not (ops := list(self._ops)):
+                    self._beating = False
+                    return
+            with suppress(StayhandError):
+                self._beat(owner, ops)

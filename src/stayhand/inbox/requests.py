@@ -1,0 +1,217 @@
+"""Questions for a person, and their signed answers.
+
+    open ── approve (by enough people) ──> approved
+         ── deny ────────────────────────> denied
+         ── no longer needed ────────────> withdrawn
+
+A request is *live* from when it is asked until its answer is collected, and a question has one live request
+at most. Its arguments are held apart from the tables, and erased as soon as it is not open.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from stayhand.core.config import Config
+from stayhand.core.errors import ConfigError, ForbiddenError, InputError, NotFoundError, RefusedError
+from stayhand.core.ids import iso, short_id
+from stayhand.core.values import Json, canonical, check_name, keyed_hash
+from stayhand.core.verdicts import Check, check_id, strictest_first
+from stayhand.record.actors import Actor
+from stayhand.record.ledger import Ledger
+from stayhand.store.base import Row, Tx
+
+# From the narrowest approval to the widest. When two people must approve, the narrower answer stands.
+APPROVALS = ("once", "always", "like")
+MAX_NOTE = 2000
+
+
+class Question(NamedTuple):
+    """What an answer is bound to. A question that is not about a call has a title as its `tool`."""
+
+    kind: str
+    agent: str | None
+    subject: str | None
+    server: str | None
+    tool: str
+    args_hash: str
+
+    @classmethod
+    def of(cls, row: Row) -> Question:
+        return cls(*(row[name] for name in cls._fields))
+
+    def key(self, tx: Tx) -> str:
+        return keyed_hash(tx.hash_key, "question", self)
+
+    def to_json(self) -> Json:
+        names = ("kind", "agent", "subject", "server", "tool", "argsHash")
+        return dict(zip(names, self, strict=True))
+
+
+def hash_arguments(tx: Tx, server: str | None, tool: str, args: Json, types: list[str] | None = None) -> str:
+    return keyed_hash(tx.hash_key, "arguments", [server, tool, args, types or []])
+
+
+def find(tx: Tx, id: str) -> Row | None:
+    return tx.one("SELECT * FROM requests WHERE project = ? AND id = ?", (tx.project, id))
+
+
+def get(tx: Tx, id: str) -> Row:
+    if (row := find(tx, check_name(id, "request's id"))) is None:
+        raise NotFoundError("NOT_FOUND", f"There is no request {id}. See `stayhand approvals list`.")
+    return row
+
+
+def live(tx: Tx, question: Question) -> Row | None:
+    sql = "SELECT * FROM requests WHERE project = ? AND call_key = ? AND live = 1"
+    return tx.one(sql, (tx.project, question.key(tx)))
+
+
+def payload(tx: Tx, row: Row) -> Json | None:
+    """What is held for an open request, if its arguments are still the ones that an answer would approve."""
+    try:
+        held: Json = json.loads(tx.held(row["id"]) or b"")
+        found = hash_arguments(tx, row["server"], row["tool"], held["args"], held.get("types"))
+    except (ValueError, KeyError, TypeError):
+        return None
+    return held if found == row["args_hash"] else None
+
+
+def hold(tx: Tx, id: str, held: Json) -> None:
+    # Not `canonical`: a person reads the arguments best in the order in which they were written.
+    tx.hold(id, json.dumps(held, ensure_ascii=False).encode(), durable=True)
+
+
+def collect(tx: Tx, id: str, spent_by: str | None = None) -> None:
+    """End an answered request's life: its approval is spent, or void, or its denial has been heard."""
+    sql = "UPDATE requests SET live = 0, spent_by = ? WHERE project = ? AND id = ? AND live = 1 AND state <> 'open'"
+    if not tx.run(sql, (spent_by, tx.project, id)) and spent_by is not None:
+        raise RefusedError("ALREADY_ANSWERED", f"The approval of {id} was already used.")
+
+
+def satisfies(checks: list[Check], people: set[str]) -> bool:
+    """Whether these approvers are enough for every check that asks."""
+    return all(
+        len(people & set(check.get("approvers", people))) >= check.get("quorum", 1)
+        for check in checks
+        if check["decision"] == "ask"
+    )
+
+
+class Inbox:
+    def __init__(self, ledger: Ledger, config: Callable[[], Config]) -> None:
+        self._ledger = ledger
+        self._config = config
+
+    def ask(self, tx: Tx, actor: Actor, question: Question, checks: list[Check], held: Json) -> str:
+        """Open a request. `held` has the `args` (and `types`) behind the hash, and whatever else is shown."""
+        id = short_id("req")
+        checks = strictest_first(checks)
+        asked = [check["rule"] for check in checks if check["decision"] == "ask"]
+        seq = self._ledger.append(tx, actor, "request.opened", id, {**question.to_json(), "rules": asked})
+        tx.run(
+            "INSERT INTO requests (project, id, kind, agent, subject, server, tool, args_hash, call_key, run,"
+            " checks, seq, asked_at, state, live, answers)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 'open', 1, '[]')",
+            (tx.project, id, *question, question.key(tx), actor.run, canonical(checks), seq, tx.now),
+        )
+        hold(tx, id, held)
+        self._announce(tx, "request.opened", id, question, actor.run)
+        return id
+
+    def answer(self, tx: Tx, actor: Actor, id: str, answer: str, details: Json) -> list[Json]:
+        """Sign a person's answer. Once the request is decided, return the answers that decided it."""
+        who = self._ledger.require_person(tx, actor, "answer a request").who
+        row = get(tx, id)
+        given = self.answers(tx, row)
+        checks: list[Check] = json.loads(row["checks"])
+        self._admit(tx, row, who, answer, given, checks)
+        if len(details.get("note") or "") > MAX_NOTE:
+            raise InputError("TOO_LARGE", f"The note is longer than {MAX_NOTE:,} characters. Shorten it.")
+        covers = sorted({check_id(check) for check in checks if check["decision"] == "ask"})
+        data = {**Question.of(row).to_json(), **details, "answer": answer, "covers": covers}
+        seq = self._ledger.append(tx, actor._replace(run=row["run"]), "request.answered", id, data)
+        given.append({"who": who, "seq": seq, "time": iso(tx.now), "data": data})
+        seqs = canonical([each["seq"] for each in given])
+        tx.run("UPDATE requests SET answers = ? WHERE project = ? AND id = ?", (seqs, tx.project, id))
+        if answer != "deny" and not satisfies(checks, {each["who"] for each in given}):
+            return []
+        state = "denied" if answer == "deny" else "approved"
+        self._decide(tx, id, state, seq)
+        self._announce(
+            tx, "request.answered", id, Question.of(row), row["run"], answer=answer, state=state, by=who
+        )
+        return given
+
+    def _admit(self, tx: Tx, row: Row, who: str, answer: str, given: list[Json], checks: list[Check]) -> None:
+        if answer not in (*APPROVALS, "deny"):
+            raise InputError("BAD_INPUT", "The answer must be once, always, like or deny.")
+        if row["state"] != "open":
+            by = f" by {given[-1]['who']}" if given and row["state"] != "withdrawn" else ""
+            raise RefusedError(
+                "ALREADY_ANSWERED",
+                f"{row['id']} was already {row['state']}{by}. Your answer changed nothing.",
+            )
+        asking = [check for check in checks if check["decision"] == "ask"]
+        named = sorted({name for check in asking for name in check.get("approvers", ())})
+        if named and who not in named:
+            raise ForbiddenError(
+                "APPROVER_REQUIRED", f"Only {' or '.join(named)} may answer {row['id']}. Ask them."
+            )
+        if answer == "deny":
+            return
+        if any(each["who"] == who for each in given):
+            raise RefusedError(
+                "ALREADY_ANSWERED", f"You approved {row['id']} already. It needs another person."
+            )
+        if payload(tx, row) is None:
+            raise RefusedError(
+                "ARGUMENTS_LOST",
+                f"The arguments of {row['id']} are missing or were changed, so it cannot be approved. "
+                "Deny it, or have the call made again.",
+            )
+
+    def withdraw(self, tx: Tx, actor: Actor, id: str) -> None:
+        """Close an open request that no longer needs an answer."""
+        self._decide(tx, id, "withdrawn", self._ledger.append(tx, actor, "request.withdrawn", id, {}))
+        collect(tx, id)
+
+    def _decide(self, tx: Tx, id: str, state: str, seq: int) -> None:
+        if not tx.run(
+            "UPDATE requests SET state = ?, decided_seq = ?, decided_at = ?"
+            " WHERE project = ? AND id = ? AND state = 'open'",
+            (state, seq, tx.now, tx.project, id),
+        ):
+            raise RefusedError("ALREADY_ANSWERED", f"{id} is no longer open.")
+        tx.release(id)
+
+    def answers(self, tx: Tx, row: Row, question: Question | None = None) -> list[Json]:
+        """The request's answers that a person really signed for this very question."""
+        bound = (question or Question.of(row)).to_json().items()
+        events = (
+            self._ledger.persons_word(tx, seq, "request.answered", row["id"])
+            for seq in json.loads(row["answers"])
+        )
+        return [event for event in events if event and bound <= event["data"].items()]
+
+    def _announce(
+        self, tx: Tx, event: str, id: str, question: Question, run: str | None, **more: Any
+    ) -> None:
+        notice = {"event": event, "id": id, "project": tx.project, "run": run, "time": iso(tx.now), **more}
+        self.announce(tx, {**question.to_json(), **notice})
+
+    def announce(self, tx: Tx, notice: Json) -> None:
+        """Send a notice once the transaction has committed. It can neither delay nor decide anything."""
+        try:
+            settings = self._config().notify
+        except ConfigError:
+            return
+        if os.environ.get("STAYHAND_NOTIFY_DESKTOP") == "1":
+            settings = {**settings, "desktop": True}
+        if settings:
+            from stayhand.inbox.notices import send
+
+            tx.committed.append(lambda: send(settings, notice))

@@ -1,0 +1,195 @@
+"""`Project` finds the config and the store, and wires the parts together.
+
+Each part is imported when it is first used, because a hook starts a process for every tool call.
+"""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+from stayhand.calls.toolbox import Toolbox
+from stayhand.core import places
+from stayhand.core.config import FILE_NAME, Config, ConfigFile
+from stayhand.core.errors import RefusedError
+from stayhand.record.actors import Actor, local_actor
+
+if TYPE_CHECKING:
+    from stayhand.calls.approvals import Approvals
+    from stayhand.calls.gate import LocalGate
+    from stayhand.calls.grants import Grants
+    from stayhand.calls.protocol import Gate
+    from stayhand.calls.receipts import Operations
+    from stayhand.core.values import Json
+    from stayhand.inbox.presence import Presence
+    from stayhand.inbox.requests import Inbox
+    from stayhand.record.audit import Auditor, Record
+    from stayhand.record.feed import Feed
+    from stayhand.record.ledger import Ledger
+    from stayhand.record.members import Members
+    from stayhand.record.runs import Runs
+    from stayhand.store.base import Store, Tx
+
+T = TypeVar("T")
+
+
+class _Part(Generic[T]):
+    """A property that is built once, even when threads race for it."""
+
+    def __init__(self, build: Callable[[Any], T]) -> None:
+        self._build = build
+        self.__doc__ = build.__doc__
+
+    def __get__(self, project: Any, owner: type | None = None) -> T:
+        if project is None:
+            return self  # type: ignore[return-value]
+        name = self._build.__name__
+        with project._wiring:
+            if name not in project.__dict__:
+                project.__dict__[name] = self._build(project)
+            part: T = project.__dict__[name]
+            return part
+
+
+class Project(Toolbox):
+    """The nearest project at or above `path`.
+
+    With no path the search starts in the current folder, and the user's default project serves if it finds
+    none. A path that is in no project becomes one on the first write. Opening a project writes nothing.
+    """
+
+    def __init__(self, path: str | os.PathLike[str] | None = None, *, local: bool = False) -> None:
+        """`local` uses the store itself even if `STAYHAND_URL` names a server, as that server must."""
+        super().__init__(lambda: self.gate)
+        found = places.find_root(os.getcwd() if path is None else path)
+        self.root = found or (places.default_root() if path is None else os.path.realpath(path))
+        self.config: Callable[[], Config] = ConfigFile(os.path.join(self.root, FILE_NAME))
+        self.server_url = None if local else os.environ.get("STAYHAND_URL") or None
+        self._database = os.environ.get("STAYHAND_DB") or None
+        self._home: str | None = places.home()
+        self._wiring = threading.RLock()
+
+    @classmethod
+    def in_memory(cls, config: Config | None = None) -> Project:
+        """A project whose store and key exist only in memory, to try a policy on."""
+        project = cls(local=True)
+        fixed = config or Config()
+        project.config, project._home = lambda: fixed, None
+        return project
+
+    def __enter__(self) -> Project:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Close idle connections to the store. The project may still be used afterwards."""
+        if "store" in self.__dict__:
+            self.store.close()
+
+    def actor(self, which: str | None = None) -> Actor:
+        """Who acts here: the named agent, the one whose tool is running, `STAYHAND_AGENT`, or the person."""
+        from stayhand.calls.context import acting_agent
+
+        return local_actor(acting_agent() if which is None else which)
+
+    @property
+    def store_folder(self) -> str:
+        return os.path.join(self.root, places.STORE_FOLDER)
+
+    # The parts that users call
+
+    @_Part
+    def gate(self) -> Gate:
+        return self.local_gate()
+
+    @_Part
+    def approvals(self) -> Approvals:
+        from stayhand.calls.approvals import Approvals
+
+        return Approvals(self.store, self.ledger, self.inbox, self.presence, self.actor, self._on_decided)
+
+    @_Part
+    def grants(self) -> Grants:
+        from stayhand.calls.grants import Grants
+
+        return Grants(self.store, self.ledger, self.actor)
+
+    @_Part
+    def operations(self) -> Operations:
+        from stayhand.calls.receipts import Operations
+
+        return Operations(self.store, self.ledger, self.inbox, self.presence, self.actor)
+
+    @_Part
+    def runs(self) -> Runs:
+        from stayhand.record.runs import Runs
+
+        return Runs(self.store, self.ledger, self.actor)
+
+    @_Part
+    def keys(self) -> Members:
+        from stayhand.record.members import Members
+
+        return Members(self.store, self.ledger, self.actor)
+
+    @_Part
+    def record(self) -> Record:
+        from stayhand.record.audit import Record
+
+        return Record(self.store, self._auditors)
+
+    # What those stand on
+
+    def local_gate(self, who: str | None = None) -> LocalGate:
+        """A gate over this project's store. `serve` makes one for each person that agents' tokens name."""
+        from stayhand.calls.gate import LocalGate
+
+        return LocalGate(self.store, self.config, self.ledger, self.presence, self.feed, who)
+
+    @_Part
+    def store(self) -> Store:
+        if self.server_url:
+            raise RefusedError(
+                "SERVER_ONLY",
+                "STAYHAND_URL is set, and this needs the store itself. Use the dashboard, or run it where the "
+                "server runs.",
+            )
+        from stayhand.store.sqlite import SqliteStore
+
+        return SqliteStore(self.store_folder if self._home else None)
+
+    @_Part
+    def ledger(self) -> Ledger:
+        from stayhand.record.keys import Keyring
+        from stayhand.record.ledger import Ledger
+
+        return Ledger(Keyring(self._home))
+
+    @_Part
+    def inbox(self) -> Inbox:
+        from stayhand.inbox.requests import Inbox
+
+        return Inbox(self.ledger, self.config)
+
+    @_Part
+    def presence(self) -> Presence:
+        from stayhand.inbox.presence import Presence
+
+        shared = self.server_url or self._database
+        return Presence(self._home and os.path.join(self._home if shared else self.store_folder, "owners"))
+
+    @_Part
+    def feed(self) -> Feed:
+        from stayhand.record.feed import Feed
+
+        return Feed(self.store)
+
+    def _on_decided(self, tx: Tx, actor: Actor, request: Json) -> None:
+        pass
+
+    def _auditors(self) -> list[Auditor]:
+        return []

@@ -1,0 +1,134 @@
+"""Runs: stretches of one agent's work, and the events that belong to them."""
+
+from __future__ import annotations
+
+import builtins
+import json
+from collections.abc import Callable
+
+from stayhand.core.errors import ForbiddenError, InputError, NotFoundError
+from stayhand.core.ids import iso, iso_or_none
+from stayhand.core.text import visible
+from stayhand.core.values import Json, check_name
+from stayhand.record.actors import Actor
+from stayhand.record.ledger import Ledger
+from stayhand.store.base import Row, Store, Tx
+
+_OWN_KINDS = "('run.started', 'run.resumed', 'run.ended')"
+
+
+def find(tx: Tx, run: str) -> Row | None:
+    return tx.one("SELECT * FROM runs WHERE project = ? AND id = ?", (tx.project, run))
+
+
+def subject_in(row: Row | None, subject: str | None) -> str | None:
+    """The subject of a call in a run: its own, or else the run's. They may not differ."""
+    if row is None or row["subject"] is None:
+        return subject
+    if subject not in (None, row["subject"]):
+        raise InputError("BAD_INPUT", "That run serves another subject. Start a new run for each subject.")
+    inherited: str = row["subject"]
+    return inherited
+
+
+def ensure(tx: Tx, ledger: Ledger, actor: Actor, subject: str | None = None) -> bool:
+    """Open the actor's run, or reopen it if it has ended. True if it was not open."""
+    run = check_name(actor.run, "run's id")
+    row = find(tx, run)
+    subject = subject_in(row, subject if subject is None else check_name(subject, "subject"))
+    if row is None:
+        seq = ledger.append(tx, actor, "run.started", None, {"subject": subject}, ring=False)
+        tx.run(
+            "INSERT INTO runs (project, id, agent, who, subject, seq, started_at) VALUES (?, ?, ?, ?, ?, ?, ?)",
+            (tx.project, run, actor.which, ledger.who(tx, actor), subject, seq, tx.now),
+        )
+    elif row["ended_at"] is not None:
+        ledger.append(tx, actor, "run.resumed", None, {}, ring=False)
+        tx.run("UPDATE runs SET ended_at = NULL WHERE project = ? AND id = ?", (tx.project, run))
+    return row is None or row["ended_at"] is not None
+
+
+def close(tx: Tx, ledger: Ledger, actor: Actor, run: str) -> None:
+    sql = "UPDATE runs SET ended_at = ? WHERE project = ? AND id = ? AND ended_at IS NULL"
+    if tx.run(sql, (tx.now, tx.project, run)):
+        ledger.append(tx, actor._replace(run=run), "run.ended", None, {}, ring=False)
+
+
+def view(tx: Tx, row: Row) -> Json:
+    wrote = tx.all(
+        "SELECT kind, count(*) AS count, max(at) AS last FROM events"
+        f" WHERE project = ? AND run = ? AND kind NOT IN {_OWN_KINDS} GROUP BY kind ORDER BY count DESC, kind",
+        (tx.project, row["id"]),
+    )
+    shown = {
+        "id": row["id"],
+        "agent": row["agent"],
+        "who": row["who"],
+        "subject": row["subject"],
+        "seq": row["seq"],
+        "open": row["ended_at"] is None,
+        "startedAt": iso(row["started_at"]),
+        "endedAt": iso_or_none(row["ended_at"]),
+        "wrote": [{"kind": each["kind"], "count": each["count"]} for each in wrote],
+    }
+    if row["ended_at"] is None:
+        shown["ageSeconds"] = (tx.now - row["started_at"]) // 1000
+        if wrote:
+            shown["idleSeconds"] = (tx.now - max(each["last"] for each in wrote)) // 1000
+    return shown
+
+
+def timeline(tx: Tx, id: str, *, after: int = 0, limit: int = 2**62) -> list[Json]:
+    """The events about an id, or in a run of that id, oldest first. `record verify` vouches for them."""
+    part = "SELECT * FROM (SELECT seq, body FROM events WHERE project = ? AND {} = ? AND seq > ? ORDER BY seq LIMIT ?)"
+    rows = tx.all(
+        f"{part.format('about')} AS a UNION {part.format('run')} AS b ORDER BY seq LIMIT ?",
+        (*(tx.project, id, after, limit) * 2, limit),
+    )
+    return [json.loads(row["body"]) for row in rows]
+
+
+class Runs:
+    def __init__(self, store: Store, ledger: Ledger, actor: Callable[[], Actor]) -> None:
+        self._store = store
+        self._ledger = ledger
+        self._actor = actor
+
+    def list(
+        self, *, agent: str | None = None, open: bool = False, limit: int = 100, before: int = 2**62
+    ) -> builtins.list[Json]:
+        """Newest first. For the next page, pass the last one's `seq` as `before`."""
+        where = " AND agent = ?" * (agent is not None) + " AND ended_at IS NULL" * open
+        with self._store.read() as tx:
+            rows = tx.all(
+                f"SELECT * FROM runs WHERE project = ? AND seq < ?{where} ORDER BY seq DESC LIMIT ?",
+                (tx.project, before, *([] if agent is None else [agent]), limit),
+            )
+            return [view(tx, row) for row in rows]
+
+    def show(self, id: str) -> Json:
+        with self._store.read() as tx:
+            return view(tx, _get(tx, id))
+
+    def timeline(self, id: str, *, after: int = 0, limit: int = 2**62) -> builtins.list[Json]:
+        """Every event about a task, request, grant or operation, or in a run."""
+        with self._store.read() as tx:
+            return timeline(tx, check_name(id, "id"), after=after, limit=limit)
+
+    def end(self, id: str, *, actor: Actor | None = None) -> Json:
+        """An agent may end its own run, and a person any."""
+        actor = actor or self._actor()
+        with self._store.write() as tx:
+            row = _get(tx, id)
+            if actor.which is None:
+                self._ledger.require_person(tx, actor, "end any run")
+            elif actor.which != row["agent"]:
+                raise ForbiddenError("PERSON_REQUIRED", "Only a person may end another agent's run.")
+            close(tx, self._ledger, actor, id)
+            return view(tx, _get(tx, id))
+
+
+def _get(tx: Tx, id: str) -> Row:
+    if (row := find(tx, check_name(id, "run's id"))) is None:
+        raise NotFoundError("NOT_FOUND", f"There is no run {visible(id)}. See `stayhand run list`.")
+    return row

@@ -1,0 +1,169 @@
+"""Every call that was let through, and what became of it.
+
+The intent is stored before the tool runs, and the receipt after. A write whose process ends in between, or
+that ends without a clear answer, is *unknown* until a receipt, a lookup or a person settles it.
+"""
+
+from __future__ import annotations
+
+import json
+
+from stayhand.core.errors import NotFoundError
+from stayhand.core.ids import iso, iso_or_none
+from stayhand.core.values import Json, canonical, check_name
+from stayhand.inbox.presence import SILENCE_MS, Presence
+from stayhand.record.actors import Actor
+from stayhand.record.ledger import Ledger
+from stayhand.recovery.outcome import Outcome
+from stayhand.store.base import Row, Tx
+
+# The owners of calls that a hook let through, which no process of ours watches over.
+BUILTIN, HOOKED, HANDOFF = "detached:builtin", "detached:tool", "detached:handoff"
+DETACHED = (BUILTIN, HOOKED, HANDOFF)
+REPORT_WITHIN_MS = 15 * 60_000
+WATCHED = "SELECT * FROM operations WHERE project = ? AND watch IS NOT NULL"
+
+# What a receipt does to an operation: (outcome so far, the receipt's) -> (new outcome, conflict?).
+# Pairs that are not here change nothing. "Completed" always wins, as it is the answer that prevents a repeat.
+RECEIPTS: dict[tuple[str, str], tuple[str, bool]] = {
+    ("running", "completed"): ("completed", False),
+    ("running", "failed"): ("failed", False),
+    ("running", "unknown"): ("unknown", False),
+    ("unreported", "completed"): ("completed", False),
+    ("unreported", "failed"): ("failed", False),
+    ("unknown", "completed"): ("completed", False),
+    ("unknown", "failed"): ("failed", False),
+    ("completed", "completed"): ("completed", False),
+    ("completed", "failed"): ("completed", True),
+    ("failed", "completed"): ("completed", True),
+}
+
+
+def find(tx: Tx, id: str) -> Row | None:
+    return tx.one("SELECT * FROM operations WHERE project = ? AND id = ?", (tx.project, id))
+
+
+def keyed(tx: Tx, caller_key: str) -> Row | None:
+    return tx.one("SELECT * FROM operations WHERE project = ? AND caller_key = ?", (tx.project, caller_key))
+
+
+def get(tx: Tx, id: str) -> Row:
+    if (row := find(tx, check_name(id, "operation's id"))) is None:
+        raise NotFoundError("NOT_FOUND", f"There is no operation {id}. See `stayhand operations list`.")
+    return row
+
+
+def can_be_unknown(row: Row) -> bool:
+    return bool(row["effect"] != "read" and row["owner"] not in (BUILTIN, HANDOFF))
+
+
+def outcome_now(tx: Tx, presence: Presence, row: Row, *, given_up: bool = False) -> str:
+    """The stored outcome, unless it is "running" and nobody is left to report another."""
+    stored: str = row["outcome"]
+    if stored != "running":
+        return stored
+    if row["owner"] in DETACHED:
+        attended = not given_up and tx.now - row["started_at"] < REPORT_WITHIN_MS
+    else:
+        locked = presence.holds_lock(row["owner"])
+        attended = tx.now - row["beat"] < SILENCE_MS if locked is None else locked
+    return stored if attended else "unknown" if can_be_unknown(row) else "unreported"
+
+
+def note_abandoned(tx: Tx, ledger: Ledger, actor: Actor, row: Row, outcome: str) -> None:
+    """Store what `outcome_now` found."""
+    detail = {"transport": "lost", "failures": [{"kind": "abandoned"}]}
+    _move(tx, ledger, actor, row, outcome, "open" if outcome == "unknown" else None, detail)
+
+
+def receive(tx: Tx, ledger: Ledger, actor: Actor, row: Row, receipt: Outcome) -> str | None:
+    """Apply a door's receipt. Returns the new outcome, or None if the receipt changes nothing."""
+    before = row["outcome"]
+    reported = "failed" if receipt["outcome"] == "unknown" and not can_be_unknown(row) else receipt["outcome"]
+    if (move := RECEIPTS.get((before, reported))) is None:
+        return None
+    outcome, conflict = move
+    detail: Json = {key: value for key, value in receipt.items() if key not in ("outcome", "result")}
+    if before != "running":
+        known = json.loads(row["detail"])
+        news = conflict or receipt.get("undelivered") or "settledBy" in known or before != outcome
+        if not news or (known.get("late") and before == outcome and not receipt.get("undelivered")):
+            return None
+        detail |= {"late": True, "conflict": conflict or known.get("conflict", False)}
+    watch = row["watch"] if before == outcome else None
+    if outcome == "unknown":
+        watch = "open"
+    elif outcome == "completed" and can_be_unknown(row) and watch is None:
+        # Its caller was never told, or was told something else, and so may well try again.
+        told_otherwise = before in ("unknown", "failed")
+        watch = "undelivered" if receipt.get("undelivered") else "settled" if told_otherwise else None
+    _move(tx, ledger, actor, row, outcome, watch, detail)
+    return outcome
+
+
+def settle(tx: Tx, ledger: Ledger, actor: Actor, row: Row, happened: bool, by: str) -> None:
+    outcome, watch = ("completed", "settled") if happened else ("failed", None)
+    _move(tx, ledger, actor, row, outcome, watch, {"settledBy": by}, kind="call.settled")
+
+
+def _move(
+    tx: Tx,
+    ledger: Ledger,
+    actor: Actor,
+    row: Row,
+    outcome: str,
+    watch: str | None,
+    detail: Json,
+    kind: str = "",
+) -> None:
+    merged = detail if row["detail"] == "{}" else json.loads(row["detail"]) | detail
+    tx.run(
+        "UPDATE operations SET outcome = ?, watch = ?, detail = ?, ended_at = ? WHERE project = ? AND id = ?",
+        (outcome, watch, canonical(merged), tx.now, tx.project, row["id"]),
+    )
+    if outcome != "unknown" and can_be_unknown(row):
+        tx.release(row["id"])
+    # A read that went well needs no event besides the one that let it through.
+    if row["effect"] != "read" or outcome != "completed" or detail.get("failures"):
+        data = {"tool": row["tool"], "outcome": outcome, **detail}
+        data.pop("evidence", None)
+        news = "unknown" in (outcome, row["outcome"])
+        ledger.append(
+            tx, actor._replace(run=row["run"]), kind or f"call.{outcome}", row["id"], data, ring=news
+        )
+
+
+def parameters(tx: Tx, id: str) -> Json:
+    """What is held while an operation is unsettled. It is not synced, so a power cut may have lost it."""
+    try:
+        held: Json = json.loads(tx.held(id) or b"{}")
+    except ValueError:
+        return {}
+    return held
+
+
+def view(tx: Tx, presence: Presence, row: Row) -> Json:
+    outcome = outcome_now(tx, presence, row)
+    held = parameters(tx, row["id"]) if row["watch"] == "open" else {}
+    return {
+        "id": row["id"],
+        "seq": row["seq"],
+        "tool": row["tool"],
+        "server": row["server"],
+        "agent": row["agent"],
+        "subject": row["subject"],
+        "run": row["run"],
+        "effect": row["effect"],
+        "outcome": outcome,
+        "argsHash": row["args_hash"],
+        "args": held.get("args"),
+        "targets": held.get("targets", []),
+        "requestId": row["request"],
+        "startedAt": iso(row["started_at"]),
+        "endedAt": iso_or_none(row["ended_at"]),
+        "transport": None,
+        "failures": [],
+        "settledBy": None,
+        "conflict": False,
+        **json.loads(row["detail"]),
+    }

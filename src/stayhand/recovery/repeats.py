@@ -1,0 +1,100 @@
+"""May it run again? What earlier operations of a tool mean for a new call of it."""
+
+from __future__ import annotations
+
+import json
+from typing import NamedTuple
+
+from stayhand.core.verdicts import Check
+from stayhand.inbox.presence import Presence
+from stayhand.recovery import operations
+from stayhand.store.base import Row, Tx
+
+# Once another run has been told ALREADY_DONE, further runs are told for this long. Without an end, a job
+# that makes one identical call in each run could never make it again.
+TELL_FOR_MS = 86_400_000
+
+
+class Earlier(NamedTuple):
+    """An operation of the same tool and subject that still bears on new calls."""
+
+    row: Row
+    outcome: str
+    told: bool  # whether the new call's run has no ALREADY_DONE due for it
+
+
+class Repeat(NamedTuple):
+    code: str | None = None
+    row: Row | None = None
+    asks: tuple[Check, ...] = ()
+
+
+def gather(tx: Tx, presence: Presence, tool_key: str, args_hash: str, run: str) -> list[Earlier]:
+    rows = tx.all(
+        f"{operations.WATCHED} AND tool_key = ? AND (args_hash = ? OR (watch = 'open' AND owner <> ?))",
+        (tx.project, tool_key, args_hash, operations.BUILTIN),
+    )
+    return [
+        Earlier(
+            row, operations.outcome_now(tx, presence, row), row["watch"] == "settled" and _told(tx, row, run)
+        )
+        for row in rows
+    ]
+
+
+def _told(tx: Tx, row: Row, run: str) -> bool:
+    if run == row["run"]:
+        return False
+    told = tx.all("SELECT run, at FROM told WHERE project = ? AND op = ?", (tx.project, row["id"]))
+    return any(each["run"] in (run, "") or tx.now - each["at"] > TELL_FOR_MS for each in told)
+
+
+def judge(earlier: list[Earlier], keyed: Row | None, args_hash: str, targets: list[str]) -> Repeat:
+    """`keyed` is the operation that has the call's operation key, if one has."""
+    if keyed is not None and keyed["args_hash"] != args_hash:
+        return Repeat("BLOCKED", keyed)
+    writes = [each for each in earlier if operations.can_be_unknown(each.row)]
+    identical = [each for each in writes if each.row["args_hash"] == args_hash]
+    for outcome, code in (
+        ("unknown", "OUTCOME_UNKNOWN"),
+        ("running", "DUPLICATE_CALL"),
+        ("completed", "ALREADY_DONE"),
+    ):
+        for each in identical:
+            if each.outcome == outcome and not each.told:
+                return Repeat(code, each.row)
+    if keyed is not None and keyed["outcome"] == "completed":
+        return Repeat("ALREADY_DONE", keyed)
+    unsettled = (each.row for each in writes if each.outcome == "unknown")
+    return Repeat(asks=tuple(_maybe_a_retry(row) for row in unsettled if _same_target(row, targets)))
+
+
+def _same_target(row: Row, targets: list[str]) -> bool:
+    theirs = json.loads(row["targets"])
+    return not theirs or not targets or not set(theirs).isdisjoint(targets)
+
+
+def _maybe_a_retry(row: Row) -> Check:
+    return {
+        "rule": "unknown outcome",
+        "id": f"unknown:{row['id']}",
+        "decision": "ask",
+        "firm": True,
+        "message": f"An earlier call of this tool ({row['id']}) may have happened, and this may repeat it.",
+    }
+
+
+def note_told(tx: Tx, row: Row, run: str) -> None:
+    """A call has been answered ALREADY_DONE on account of this operation."""
+    if row["watch"] == "undelivered":
+        tx.run("UPDATE operations SET watch = NULL WHERE project = ? AND id = ?", (tx.project, row["id"]))
+    elif row["watch"] == "settled" and run != row["run"]:
+        sql = "INSERT INTO told (project, op, run, at) VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING"
+        tx.run(sql, (tx.project, row["id"], run, tx.now))
+
+
+def note_repeated(tx: Tx, earlier: list[Earlier]) -> None:
+    """A settled call is being made again knowingly, so no further run needs to be told of the first."""
+    for each in earlier:
+        if each.told:
+            note_told(tx, each.row, "")
