@@ -1,0 +1,85 @@
+"""What the benchmarks share: a scratch project, timing side by side, and one table of figures."""
+
+from __future__ import annotations
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+from unittest.mock import patch
+
+STAYHAND = str(Path(sys.executable).with_name("stayhand"))
+
+
+class Figure(NamedTuple):
+    """One measurement. With neither bound it is only reported."""
+
+    what: str
+    value: float
+    unit: str
+    detail: str = ""  # such as the two times behind a ratio
+    at_most: float | None = None
+    at_least: float | None = None
+
+
+def ratio(what: str, seconds: float, floor_seconds: float, at_most: float | None = None) -> Figure:
+    detail = f"{seconds * 1000:,.3f} ms / {floor_seconds * 1000:,.3f} ms"
+    return Figure(what, seconds / floor_seconds, "x", detail, at_most)
+
+
+def show(figures: Iterable[Figure]) -> None:
+    for figure in figures:
+        target = ""
+        if figure.at_most is not None:
+            target = f"<= {figure.at_most:g} {'met' if figure.value <= figure.at_most else 'MISSED'}"
+        elif figure.at_least is not None:
+            target = f">= {figure.at_least:g} {'met' if figure.value >= figure.at_least else 'MISSED'}"
+        print(
+            f"{figure.what:<58}{figure.value:>12,.2f} {figure.unit:<5} {target:<14}{figure.detail}",
+            flush=True,
+        )
+
+
+def medians(*actions: Callable[[], object], rounds: int, batch: int = 1) -> list[float]:
+    """Each action's median seconds. They take turns, so that a busy moment hits all alike."""
+    times: list[list[float]] = [[] for _ in actions]
+    for turn in range(rounds + 1):
+        for action, taken in zip(actions, times, strict=True):
+            for _ in range(batch):
+                start = time.perf_counter()
+                action()
+                if turn:  # the first turn warms up
+                    taken.append(time.perf_counter() - start)
+    return [statistics.median(taken) for taken in times]
+
+
+def command(args: Sequence[str], stdin: bytes = b"") -> Callable[[], object]:
+    """An action that runs a program to its end, and fails if the program does."""
+    return lambda: subprocess.run(args, input=stdin, stdout=subprocess.DEVNULL, check=True)
+
+
+bare_python = command([sys.executable, "-c", "pass"])
+
+
+@contextmanager
+def scratch(config: str = "") -> Iterator[Path]:
+    """Work in a new project with a home of its own, whatever the caller's environment says."""
+    kept = {name: value for name, value in os.environ.items() if not name.startswith("STAYHAND_")}
+    kept.pop("PYTHONDONTWRITEBYTECODE", None)
+    before = os.getcwd()
+    with tempfile.TemporaryDirectory(prefix="stayhand-bench-") as top:
+        folder = Path(top, "project")
+        folder.mkdir()
+        (folder / "stayhand.toml").write_text(config)
+        with patch.dict(os.environ, {**kept, "STAYHAND_HOME": os.path.join(top, "home")}, clear=True):
+            os.chdir(folder)
+            try:
+                yield folder
+            finally:
+                os.chdir(before)
