@@ -7,13 +7,13 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from stayhand.calls.context import Run as Run
-    from stayhand.calls.context import last_operation as last_operation
-    from stayhand.calls.context import operation_id as operation_id
-    from stayhand.calls.context import operation_key as operation_key
-    from stayhand.calls.plans import Plan as Plan
-    from stayhand.calls.refusal import Refusal as Refusal
-    from stayhand.calls.refusal import RefusalError as RefusalError
+    from stayhand.calls.python.context import Run as Run
+    from stayhand.calls.python.context import last_operation as last_operation
+    from stayhand.calls.python.context import operation_id as operation_id
+    from stayhand.calls.python.context import operation_key as operation_key
+    from stayhand.calls.python.plans import Plan as Plan
+    from stayhand.calls.python.refusal import Refusal as Refusal
+    from stayhand.calls.python.refusal import RefusalError as RefusalError
     from stayhand.core.errors import ConfigError as ConfigError
     from stayhand.core.errors import StayhandError as StayhandError
     from stayhand.project import Project as Project
@@ -33,16 +33,16 @@ _HOMES = {
     "Listing": "recovery.pages",
     "NotSent": "recovery.failures",
     "Page": "recovery.pages",
-    "Plan": "calls.plans",
+    "Plan": "calls.python.plans",
     "Project": "project",
-    "Refusal": "calls.refusal",
-    "RefusalError": "calls.refusal",
-    "Run": "calls.context",
+    "Refusal": "calls.python.refusal",
+    "RefusalError": "calls.python.refusal",
+    "Run": "calls.python.context",
     "StayhandError": "core.errors",
     "gate_policy": "verify.api",
-    "last_operation": "calls.context",
-    "operation_id": "calls.context",
-    "operation_key": "calls.context",
+    "last_operation": "calls.python.context",
+    "operation_id": "calls.python.context",
+    "operation_key": "calls.python.context",
     "pages": "recovery.pages",
     "verify_repo": "verify.api",
 }

@@ -10,7 +10,7 @@ import threading
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-from stayhand.calls.toolbox import Toolbox
+from stayhand.calls.python.toolbox import Toolbox
 from stayhand.core import places
 from stayhand.core.config import FILE_NAME, Config, ConfigFile
 from stayhand.core.errors import RefusedError
@@ -92,7 +92,7 @@ class Project(Toolbox):
 
     def actor(self, which: str | None = None) -> Actor:
         """Who acts here: the named agent, the one whose tool is running, `STAYHAND_AGENT`, or the person."""
-        from stayhand.calls.context import acting_agent
+        from stayhand.calls.python.context import acting_agent
 
         return local_actor(acting_agent() if which is None else which)
 

@@ -305,7 +305,7 @@ def from_rpc_error(code: object, message: str, args: object = None) -> Fault:
         fault = Fault("control", definite=True, partial=True)
     else:
         fault = from_text(message, args)
-        if fault.kind == "application":
+        if fault.partial:  # words such as "not found" may come from a crash after the effect
             fault = Fault("timeout" if code == -32001 else "error")
     if fault.status is None and isinstance(code, int) and abs(code) < 2**31:
         fault.status = code

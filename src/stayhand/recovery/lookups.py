@@ -41,7 +41,7 @@ def _found(answer: Any, key: str, foreign: bool) -> bool | None:
         return True
     if re.fullmatch(_NO, word):
         return False
-    return None if foreign or not word or re.search(_DOUBT, word) else True
+    return None if foreign or word[:1] in ("", "{", "[") or re.search(_DOUBT, word) else True
 
 
 def _found_in_object(answer: Json, key: str, foreign: bool) -> bool | None:
@@ -60,8 +60,10 @@ def _found_in_object(answer: Json, key: str, foreign: bool) -> bool | None:
     contents = [item for name, item in answer.items() if name not in ("ok", "success", "status")]
     if all(item is None or item in ([], {}, 0) for item in contents):
         return None if answer else False
-    if any(item is None or item in ([], {}) for item in contents) and len(contents) <= 2:
+    if len(contents) <= 2 and any(item is None or item is False or item in ([], {}) for item in contents):
         return None  # such as {"key": ..., "payment": null}
+    if any(item and re.fullmatch(_DOUBT, str(name).lower()) for name, item in answer.items()):
+        return None  # such as {"pending": true}
     return True if not foreign or (len(contents) > 1 and _holds(answer, key)) else None
 
 

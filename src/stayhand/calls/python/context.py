@@ -77,7 +77,7 @@ class Run:
 
     def saw(self, content: Any, origin: str, trusted: bool = False) -> None:
         """Add content that reached the model without a guarded call, such as a retrieved document."""
-        from stayhand.calls.binding_values import readable
+        from stayhand.calls.python.values import readable
 
         said = settings.TOOL({"origin": origin, "trusted": trusted}, "saw")
         self._gate().saw(self._spec(), readable(content), said["origin"], said["trusted"])
@@ -101,13 +101,13 @@ class Run:
         self._end()
 
     async def __aenter__(self) -> Self:
-        from stayhand.calls.decorator_async import off_loop
+        from stayhand.calls.python.awaiting import off_loop
 
         await off_loop(self._open)
         return self._activate()
 
     async def __aexit__(self, *_: object) -> None:
-        from stayhand.calls.decorator_async import off_loop
+        from stayhand.calls.python.awaiting import off_loop
 
         self._deactivate()
         await off_loop(self._end)
@@ -125,7 +125,7 @@ class Run:
                 self._gate().end_run(self._spec())
 
     def _activate(self) -> Self:
-        from stayhand.calls.context_threads import follow_threads
+        from stayhand.calls.python.threads import follow_threads
 
         follow_threads()
         _ENTERED.set((*_ENTERED.get(), (RUN.get(), INHERITED.get())))

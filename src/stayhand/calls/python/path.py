@@ -10,15 +10,15 @@ import math
 import time
 from typing import TYPE_CHECKING, Any
 
-from stayhand.calls import context
 from stayhand.calls.attempts import Attempts, settled_words
-from stayhand.calls.binding import Bound
-from stayhand.calls.binding_values import readable, text_of
-from stayhand.calls.decorator_checks import CallView, PythonCheck
-from stayhand.calls.decorator_lookup import look_up
-from stayhand.calls.decorator_sync import Ended, SyncDoor
 from stayhand.calls.protocol import Call, Gate, Ruling
-from stayhand.calls.refusal import Refusal
+from stayhand.calls.python import context
+from stayhand.calls.python.binding import Bound
+from stayhand.calls.python.blocking import Ended, SyncDoor
+from stayhand.calls.python.checks import CallView, PythonCheck
+from stayhand.calls.python.lookup import look_up
+from stayhand.calls.python.refusal import Refusal
+from stayhand.calls.python.values import readable, text_of
 from stayhand.core.errors import InputError, StayhandError
 from stayhand.core.ids import ordered_id
 from stayhand.core.tools import ToolSpec
@@ -29,7 +29,7 @@ from stayhand.recovery.failures import Fault, from_exception, from_response, is_
 from stayhand.recovery.outcome import Outcome
 
 if TYPE_CHECKING:
-    from stayhand.calls.decorator import Tool
+    from stayhand.calls.python.decorator import Tool
 
 log = logging.getLogger("stayhand")
 
@@ -57,19 +57,32 @@ async def python_checks(door: SyncDoor, checks: list[PythonCheck], call: Call) -
     said = []
     for place, check in enumerate(checks):
         if check.applies(call["tool"]):
+            namesakes = sum(other.name == check.name for other in checks[:place])
             answer, error = await door.call_aside(check.function, (CallView(call),), {})
             if error is not None and not isinstance(error, Exception):
                 raise error
-            said += check.judge(answer, error, place)
+            said += check.judge(answer, error, namesakes)
     return said
 
 
 class Path:
-    """One call. As a `lookup` it never waits, and runs only if the tool is a read."""
+    """One call. As a lookup it never waits, and runs only if the tool is a read.
+
+    A `rehearsal` has no context objects, and so no operation key that would come from one.
+    """
 
     __slots__ = ("as_lookup", "bound", "call", "door", "faults", "gate", "keyed", "tool")
 
-    def __init__(self, tool: Tool, door: SyncDoor, args: Any, kwargs: Json, as_lookup: bool = False) -> None:
+    def __init__(
+        self,
+        tool: Tool,
+        door: SyncDoor,
+        args: Any,
+        kwargs: Json,
+        as_lookup: bool = False,
+        *,
+        rehearsal: bool = False,
+    ) -> None:
         self.tool, self.door, self.as_lookup = tool, door, as_lookup
         self.call = call = new_call(tool.name, {})
         call["declared"] = tool.declared
@@ -81,6 +94,8 @@ class Path:
             self._block("run", _STRAY)
         try:
             self._bind(args, kwargs)
+            if key := self.keyed.key if self.keyed else not rehearsal and tool.operation_key(self.bound):
+                call["key"] = key
         except InputError as error:
             self._block("arguments", error.message)
         except Exception as error:  # from the arguments' own code, such as `__deepcopy__`
@@ -99,8 +114,6 @@ class Path:
             call["declared"] = {**declared, "secret": [*declared.get("secret", ()), *bound.encoder.secrets]}
         if bound.fault:
             self._block("arguments", bound.fault)
-        if key := self.keyed.key if self.keyed else self.tool.operation_key(bound):
-            call["key"] = key
 
     async def check(self) -> None:
         checks = self.faults or (
@@ -199,7 +212,7 @@ class Path:
         op, error = self.call["op"], ended[1]
         passes = error is not None and (not isinstance(error, Exception) or is_control_flow(error))
         unknown, words = attempts.state == "unknown", attempts.words(op)
-        outcome = attempts.outcome(None if unknown and not passes else content)
+        outcome = attempts.outcome(content)
         self._remember(spec, outcome, words)
         await self._record(outcome)
         if passes:
@@ -216,7 +229,6 @@ class Path:
             self._remember(spec, outcome, words)
             if happened:
                 return Refusal(words, "ALREADY_DONE", None, op, error), None
-            await self._record({**outcome, "result": content})
         if error is None:
             return ended
         if self.tool.returns_failures:

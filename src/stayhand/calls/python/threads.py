@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache, wraps
 from typing import Any
 
-from stayhand.calls.context import ACTING, INHERITED, RUN, following
+from stayhand.calls.python.context import ACTING, INHERITED, RUN, following
 
 # A pool's worker serves whoever comes next, so it must not keep the run that happened to start it.
 _POOLS = ("concurrent.futures", "multiprocessing", "anyio", "trio", "stayhand")

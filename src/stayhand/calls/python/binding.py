@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterable
 from functools import cached_property, lru_cache
 from typing import Annotated, Any, get_args, get_origin
 
-from stayhand.calls.binding_types import Validator, constrained, resolve, validator
-from stayhand.calls.binding_values import SCALARS, Encoder, Unrepresentable, copied
+from stayhand.calls.python.hints import Validator, constrained, resolve, validator
+from stayhand.calls.python.values import SCALARS, Encoder, Unrepresentable, copied
 from stayhand.core.errors import InputError
 from stayhand.core.text import nearest
 from stayhand.core.values import Json

@@ -6,11 +6,11 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 if TYPE_CHECKING:
-    from stayhand.calls.context import Run
-    from stayhand.calls.decorator import Tool
-    from stayhand.calls.decorator_checks import PythonCheck
-    from stayhand.calls.plans import Plan
-    from stayhand.calls.protocol import Gate
+    from stayhand.calls.protocol import Call, Gate
+    from stayhand.calls.python.checks import PythonCheck
+    from stayhand.calls.python.context import Run
+    from stayhand.calls.python.decorator import Tool
+    from stayhand.calls.python.plans import Plan
     from stayhand.core.values import Json
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -34,7 +34,7 @@ class Toolbox:
         """
         if function is None:
             return lambda function: self.tool(function, **options)
-        from stayhand.calls.decorator import Tool
+        from stayhand.calls.python.decorator import Tool
 
         tool = Tool(function, options, self._toolbox_gate, self._toolbox_checks, self._toolbox_tools)
         self._toolbox_tools[tool.name] = tool
@@ -51,7 +51,7 @@ class Toolbox:
         wait: bool | float | None = None,
     ) -> Run:
         """A run, for `with` or `async with`. An `id` carries one on; `wait` limits its calls' waiting."""
-        from stayhand.calls.context import Run
+        from stayhand.calls.python.context import Run
 
         return Run(self._toolbox_gate, agent, prompt, id, subject, prompt_trusted, wait)
 
@@ -71,7 +71,7 @@ class Toolbox:
             return lambda function: self.check(function, **options)
         if isinstance(what, str):
             return self.dry_run(what, args, **options)
-        from stayhand.calls.decorator_checks import PythonCheck
+        from stayhand.calls.python.checks import PythonCheck
 
         self._toolbox_checks.append(PythonCheck(what, **options))
         return what
@@ -86,21 +86,46 @@ class Toolbox:
         subject: str | None = None,
     ) -> Json:
         """What would be decided of a call now, as `{decision, checks}`. It runs and writes nothing."""
-        from stayhand.calls.decorator_path import Path, new_call, python_checks
-        from stayhand.calls.decorator_sync import SYNC, drive
-        from stayhand.core.values import check_arguments
-
-        args = {} if args is None else args
-        known = self._toolbox_tools.get(tool) if isinstance(args, dict) else None
-        path = Path(known, SYNC, (), known.binder.with_context(args)) if known else None
-        call = path.call if path else new_call(tool, check_arguments(args))
+        call = self._toolbox_call(tool, args)
         call["run"], call["agent"] = run or call["run"], agent or call["agent"]
         call["subject"] = subject or call.get("subject")
-        call["checks"] = (path and path.faults) or drive(python_checks(SYNC, self._toolbox_checks, call))
-        return dict(self._toolbox_gate().check(call))
+        return dict(self._toolbox_gate().check(self._toolbox_checked(call)))
+
+    def request(self, tool: str, args: Json | None = None) -> str | None:
+        """If a call would wait for a person, put it in the inbox and return the request's id. It never runs.
+
+        None means that there is nothing to wait for: the call would run, or be refused, at once.
+        """
+        gate, call = self._toolbox_gate(), self._toolbox_checked(self._toolbox_call(tool, args))
+        if gate.check(call)["decision"] != "ask":
+            return None
+        ruling = gate.before(call)
+        gate.stop(call)
+        return ruling["requestId"] if ruling["status"] == "wait" else None
 
     def plan(self, id: str) -> Plan:
         """Named steps with dependencies. Running a plan of the same id again, anywhere, resumes it."""
-        from stayhand.calls.plans import Plan
+        from stayhand.calls.python.plans import Plan
 
         return Plan(id)
+
+    def _toolbox_call(self, tool: str, args: Json | None) -> Call:
+        """The call that these arguments make, bound as the decorator would bind them if it knows the tool."""
+        from stayhand.calls.python.blocking import SYNC
+        from stayhand.calls.python.path import Path, new_call
+        from stayhand.core.values import check_arguments
+
+        args = {} if args is None else args
+        if (known := self._toolbox_tools.get(tool)) is None or not isinstance(args, dict):
+            return new_call(tool, check_arguments(args))
+        path = Path(known, SYNC, (), known.binder.with_context(args), rehearsal=True)
+        return {**path.call, "checks": path.faults}
+
+    def _toolbox_checked(self, call: Call) -> Call:
+        from stayhand.calls.python.blocking import SYNC, drive
+        from stayhand.calls.python.path import python_checks
+
+        return {
+            **call,
+            "checks": call.get("checks") or drive(python_checks(SYNC, self._toolbox_checks, call)),
+        }

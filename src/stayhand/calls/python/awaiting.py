@@ -13,8 +13,8 @@ from contextvars import copy_context
 from functools import cache, partial
 from typing import Any, TypeVar
 
-from stayhand.calls.decorator_sync import Ended, SyncDoor, finished, wait_for_news
 from stayhand.calls.protocol import Call, Gate, Ruling
+from stayhand.calls.python.blocking import Ended, SyncDoor, finished, wait_for_news
 from stayhand.core.values import Json
 
 R = TypeVar("R")

@@ -7,18 +7,18 @@ import logging
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from stayhand.calls import context
 from stayhand.calls.attempts import Attempts
-from stayhand.calls.binding_values import readable
-from stayhand.calls.decorator_sync import Ended
-from stayhand.calls.refusal import Refusal
+from stayhand.calls.python import context
+from stayhand.calls.python.blocking import Ended
+from stayhand.calls.python.refusal import Refusal
+from stayhand.calls.python.values import readable
 from stayhand.core.tools import ToolSpec
 from stayhand.core.values import Json
 from stayhand.recovery.failures import from_exception, from_response, is_response
 from stayhand.recovery.lookups import happened
 
 if TYPE_CHECKING:
-    from stayhand.calls.decorator_path import Path
+    from stayhand.calls.python.path import Path
 
 log = logging.getLogger("stayhand")
 

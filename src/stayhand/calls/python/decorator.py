@@ -7,13 +7,13 @@ from collections.abc import Callable
 from functools import partial, reduce, wraps
 from typing import Any
 
-from stayhand.calls.binding import Binder, Bound
-from stayhand.calls.decorator_checks import PythonCheck
-from stayhand.calls.decorator_lookup import by_name
-from stayhand.calls.decorator_path import Path
-from stayhand.calls.decorator_sync import SYNC, Ended, drive
 from stayhand.calls.protocol import Gate
-from stayhand.calls.refusal import Refusal, RefusalError
+from stayhand.calls.python.binding import Binder, Bound
+from stayhand.calls.python.blocking import SYNC, Ended, drive
+from stayhand.calls.python.checks import PythonCheck
+from stayhand.calls.python.lookup import by_name
+from stayhand.calls.python.path import Path
+from stayhand.calls.python.refusal import Refusal, RefusalError
 from stayhand.core import settings
 from stayhand.core.errors import ConfigError, InputError
 from stayhand.core.text import nearest
@@ -151,7 +151,7 @@ class Tool:
 
     def _caller(self, deliver: Callable[[Ended], Any], *, as_lookup: bool) -> Callable[..., Any]:
         if self.is_async:
-            from stayhand.calls.decorator_async import ASYNC
+            from stayhand.calls.python.awaiting import ASYNC
 
             async def call_async(*args: Any, **kwargs: Any) -> Any:
                 return deliver(await Path(self, ASYNC, args, kwargs, as_lookup).follow())

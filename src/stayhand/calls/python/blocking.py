@@ -62,7 +62,7 @@ class SyncDoor:
         try:
             result = function(*args, **kwargs)
             if isinstance(result, CoroutineType):
-                from stayhand.calls.decorator_async import run_apart
+                from stayhand.calls.python.awaiting import run_apart
 
                 result = run_apart(result)
             return finished(result), None

@@ -12,11 +12,11 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Literal
 
-from stayhand.calls import context
-from stayhand.calls.decorator import Tool
-from stayhand.calls.decorator_path import new_call
-from stayhand.calls.decorator_sync import SYNC, SyncDoor, drive
-from stayhand.calls.refusal import Refusal
+from stayhand.calls.python import context
+from stayhand.calls.python.blocking import SYNC, SyncDoor, drive
+from stayhand.calls.python.decorator import Tool
+from stayhand.calls.python.path import new_call
+from stayhand.calls.python.refusal import Refusal
 from stayhand.core import settings
 from stayhand.core.errors import InputError, StayhandError
 from stayhand.core.masking import mask
@@ -114,7 +114,7 @@ class Plan:
         return drive(self._run(SYNC))
 
     async def run_async(self) -> Report:
-        from stayhand.calls.decorator_async import ASYNC
+        from stayhand.calls.python.awaiting import ASYNC
 
         return await self._run(ASYNC)
 

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from fnmatch import fnmatchcase
 from typing import Any
 
-from stayhand.calls.binding_values import copied
 from stayhand.calls.protocol import Call
+from stayhand.calls.python.values import copied
 from stayhand.core import settings
 from stayhand.core.errors import ConfigError
 from stayhand.core.values import Json
