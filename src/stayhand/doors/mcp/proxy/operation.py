@@ -1,0 +1,191 @@
+"""A call that the gate has let through: its attempts, and the report of how it ended."""
+
+from __future__ import annotations
+
+import time
+
+from stayhand.calls.attempts import Attempts, settled_words
+from stayhand.calls.protocol import Call
+from stayhand.core.errors import StayhandError
+from stayhand.core.tools import ToolSpec
+from stayhand.core.values import Json
+from stayhand.doors.mcp.proxy import lookup, results, wire
+from stayhand.doors.mcp.proxy.arguments import with_key
+from stayhand.doors.mcp.proxy.exchange import Exchange
+from stayhand.doors.mcp.proxy.session import Session
+from stayhand.doors.mcp.proxy.upstream import Reply, stand_in
+from stayhand.doors.mcp.proxy.workers import log
+from stayhand.recovery.failures import Fault
+from stayhand.recovery.outcome import Outcome
+from stayhand.recovery.schemas import UnusableSchema, violation
+
+# Most servers never answer a cancelled call. One that does so later than this gives a late receipt.
+CANCEL_GRACE_SECONDS = 2.0
+
+
+def task_id(result: Json) -> str | None:
+    """The task that a server started in place of giving a result, in either generation's words."""
+    task = result if result.get("resultType") == "task" else wire.part(result, "task")
+    found = None if result.get("content") else task.get("taskId")
+    return found if isinstance(found, str) else None
+
+
+def is_interim(reply: Reply) -> bool:
+    result = wire.part(reply.message, "result")
+    return result.get("resultType") == "input_required" or task_id(result) is not None
+
+
+class Operation:
+    def __init__(self, session: Session, call: Call, spec: ToolSpec) -> None:
+        self.call = call
+        self.spec = spec
+        self.is_read = spec["effect"] == "read"
+        self._session = session
+        self._args = with_key(call["args"], spec, call["op"])
+        self._attempts = Attempts(spec, keyed="key_argument" in spec)
+        self._sent = False
+
+    def run(self, exchange: Exchange) -> Reply | None:
+        """Carry the call to its end and answer it, unless the server's reply is interim: that is returned."""
+        while True:
+            reply, fault = self._attempt(exchange)
+            if fault is None and is_interim(reply):
+                return reply
+            pause = None if fault is None else self._attempts.failed(fault)
+            if pause is None or exchange.cancelled or self._session.upstream.gone:
+                break
+            # The next attempt has an id of its own, so a reply to this one cannot be taken for its reply.
+            if exchange.sent_as is not None:
+                self._session.upstream.forget(exchange.sent_as)
+            if (late := exchange.reply(pause)) and not results.fault_in(late, self.spec, self._args):
+                reply, fault = late, None
+                if is_interim(reply):
+                    return reply
+            if fault is None or exchange.cancelled:
+                break
+        if fault is None:
+            self._complete(exchange, reply)
+        else:
+            self._fail(exchange, reply, fault)
+        return None
+
+    def conclude(self, reply: Reply) -> None:
+        """Record an ending that was overheard, and that no call of the client is waiting for."""
+        if fault := results.fault_in(reply, self.spec, self._args):
+            self.abandon(fault, results.readable(reply.message))
+        else:
+            self._attempts.succeeded()
+            self._report(self._completed(reply, self._mismatch(reply)))
+
+    def abandon(self, fault: Fault | None, result: object = None) -> None:
+        """End it without its result. No fault means that it is known to have completed."""
+        if fault is None:
+            self._attempts.succeeded()
+        else:
+            self._attempts.failed(fault)
+        self._report(self._attempts.outcome(result))
+
+    def _attempt(self, exchange: Exchange) -> tuple[Reply, Fault | None]:
+        if not exchange.send(self._args, self.spec["input_schema"]):
+            unsent = stand_in(exchange.id, "not_sent", "It was cancelled.")
+            return unsent, Fault("not_sent", definite=True, partial=self._sent)
+        self._sent = True
+        limits = (self._session.settings.call_seconds, self.spec.get("deadline"))
+        seconds = min(filter(None, limits), default=None)
+        reply = exchange.reply(seconds)
+        if reply is None and not exchange.cancelled:
+            exchange.recall({"params": {"reason": "timed out"}})
+            return stand_in(exchange.id, "timeout", "The server did not answer in time."), Fault("timeout")
+        ends = time.monotonic() + (0 if self.is_read else CANCEL_GRACE_SECONDS)
+        while reply is None and (left := ends - time.monotonic()) > 0:
+            reply = exchange.reply(left)
+        if reply is None:
+            return stand_in(exchange.id, "timeout", "It was cancelled."), Fault("interrupted")
+        return reply, self._fault_in(exchange, reply)
+
+    def _fault_in(self, exchange: Exchange, reply: Reply) -> Fault | None:
+        fault = results.fault_in(reply, self.spec, self._args)
+        # A tool that is cut short reports an error, whatever it had done by then.
+        if fault and fault.kind == "application" and not fault.error and exchange.cancelled:
+            return Fault("interrupted")
+        return fault
+
+    def _complete(self, exchange: Exchange, reply: Reply) -> None:
+        self._attempts.succeeded()
+        mismatch = self._mismatch(reply)
+        outcome = self._completed(reply, mismatch)
+        if mismatch:
+            note = (
+                f"Stayhand: this result does not fit the tool's output schema: {mismatch}. It is unaltered."
+            )
+            message = results.annotated(reply.message, note, {"stayhand/mismatch": True})
+            reply = Reply(message, wire.encode(message))
+        if self.is_read:
+            self._report(outcome)
+        elif exchange.cancelled or self._session.downstream.gone:
+            self._undelivered(reply, outcome)
+        else:
+            self._report(outcome)
+            receipt = outcome.copy()
+            receipt.pop("result", None)  # it is labelled already
+            exchange.on_cancel = lambda: self._undelivered(reply, receipt)
+        exchange.answer(reply)
+
+    def _undelivered(self, reply: Reply, outcome: Outcome) -> None:
+        self._session.memory.keep(self.call["op"], reply)
+        self._report({**outcome, "undelivered": True})
+
+    def _fail(self, exchange: Exchange, reply: Reply, fault: Fault) -> None:
+        op, unknown = self.call["op"], self._attempts.state == "unknown"
+        self._report(
+            self._attempts.outcome(None if unknown or reply.fault else results.readable(reply.message))
+        )
+        if not unknown:
+            if exchange.sent_as is not None and reply.fault == "timeout":
+                self._session.upstream.forget(exchange.sent_as)
+            exchange.answer(self._explained(reply, fault))
+            return
+        exchange.divert(lambda late: self._session.workers.run(lambda: self._late(exchange, late)))
+        happened = lookup.settle(self._session, exchange.message, self.call, self.spec, op)
+        if happened is None:
+            exchange.refuse("OUTCOME_UNKNOWN", self._attempts.words(op), operationId=op)
+        else:
+            code = "ALREADY_DONE" if happened else "FAILED"
+            exchange.refuse(code, settled_words(self.call["tool"], happened), operationId=op)
+
+    def _late(self, exchange: Exchange, reply: Reply) -> None:
+        if not self._fault_in(exchange, reply) and not is_interim(reply):
+            self._attempts.succeeded()
+            self._undelivered(reply, self._completed(reply, self._mismatch(reply)))
+
+    def _explained(self, reply: Reply, fault: Fault) -> Json | Reply:
+        """A failure as the client gets it: the server's own words, with ours where they add something."""
+        plain = fault.kind != "auth" and not fault.error and (fault.status or 0) < 400
+        if plain and len(self._attempts.faults) == 1:
+            return reply
+        words = self._attempts.words(self.call["op"])
+        return results.annotated(reply.message, words, {"stayhand/failure": fault.kind}, failed=True)
+
+    def _mismatch(self, reply: Reply) -> str | None:
+        if not (schema := self.call["definition"].get("outputSchema")):
+            return None
+        result = reply.message["result"]
+        if "structuredContent" not in result:
+            return "it has no structured content"
+        try:
+            return violation(schema, result["structuredContent"])
+        except UnusableSchema:
+            return "the schema itself cannot be used"
+
+    def _completed(self, reply: Reply, mismatch: str | None) -> Outcome:
+        outcome = self._attempts.outcome(results.readable(reply.message))
+        if mismatch:
+            outcome["mismatch"] = True
+        return outcome
+
+    def _report(self, outcome: Outcome) -> None:
+        try:
+            self._session.gate.after(self.call, outcome)
+        except StayhandError as error:
+            # The tool has run, so the agent must still be told. The gate refuses calls until this is saved.
+            log(f"How {self.call['op']} ended could not be saved. {error.message}")

@@ -1,0 +1,118 @@
+"""A server that is a child process."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import subprocess
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+from queue import SimpleQueue
+from typing import IO, cast
+
+from stayhand.core.errors import InputError
+from stayhand.core.values import Json
+from stayhand.doors.mcp.proxy import wire
+from stayhand.doors.mcp.proxy.upstream import Upstream
+from stayhand.doors.mcp.proxy.workers import background
+
+# With any of these a server could reach the store, or answer for a person.
+WITHHELD = ("STAYHAND_TOKEN", "STAYHAND_DB", "STAYHAND_KEY_PASSPHRASE")
+
+
+class StdioTransport:
+    def __init__(self, command: Sequence[str]) -> None:
+        self._command = list(command)
+        # Taken now, before the proxy's options change its own environment.
+        self._environment = {name: value for name, value in os.environ.items() if name not in WITHHELD}
+        self._lock = threading.Lock()
+        self._backlog: SimpleQueue[bytes | None] = SimpleQueue()
+        self._queued = 0
+        self._closing = False
+
+    def start(self, upstream: Upstream) -> None:
+        program = shutil.which(self._command[0]) or self._command[0]
+        try:
+            self._process = subprocess.Popen(
+                [program, *self._command[1:]],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                env=self._environment,
+            )
+        except OSError as error:
+            raise InputError(
+                "SERVER_UNAVAILABLE",
+                f"Cannot start {self._command[0]}: {error.strerror}. Check the command after `--`, and PATH.",
+            ) from None
+        self._upstream = upstream
+        self._input = cast(IO[bytes], self._process.stdin)
+        self._reader = background(self._read)
+        background(self._write_backlog)
+        background(self._watch)
+
+    def send(self, message: Json, line: bytes, schema: Json) -> None:
+        """Never waits: a server that has stopped reading must not keep a cancellation from being seen."""
+        data = line + b"\n"
+        with self._lock:
+            if self._closing:
+                return
+            if not self._queued and not (data := self._write_now(data)):
+                return
+            self._queued += 1
+            self._backlog.put(data)
+
+    def close(self, seconds: float) -> None:
+        with self._lock:
+            self._closing = True
+            self._backlog.put(None)
+        for step in (self._process.terminate, self._process.kill):
+            with suppress(subprocess.TimeoutExpired):
+                self._process.wait(seconds)
+                break
+            step()
+        self._reader.join(seconds)
+
+    def _write_now(self, data: bytes) -> bytes:
+        """Write what fits in the pipe, and return the rest."""
+        if os.name != "posix":
+            return data
+        handle = self._input.fileno()
+        os.set_blocking(handle, False)
+        try:
+            return data[os.write(handle, data) :]
+        except OSError:
+            return data
+        finally:
+            os.set_blocking(handle, True)
+
+    def _write_backlog(self) -> None:
+        try:
+            while (data := self._backlog.get()) is not None:
+                self._input.write(data)
+                self._input.flush()
+                with self._lock:
+                    self._queued -= 1
+            self._input.close()
+        except OSError:
+            self._ended()
+
+    def _read(self) -> None:
+        try:
+            for line in wire.read_lines(cast(IO[bytes], self._process.stdout), wire.MAX_SERVER_BYTES):
+                self._upstream.receive(line)
+        finally:
+            self._ended()
+
+    def _watch(self) -> None:
+        # A child of the server may keep its output open after it has died.
+        self._process.wait()
+        self._reader.join(2)
+        self._ended()
+
+    def _ended(self) -> None:
+        try:
+            how = f"exited with status {self._process.wait(0.3)}"
+        except subprocess.TimeoutExpired:
+            how = "closed its connection"
+        self._upstream.closed(f"The MCP server {how}. See its log, then start it again.")

@@ -1,0 +1,47 @@
+import os
+import shutil
+
+import pytest
+
+from tests.proxy.driver import SERVERS, Proxy, Scripted
+
+
+@pytest.fixture
+def anyio_backend():
+    return "asyncio"
+
+
+@pytest.fixture
+def server(tmp_path):
+    return Scripted(tmp_path / "server")
+
+
+@pytest.fixture
+def launch(folder):
+    """Start a proxy process with any command line, in the project's folder."""
+    started = []
+
+    def start(*args, **options):
+        started.append(Proxy(*args, **options))
+        return started[-1]
+
+    yield start
+    for proxy in started:
+        proxy.close()
+
+
+@pytest.fixture
+def connect(launch, server):
+    """Start a proxy in front of the scripted server."""
+    return lambda *args, **options: launch("--name", "bank", *args, "--", *server.command, **options)
+
+
+@pytest.fixture
+def npm_server():
+    def command(name, *args):
+        script = SERVERS / "node_modules" / "@modelcontextprotocol" / f"server-{name}" / "dist" / "index.js"
+        if not (script.exists() and shutil.which("node")) and not os.environ.get("CI"):
+            pytest.skip("needs node, and `npm ci` in tests/proxy/servers")
+        return ["node", str(script), *map(str, args)]
+
+    return command
