@@ -70,6 +70,14 @@ class LocalGate:
         with self._store.read() as tx:
             return _verdict(decide(self._facts(tx, config, Prepared(tx, config, call))))
 
+    def complete(self, call: Call, *, agent_known: bool) -> Call:
+        """Fill in what a person leaves out of a dry run: the run's agent, and the one server with that tool."""
+        validate(call)
+        with self._store.read() as tx:
+            if not agent_known and (run := runs.find(tx, call["run"])) and run["agent"]:
+                call = {**call, "agent": run["agent"]}
+            return {**call, "server": call.get("server") or pins.only_server(tx, call["tool"])}
+
     def before(self, call: Call) -> Ruling:
         try:
             return self.admit(call)

@@ -21,6 +21,11 @@ def find(tx: Tx, server: str, tool: str) -> Row | None:
     return tx.one(sql, (tx.project, server, tool))
 
 
+def only_server(tx: Tx, tool: str) -> str | None:
+    rows = tx.all("SELECT server FROM pins WHERE project = ? AND tool = ?", (tx.project, tool))
+    return rows[0]["server"] if len(rows) == 1 else None
+
+
 def definition(pin: Row | None) -> Json:
     """What a door that sees no definitions, such as a hook, can still know of the tool."""
     return {"annotations": json.loads(pin["annotations"])} if pin else {}

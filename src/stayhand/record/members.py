@@ -133,6 +133,12 @@ class Members:
         self._ledger.serve_key = key
         return who
 
+    def require_person(self, action: str) -> None:
+        """Raise now what a person's next write would raise."""
+        with self._store.read() as tx:
+            if key := self._ledger.require_person(tx, self._actor(), action).key:
+                key.private()
+
     def _require_person(self, tx: Tx, action: str) -> str:
         return self._ledger.require_person(tx, self._actor(), action, "admin").who
 

@@ -106,7 +106,7 @@ def run(args: list[str]) -> int:
     except click.Abort:
         return _fail(StayhandError("CANCELED", "Canceled."), args)
     except StayhandError as error:
-        return _fail(error, args)
+        return run(args) if _unlocked(error) else _fail(error, args)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
@@ -116,6 +116,21 @@ def run(args: list[str]) -> int:
         )
     except OSError as error:
         return _fail(StayhandError("SYSTEM_ERROR", f"{error}. Check the path and its permissions."), args)
+
+
+def _unlocked(error: StayhandError) -> bool:
+    """Ask a person at a terminal for the passphrase that a command lacked. Such a command changed nothing."""
+    if error.code != "KEY_IS_PROTECTED" or not (sys.stdin.isatty() and sys.stderr.isatty()):
+        return False
+    from stayhand.record import keys
+
+    if keys.passphrase() is not None:
+        return False
+    try:
+        keys.remember_passphrase(click.prompt("Passphrase", hide_input=True, err=True))
+    except click.Abort:
+        return False
+    return True
 
 
 def _fail(error: StayhandError, args: list[str]) -> int:

@@ -83,6 +83,7 @@ def project() -> Project:
 
 
 which_option = click.option("--which", metavar="NAME", help="The agent that acts. Default: $STAYHAND_AGENT.")
+limit_option = click.option("--limit", type=click.IntRange(1, 10**9), metavar="N", help="At most this many.")
 
 
 def say(text: str = "", *, err: bool = False, **style: Any) -> None:

@@ -1,0 +1,51 @@
+# Each target sets up what it needs, at the versions pinned in requirements/dev.txt.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(abspath $(VENV))/bin
+PINS := requirements/dev.txt
+INSTALL := "$(BIN)/python" -m pip install --quiet --disable-pip-version-check
+SERVERS := tests/proxy/servers
+
+.PHONY: demo test lint bench reference pins
+
+demo: $(VENV)/.demo
+	"$(BIN)/stayhand" demo $(ARGS)
+
+test: $(VENV)/.dev servers
+	"$(BIN)/pytest" --numprocesses logical --dist worksteal $(ARGS)
+
+lint: $(VENV)/.dev
+	"$(BIN)/ruff" check .
+	"$(BIN)/ruff" format --check .
+	"$(BIN)/mypy"
+	"$(BIN)/lint-imports"
+
+bench: $(VENV)/.dev
+	"$(BIN)/python" -m bench $(ARGS)
+
+reference: $(VENV)/.dev
+	"$(BIN)/python" -m tests.docs.reference
+
+# Needs uv.
+pins:
+	uv pip compile pyproject.toml --extra postgres --group dev --python-version 3.11 --universal \
+		--no-annotate --no-header --output-file $(PINS)
+
+$(VENV)/pyvenv.cfg:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Stayhand needs Python 3.11 or later. Name one: make PYTHON=python3.12")'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.demo: $(VENV)/pyvenv.cfg $(PINS) pyproject.toml
+	$(INSTALL) --constraint $(PINS) --editable . mcp-server-git
+	touch $@
+
+$(VENV)/.dev: $(VENV)/pyvenv.cfg $(PINS) pyproject.toml
+	$(INSTALL) --requirement $(PINS) --editable .
+	touch $@ $(VENV)/.demo
+
+# The real MCP servers that the tests put behind the proxy. Without npm, those tests skip.
+.PHONY: servers
+servers: $(if $(shell command -v npm),$(SERVERS)/node_modules/.package-lock.json)
+
+$(SERVERS)/node_modules/.package-lock.json: $(SERVERS)/package-lock.json
+	cd $(SERVERS) && npm ci --ignore-scripts --no-audit --no-fund

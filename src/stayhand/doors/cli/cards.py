@@ -1,0 +1,114 @@
+"""Drawing requests, operations and events in a terminal. Every stranger's text goes through `visible`."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from stayhand.core.text import visible
+from stayhand.core.values import Json
+from stayhand.doors.cli.base import duration, say
+
+COLOURS = {"allow": "green", "ask": "yellow", "block": "red"}
+
+
+def name(item: Mapping[str, Any]) -> str:
+    return visible(f"{item['server']}/{item['tool']}" if item.get("server") else item["tool"])
+
+
+def one_line(value: object, width: int | None = None) -> str:
+    """A value as JSON, in which a real backslash is doubled, so that text cannot pose as an escape."""
+    text = visible(json.dumps(value, ensure_ascii=False))
+    return text if width is None or len(text) <= width else f"{text[:width]}… (+{len(text) - width:,})"
+
+
+def checks(found: Iterable[Mapping[str, Any]]) -> None:
+    for check in found:
+        say(f"  {check['decision']:5}  {visible(check['rule'])}: {visible(check['message'])}")
+
+
+def request(view: Json) -> None:
+    status = view["status"]
+    say(f"{name(view)}  {status}, waited {duration(view['waitedSeconds'])}", bold=True)
+    _facts(request=view["id"], agent=view["agent"], run=view["run"], subject=view["subject"])
+    _facts(asked=view["askedAt"], why=view["why"])
+    if view["args"] is not None:
+        _arguments(view["args"], view["origins"])
+    _section("Python types", view["types"])
+    say("\nChecks", bold=True)
+    checks(view["checks"])
+    if len(view["path"]) > 1:
+        _section("Influence path", map(_step, view["path"]))
+    if len(view["waiters"]) > 1:
+        lines = [f"{each['op']} in {each['run']}, since {each['since']}" for each in view["waiters"]]
+        effects = "Approve once runs the first only; always runs them in turn; deny refuses them all."
+        _section("Identical waiting calls", [*lines, effects])
+    if view["quorum"] > 1 or view["approvers"]:
+        among = f" of {', '.join(view['approvers'])}" if view["approvers"] else ""
+        _section("Approvers", [f"It takes {view['quorum']}{among}."])
+    _section("Answers", map(_answer, view["answers"]))
+
+
+def operation(view: Json) -> None:
+    say(f"{name(view)}  {view['outcome']}", bold=True)
+    _facts(operation=view["id"], agent=view["agent"], run=view["run"], subject=view["subject"])
+    _facts(effect=view["effect"], started=view["startedAt"], ended=view["endedAt"])
+    _facts(transport=view["transport"], settled=view["settledBy"])
+    if view["conflict"]:
+        say("  A late receipt contradicts how this was settled. Check what really happened.", fg="red")
+    if view["args"] is not None:
+        _arguments(view["args"], [])
+    _section("Failed attempts", (" ".join(map(str, each.values())) for each in view["failures"]))
+
+
+def event(signed: Json) -> str:
+    by = f"{signed['which']} for {signed['who']}" if signed["which"] else signed["who"]
+    plain = {key: value for key, value in signed["data"].items() if value not in (None, [], {}, "")}
+    details = " ".join(f"{k}={one_line(v, 80)}" for k, v in plain.items() if not k.endswith("Hash"))
+    return visible(f"{signed['seq']:>5}  {signed['time']}  {signed['kind']:18}  {by}  {details}".rstrip())
+
+
+def _facts(**facts: object) -> None:
+    for label, value in facts.items():
+        if value:
+            say(f"  {label:10}{visible(str(value))}")
+
+
+def _section(title: str, lines: Iterable[str]) -> None:
+    if shown := [f"  {visible(line)}" for line in lines]:
+        say(f"\n{title}", bold=True)
+        say("\n".join(shown))
+
+
+def _arguments(args: Json, origins: list[Json]) -> None:
+    say("\nArguments", bold=True)
+    for key, value in args.items():
+        label = key if key.isidentifier() and key.isascii() else one_line(key)
+        if isinstance(value, str) and "\n" in value:  # such as a diff: each line stays a line, behind a bar
+            say(f"  {label}:")
+            say("\n".join("    | " + visible(line.replace("\\", "\\\\")) for line in value.split("\n")))
+        else:
+            say(f"  {label}: {one_line(value)}")
+        for origin in origins:
+            if origin["path"] == key or origin["path"].startswith((f"{key}.", f"{key}[")):
+                _origin(origin, whole=origin["value"] == value)
+    if not args:
+        say("  none")
+
+
+def _origin(origin: Json, *, whole: bool) -> None:
+    which = "" if whole else f"{one_line(origin['value'], 80)}: "
+    say(f"      ^ {which}{visible(origin['label'])}", fg="red" if origin["untrusted"] else "cyan")
+
+
+def _step(step: Json) -> str:
+    what = " ".join(filter(None, (step["kind"], step["tool"])))
+    origin = "" if step["trusted"] else f"  untrusted: {step['origin']}"
+    supplied = f"  supplied {', '.join(step['supplied'])}" if step["supplied"] else ""
+    return f"{step['at']}  {what}{origin}{supplied}"
+
+
+def _answer(answer: Json) -> str:
+    note = f": {answer['note']}" if answer["note"] else ""
+    return f"{answer['at']}  {answer['who']} answered {answer['answer']}{note}"
