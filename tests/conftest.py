@@ -2,8 +2,11 @@ import os
 import subprocess
 import sys
 import textwrap
+from importlib.util import find_spec
 
 import pytest
+
+from tests.postgres import Postgres, binaries
 
 
 @pytest.fixture(autouse=True)
@@ -30,9 +33,24 @@ def configure(folder):
     return lambda text: (folder / "stayhand.toml").write_text(textwrap.dedent(text))
 
 
-@pytest.fixture
-def engine():
-    return "sqlite"
+@pytest.fixture(scope="session")
+def postgres():
+    """One throwaway PostgreSQL for this process. A test that stops it must start it again."""
+    if binaries() is None or find_spec("psycopg") is None:
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("PostgreSQL is not installed")
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def engine(request, isolated, monkeypatch):
+    """Each engine in turn. Tests share one database, in which each folder is a project of its own.
+
+    For one engine alone: `@pytest.mark.parametrize("engine", ["sqlite"], indirect=True)`.
+    """
+    if request.param == "postgres":
+        monkeypatch.setenv("STAYHAND_DB", request.getfixturevalue("postgres").url)
+    return request.param
 
 
 @pytest.fixture

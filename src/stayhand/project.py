@@ -68,6 +68,7 @@ class Project(Toolbox):
         self.config: Callable[[], Config] = ConfigFile(os.path.join(self.root, FILE_NAME))
         self.server_url = None if local else os.environ.get("STAYHAND_URL") or None
         self._database = os.environ.get("STAYHAND_DB") or None
+        self._project_key = os.environ.get("STAYHAND_PROJECT_KEY") or None
         self._home: str | None = places.home()
         self._wiring = threading.RLock()
 
@@ -158,9 +159,13 @@ class Project(Toolbox):
                 "STAYHAND_URL is set, and this needs the store itself. Use the dashboard, or run it where the "
                 "server runs.",
             )
-        from stayhand.store.sqlite import SqliteStore
+        if self._home is None:
+            from stayhand.store.sqlite import SqliteStore
 
-        return SqliteStore(self.store_folder if self._home else None)
+            return SqliteStore(None)
+        from stayhand.store.engines import open_store
+
+        return open_store(self.store_folder, self._database, self._project_key)
 
     @_Part
     def ledger(self) -> Ledger:

@@ -1,0 +1,212 @@
+"""Connections to one database: how they are set up, the pool that a process shares, and what their errors mean."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import psycopg
+from psycopg.abc import Buffer
+from psycopg.adapt import AdaptersMap, Loader
+from psycopg.conninfo import conninfo_to_dict
+from psycopg.pq import TransactionStatus
+from psycopg.rows import DictRow, dict_row
+from psycopg.types.numeric import Int8BinaryDumper
+
+from stayhand.core.errors import InputError, StoreError
+
+T = TypeVar("T")
+
+SCHEMA = "stayhand"
+POOL_SIZE = 8
+# A writer that has stalled, such as a suspended process, loses the project's lock before the others give up.
+STALL_SECONDS = 10
+BUSY_SECONDS = 15
+REPLY_SECONDS = 30
+
+# Whatever the URL says wins. Without these, a host that vanishes holds a caller or a lock for hours.
+_DEFAULTS = {
+    "application_name": "stayhand",
+    "connect_timeout": "5",
+    "keepalives_idle": "10",
+    "keepalives_interval": "5",
+    "keepalives_count": "3",
+}
+_SESSION = (
+    f"SET search_path = {SCHEMA}; SET lock_timeout = '{BUSY_SECONDS}s'; SET jit = off;"
+    # A crash of PostgreSQL leaves the agents running, so a commit that it forgot would be acted on.
+    "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'"
+)
+
+
+class _Number(Loader):
+    """`sum` and `avg` give the int or float that SQLite would, and not a Decimal."""
+
+    def load(self, data: Buffer) -> int | float:
+        text = bytes(data)
+        return int(text) if text.lstrip(b"-").isdigit() else float(text)
+
+
+_TYPES = AdaptersMap(psycopg.adapters)
+_TYPES.register_loader("numeric", _Number)
+_TYPES.register_dumper(int, Int8BinaryDumper)
+_TYPES.register_dumper(bool, Int8BinaryDumper)
+
+
+class Connection(psycopg.Connection[DictRow]):
+    patience: float | None = REPLY_SECONDS
+
+    def wait(self, gen: Any, interval: float = 0.1, timeout: float | None = None) -> Any:
+        """psycopg would wait for ever on a server that is frozen, since its kernel still answers."""
+        if timeout is not None:
+            return super().wait(gen, interval, timeout)
+        try:
+            return super().wait(gen, interval, self.patience)
+        except psycopg.errors._WaitTimeout:
+            self.close()
+            raise psycopg.OperationalError(f"no reply within {self.patience} s") from None
+
+
+class Database:
+    """A bounded pool. Get one with `database`, so that all of a process's projects share it."""
+
+    def __init__(self, url: str) -> None:
+        try:
+            if not url.startswith(("postgresql://", "postgres://")):
+                raise ValueError
+            given = conninfo_to_dict(url)
+        except (psycopg.Error, ValueError):  # libpq's own message would quote the password
+            raise InputError(
+                "BAD_INPUT",
+                "STAYHAND_DB is not a PostgreSQL URL. Write postgresql://USER:PASSWORD@HOST/DATABASE, "
+                "with any special character of the password percent-encoded.",
+            ) from None
+        self._settings: dict[str, Any] = {**_DEFAULTS, **given, "client_encoding": "UTF8"}
+        self.name = f"{given.get('dbname', '')} on {str(given.get('host', 'this machine')).split('@')[-1]}"
+        self._reset()
+
+    def _reset(self) -> None:
+        self._idle: list[Connection] = []
+        self._room = threading.BoundedSemaphore(POOL_SIZE)
+        self._turns: dict[str, threading.Lock] = {}
+
+    @contextmanager
+    def turn(self, project: str) -> Iterator[None]:
+        """Writers of one project queue here, so that only the one in front takes up a connection."""
+        lock = self._turns.setdefault(project, threading.Lock())
+        if not lock.acquire(timeout=BUSY_SECONDS):
+            raise self.busy()
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def connect(self) -> Connection:
+        """A connection outside the pool, which the caller closes."""
+        db = Connection.connect(
+            autocommit=True,
+            row_factory=dict_row,
+            cursor_factory=psycopg.RawCursor,
+            context=_TYPES,
+            prepare_threshold=1,
+            **self._settings,
+        )
+        db.prepared_max = 500
+        try:
+            db.execute(_SESSION, prepare=False)
+        except BaseException:
+            db.close()
+            raise
+        return db
+
+    def take(self, begin: Callable[[Connection], T]) -> tuple[Connection, T]:
+        """A connection on which `begin` has succeeded, and what that gave. Pass it to `give_back`."""
+        if not self._room.acquire(timeout=BUSY_SECONDS):
+            raise self.busy()
+        db = None
+        try:
+            try:
+                db = self._idle.pop()
+                return db, begin(db)
+            except IndexError:
+                pass
+            except psycopg.Error:
+                if db is None or not db.broken:
+                    raise
+                # The server has restarted since this was last used. Nothing has been done on it yet.
+                db.close()
+                self.close()
+            db = self.connect()
+            return db, begin(db)
+        except BaseException:
+            self.give_back(db)
+            raise
+
+    def give_back(self, db: Connection | None) -> None:
+        try:
+            if db is not None and _is_reusable(db):
+                self._idle.append(db)
+            elif db is not None:
+                db.close()
+        finally:
+            self._room.release()
+
+    def close(self) -> None:
+        idle, self._idle = self._idle, []
+        for db in idle:
+            db.close()
+
+    def busy(self) -> StoreError:
+        return StoreError(
+            "STORE_BUSY",
+            f"The database {self.name} stayed locked for {BUSY_SECONDS} s. "
+            "Look for what holds it in pg_stat_activity, then try again.",
+        )
+
+    def explain(self, error: psycopg.Error) -> StoreError | None:
+        """The error as a user should read it, or None if it is our fault: bad SQL or a broken constraint."""
+        state = error.sqlstate or ""
+        said = " ".join((error.diag.message_primary or str(error).partition("\n")[0]).split())
+        if state == "55P03":
+            return self.busy()
+        if state in ("42P01", "XX001", "XX002"):
+            return StoreError(
+                "STORE_DAMAGED", f"The database {self.name} is damaged ({said}). Restore it from a backup."
+            )
+        if isinstance(error, psycopg.OperationalError) or state in ("25006", "25P03", "42501"):
+            return StoreError(
+                "STORE_UNAVAILABLE",
+                f"The database {self.name} cannot be used ({said}). Check STAYHAND_DB, "
+                "that PostgreSQL runs and takes writes, and that the user owns the database.",
+            )
+        return None
+
+
+def _is_reusable(db: Connection) -> bool:
+    if db.pgconn.transaction_status in (TransactionStatus.INTRANS, TransactionStatus.INERROR):
+        try:
+            db.execute("ROLLBACK", prepare=False)
+        except psycopg.Error:
+            return False
+    return db.pgconn.transaction_status == TransactionStatus.IDLE
+
+
+_DATABASES: dict[str, Database] = {}
+
+
+def database(url: str) -> Database:
+    url = url.strip()
+    return _DATABASES.get(url) or _DATABASES.setdefault(url, Database(url))
+
+
+def _after_fork() -> None:
+    """The parent's connections stay the parent's: psycopg closes none that another process opened."""
+    for each in _DATABASES.values():
+        each._reset()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)

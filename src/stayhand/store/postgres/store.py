@@ -1,0 +1,218 @@
+"""One project's store in a PostgreSQL database, which any number of machines and projects share."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
+from hashlib import sha256
+
+import psycopg
+from psycopg.pq import TransactionStatus
+from psycopg.rows import DictRow
+from psycopg.sql import quote
+
+from stayhand.core.errors import StoreError
+from stayhand.store import identity as identities
+from stayhand.store.base import GENESIS, Head, Identity, Store, Tx, too_new
+from stayhand.store.postgres import schema, whereabouts
+from stayhand.store.postgres.bell import DEAF_POLL_SECONDS, Bell, channel
+from stayhand.store.postgres.connections import STALL_SECONDS, Connection, database
+from stayhand.store.postgres.transaction import PostgresTx
+from stayhand.store.sqlite import DATABASE, SqliteStore
+
+RESOLVE_SECONDS = 5
+_READ = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+_WRITE = (
+    f"BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '{STALL_SECONDS}s';"
+    " SELECT pg_advisory_xact_lock({})"
+)
+# A statement of its own after the lock, so that it sees the last writer's commit and reads the clock after it.
+_HEAD = (
+    "SELECT version, (extract(epoch FROM clock_timestamp()) * 1000)::bigint AS now,"
+    " seq, hash, roster_seq, paused, key_check FROM format LEFT JOIN projects ON project = {}"
+)
+
+
+class _Place:
+    """What follows from knowing which project this is."""
+
+    def __init__(self, identity: Identity) -> None:
+        self.identity = identity
+        self.key_check = identities.key_check(identity)
+        head = _HEAD.format(quote(identity.project))
+        self.read = f"{_READ}; {head}".encode()
+        self.write = f"{_WRITE.format(schema.lock_number(identity.project))}; {head}".encode()
+
+
+class PostgresStore(Store):
+    """`folder` holds the project's identity, unless `key` gives it. `moving` is for `store move` alone."""
+
+    shared = True
+
+    def __init__(self, url: str, folder: str, key: str | None = None, *, moving: bool = False) -> None:
+        self.database = database(url)
+        self._folder = folder
+        self._moving = moving
+        self._place = _Place(whereabouts.parse_project_key(key)) if key else None
+        self._expected = bool(key)  # whether the database is known to have held the project
+        self._migrated = False
+        self._bell: Bell | None = None
+        self._empty = SqliteStore(None)
+
+    def read(self) -> AbstractContextManager[Tx]:
+        return self._transaction(writing=False)
+
+    def write(self, *, durable: bool = True) -> AbstractContextManager[Tx]:
+        """Every commit is durable: a crash of PostgreSQL is a power cut that the agents live through."""
+        return self._transaction(writing=True)
+
+    def pause(self) -> None:
+        if self._place is None:
+            time.sleep(DEAF_POLL_SECONDS)
+            return
+        self._bell = self._bell or Bell(self.database, self._place.identity.project)
+        self._bell.pause()
+
+    def close(self) -> None:
+        self.database.close()
+
+    @contextmanager
+    def _transaction(self, *, writing: bool) -> Iterator[Tx]:
+        try:
+            place = self._prepare(writing)
+            if place is None:
+                with self._empty.read() as nothing:
+                    yield nothing
+                return
+            expected = self._expected
+            with self.database.turn(place.identity.project) if writing else nullcontext():
+                db, row = self.database.take(lambda db: _begin(db, place.write if writing else place.read))
+                try:
+                    tx = self._enter(db, place, row, writing, expected)
+                    yield tx
+                    lost = _commit(db, tx)
+                finally:
+                    self.database.give_back(db)
+            if lost and writing:
+                self._resolve(place, tx, row["seq"] or 0, lost)
+            if not self._expected and (writing or row["seq"] is not None) and not self._moving:
+                with suppress(OSError):  # a reader need not own the folder
+                    whereabouts.mark(self._folder)
+                self._expected = True
+        except psycopg.Error as error:
+            raise self.database.explain(error) or error from error
+        for action in tx.committed:
+            action()
+
+    def _prepare(self, writing: bool) -> _Place | None:
+        """Find the identity and the tables, or for a writer make them. None if there is nothing to read."""
+        self._expected = self._expected or whereabouts.is_marked(self._folder)
+        if self._place is None:
+            found = self._identity(writing)
+            self._place = _Place(found) if found else None
+        if not self._migrated:
+            db, version = self.database.take(schema.version)
+            self.database.give_back(db)
+            if version == 0:
+                self._check_absent(self._expected)
+                if not writing:
+                    return None
+            if version < schema.LATEST:
+                with closing(self.database.connect()) as db:
+                    schema.migrate(db)
+            self._migrated = True
+        return self._place
+
+    def _identity(self, create: bool) -> Identity | None:
+        try:
+            found = identities.load(self._folder)
+            if found is None and self._expected:
+                raise identities.lost(self._folder)
+            return found or (identities.create(self._folder) if create else None)
+        except OSError as error:
+            raise StoreError(
+                "STORE_UNAVAILABLE",
+                f"Cannot use {self._folder}: {error.strerror}. Check who owns it, or set {whereabouts.KEY_VARIABLE}.",
+            ) from None
+
+    def _enter(
+        self, db: Connection, place: _Place, row: DictRow, writing: bool, expected: bool
+    ) -> PostgresTx:
+        if row["version"] > schema.LATEST:  # a newer program has migrated it while this one ran
+            raise too_new(row["version"], schema.LATEST)
+        if row["seq"] is not None:
+            if row["key_check"] != place.key_check:
+                raise StoreError(
+                    "STORE_DAMAGED",
+                    f"This machine's key for {place.identity.project} is not the one that the database knows. "
+                    f"Set {whereabouts.KEY_VARIABLE} from `stayhand store key` on a machine where it works.",
+                )
+            head = Head(row["seq"], row["hash"], row["roster_seq"], row["paused"])
+            return PostgresTx(db, place.identity, head, row["now"])
+        self._check_absent(expected)
+        tx = PostgresTx(db, place.identity, Head(), row["now"])
+        if writing:
+            tx.run(
+                "INSERT INTO projects (project, seq, hash, roster_seq, paused, key_check)"
+                " VALUES (?, 0, ?, 0, '[]', ?)",
+                (tx.project, GENESIS, place.key_check),
+            )
+        return tx
+
+    def _check_absent(self, expected: bool) -> None:
+        """The database lacks the project. Starting it afresh must not drop its caps and unknown outcomes."""
+        if expected:
+            raise StoreError(
+                "STORE_MOVED",
+                f"The database {self.database.name} does not hold this project, which was in PostgreSQL before. "
+                "Check STAYHAND_DB, or restore a backup.",
+            )
+        if not self._moving and os.path.exists(os.path.join(self._folder, DATABASE)):
+            raise StoreError(
+                "STORE_NOT_MOVED",
+                "STAYHAND_DB is set, but this project's store is still SQLite. Run: stayhand store move",
+            )
+
+    def _resolve(self, place: _Place, tx: PostgresTx, began_at: int, lost: psycopg.Error) -> None:
+        """The reply to COMMIT was lost. Return if the commit is there, and otherwise raise."""
+        deadline = time.monotonic() + RESOLVE_SECONDS
+        while tx.head.seq > began_at and time.monotonic() < deadline:
+            try:
+                # Under the lock, so that the commit in doubt has ended one way or the other.
+                db, _ = self.database.take(lambda db: _begin(db, place.write))
+                try:
+                    sql = "SELECT body FROM events WHERE project = $1 AND seq = $2"
+                    event = db.execute(sql, (tx.project, tx.head.seq)).fetchone()
+                finally:
+                    self.database.give_back(db)
+            except psycopg.OperationalError:
+                time.sleep(0.1)
+                continue
+            if event and sha256(event["body"].encode()).hexdigest() == tx.head.hash:
+                return
+            raise lost
+        raise StoreError(
+            "STORE_UNAVAILABLE",
+            f"The database {self.database.name} went away during a commit, which may or may not have been saved. "
+            "Look once it is back, before you try again.",
+        )
+
+
+def _begin(db: Connection, statements: bytes) -> DictRow:
+    """All in one round trip. The last statement gives the head."""
+    return db.execute(statements, prepare=False).set_result(-1).fetchall()[0]
+
+
+def _commit(db: Connection, tx: PostgresTx) -> psycopg.Error | None:
+    """Commit. If the connection breaks meanwhile, return that error, since the commit may have happened."""
+    if db.pgconn.transaction_status != TransactionStatus.INTRANS:  # COMMIT would roll back, and not say so
+        raise psycopg.OperationalError("the transaction was aborted")
+    try:
+        db.execute(f"NOTIFY {channel(tx.project)}; COMMIT" if tx.rung else "COMMIT", prepare=False)
+    except psycopg.Error as error:
+        if not db.closed:
+            raise
+        return error
+    return None
