@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from stayhand.record.ledger import Ledger
     from stayhand.record.members import Members
     from stayhand.record.runs import Runs
+    from stayhand.record.tokens import Tokens
     from stayhand.store.base import Store, Tx
 
 T = TypeVar("T")
@@ -136,6 +137,12 @@ class Project(Toolbox):
         from stayhand.record.members import Members
 
         return Members(self.store, self.ledger, self.actor)
+
+    @_Part
+    def tokens(self) -> Tokens:
+        from stayhand.record.tokens import Tokens
+
+        return Tokens(self.store, self.ledger, self.actor)
 
     @_Part
     def record(self) -> Record:

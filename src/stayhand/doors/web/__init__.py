@@ -1,0 +1,1 @@
+"""`stayhand serve`: the REST API and the dashboard."""

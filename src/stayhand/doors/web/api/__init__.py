@@ -1,0 +1,1 @@
+"""The REST API, under `/api`. Each module has one `router`."""

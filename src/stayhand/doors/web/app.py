@@ -1,0 +1,27 @@
+"""The application: the perimeter, the REST API and the pages."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from fastapi import FastAPI
+from fastapi.staticfiles import StaticFiles
+
+from stayhand import __version__
+from stayhand.doors.web import errors
+from stayhand.doors.web.access import Access
+from stayhand.doors.web.options import Options
+from stayhand.doors.web.perimeter import Perimeter
+from stayhand.project import Project
+
+
+def create_app(project: Project, options: Options, who: str) -> FastAPI:
+    """`who` runs the server: what `project.keys.start_serving()` returned."""
+    app = FastAPI(
+        title="Stayhand", version=__version__, docs_url=None, redoc_url=None, redirect_slashes=False
+    )
+    app.state.access = Access(project, options, who)
+    app.add_middleware(Perimeter, access=app.state.access)
+    errors.install(app)
+    app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
+    return app

@@ -1,0 +1,216 @@
+"""Secrets that name their holder to `serve`: tokens, one-time sign-in links, and browsers' sessions.
+
+A secret is its id and 256 random bits. Only its hash is kept, in an event that a person or their server
+signed, together with the holder and the role. So a row written into the database mints nothing.
+"""
+
+from __future__ import annotations
+
+import builtins
+import hmac
+import os
+from collections.abc import Callable
+from typing import NamedTuple
+
+from stayhand.core.errors import ForbiddenError, InputError, NotFoundError, RefusedError
+from stayhand.core.ids import iso_or_none, short_id
+from stayhand.core.text import visible
+from stayhand.core.values import Json, check_name, keyed_hash
+from stayhand.record.actors import ROLES, Actor, check_agent_name
+from stayhand.record.ledger import Ledger
+from stayhand.store.base import Store, Tx
+
+AGENT = "agent"
+DEFAULT_ROLE = "approver"
+LINK_SECONDS = 15 * 60
+SESSION_SECONDS = 7 * 86400
+MAX_DAYS = 3650
+_PREFIXES = {"token": "tok", "link": "lnk", "session": "ses"}
+_SECRET_LENGTH = len("tok_") + 12 + 1 + 64
+
+
+class Holder(NamedTuple):
+    """Whom a secret names."""
+
+    id: str
+    name: str
+    role: str  # one of ROLES, or AGENT
+    who: str  # the person responsible: the holder, or whoever made an agent's token
+
+    @property
+    def actor(self) -> Actor:
+        if self.role == AGENT:
+            return Actor(self.name, self.who)
+        return Actor(None, self.who, role=self.role)
+
+
+class Session(NamedTuple):
+    """A browser's two secrets. The cookie alone may read; a change needs the proof too."""
+
+    holder: Holder
+    cookie: str
+    proof: str
+
+
+class Tokens:
+    def __init__(self, store: Store, ledger: Ledger, actor: Callable[[], Actor]) -> None:
+        self._store = store
+        self._ledger = ledger
+        self._actor = actor
+
+    def create(
+        self,
+        name: str,
+        *,
+        agent: bool = False,
+        role: str | None = None,
+        days: int | None = None,
+        actor: Actor | None = None,
+    ) -> Json:
+        """Make a token for a person or an agent. The reply's `token` is the only copy of the secret."""
+        check_agent_name(name)
+        if agent and role is not None:
+            raise InputError("BAD_INPUT", "An agent's token has no role. Leave out one or the other.")
+        if role not in (None, *ROLES):
+            raise InputError("BAD_INPUT", f"The role must be one of {', '.join(ROLES)}.")
+        if days is not None and not 1 <= days <= MAX_DAYS:
+            raise InputError("BAD_INPUT", f"A token lasts from 1 to {MAX_DAYS:,} days. Choose within that.")
+        actor = (actor or self._actor())._replace(run=None)
+        with self._store.write() as tx:
+            who = self._ledger.require_person(tx, actor, "create a token", "admin").who
+            member = self._ledger.roster(tx).members.get(name)
+            if (agent and name == who) or (member and (member.role == AGENT) != agent):
+                raise RefusedError("NAME_TAKEN", f"{name} is already another member's name. Choose another.")
+            if member and member.retired:
+                raise RefusedError("REVOKED_KEY", f"{name} was retired from this project. Enrol them first.")
+            holder = Holder("", name, AGENT if agent else role or DEFAULT_ROLE, who if agent else name)
+            id, secret = self._mint(tx, actor, "token", holder, days and days * 86400)
+            return {"token": secret, **self._view(tx, id)}
+
+    def list(self, *, actor: Actor | None = None) -> builtins.list[Json]:
+        """Every token, newest first, without its secret."""
+        if (actor or self._actor()).which is not None:
+            raise ForbiddenError("PERSON_REQUIRED", "Only a person may list tokens.")
+        with self._store.read() as tx:
+            sql = "SELECT id FROM tokens WHERE project = ? AND kind = 'token' ORDER BY seq DESC"
+            return [view for row in tx.all(sql, (tx.project,)) if (view := self._view(tx, row["id"]))]
+
+    def revoke(self, id_or_name: str, *, actor: Actor | None = None) -> Json:
+        """End a token, and the sessions that were opened with it. A name serves if it has one active token."""
+        actor = (actor or self._actor())._replace(run=None)
+        check_name(id_or_name, "token's id")
+        with self._store.write() as tx:
+            self._ledger.require_person(tx, actor, "revoke a token", "admin")
+            view = self._view(tx, id_or_name) or self._named(tx, id_or_name)
+            if view["state"] != "revoked":
+                self._ledger.append(tx, actor, "token.revoked", view["id"], {"name": view["name"]})
+            return self._view(tx, view["id"])
+
+    def link(self, *, actor: Actor | None = None) -> str:
+        """The code of a link that signs this person in once, as an admin."""
+        actor = (actor or self._actor())._replace(run=None)
+        with self._store.write() as tx:
+            who = self._ledger.require_person(tx, actor, "make a sign-in link", "admin").who
+            return self._mint(tx, actor, "link", Holder("", who, "admin", who), LINK_SECONDS)[1]
+
+    def holder(self, secret: str, kind: str = "token", proof: str | None = None) -> Holder | None:
+        """Whom a secret names, if it is in force. With `proof`, that must be the session's own too."""
+        with self._store.read() as tx:
+            return self._holder(tx, secret, kind, proof)
+
+    def sign_in(self, secret: str, kind: str) -> Session | None:
+        """Open a session with a token, or with a link, which is then spent. Only `serve` can sign for it."""
+        with self._store.write() as tx:
+            if (holder := self._holder(tx, secret, kind)) is None:
+                return None
+            if holder.role == AGENT:
+                raise ForbiddenError(
+                    "PERSON_REQUIRED", "That is an agent's token. Only a person may sign in."
+                )
+            if kind == "link":
+                self._ledger.append(tx, holder.actor, "link.revoked", holder.id, {"name": holder.name})
+            proof = os.urandom(32).hex()
+            more = {"proof": _hash(tx, proof), "token": holder.id if kind == "token" else None}
+            id, cookie = self._mint(tx, holder.actor, "session", holder, SESSION_SECONDS, more)
+            return Session(holder._replace(id=id), cookie, proof)
+
+    def sign_out(self, session: Holder) -> None:
+        with self._store.write() as tx:
+            self._ledger.append(tx, session.actor, "session.revoked", session.id, {"name": session.name})
+
+    def _mint(
+        self, tx: Tx, actor: Actor, kind: str, holder: Holder, seconds: int | None, more: Json | None = None
+    ) -> tuple[str, str]:
+        id = short_id(_PREFIXES[kind])
+        secret = f"{id}_{os.urandom(32).hex()}"
+        terms = {
+            "name": holder.name,
+            "role": holder.role,
+            "who": holder.who,
+            "hash": _hash(tx, secret),
+            "endsAt": seconds and tx.now + seconds * 1000,
+            **(more or {}),
+        }
+        seq = self._ledger.append(tx, actor, f"{kind}.created", id, terms, ring=False)
+        tx.run("INSERT INTO tokens (project, id, kind, seq) VALUES (?, ?, ?, ?)", (tx.project, id, kind, seq))
+        return id, secret
+
+    def _holder(self, tx: Tx, secret: str, kind: str, proof: str | None = None) -> Holder | None:
+        if len(secret) != _SECRET_LENGTH or not secret.isascii() or not secret.isprintable():
+            return None
+        id = secret.rpartition("_")[0]
+        if (event := self._signed(tx, id, kind)) is None:
+            return None
+        terms = event["data"]
+        genuine = hmac.compare_digest(terms["hash"], _hash(tx, secret)) and (
+            proof is None or hmac.compare_digest(terms.get("proof", ""), _hash(tx, proof))
+        )
+        if not genuine or self._state(tx, event) != "active":
+            return None
+        if terms.get("token") and self._view(tx, terms["token"]).get("state") != "active":
+            return None
+        return Holder(id, terms["name"], terms["role"], terms["who"])
+
+    def _signed(self, tx: Tx, id: str, kind: str) -> Json | None:
+        seq = tx.value("SELECT seq AS value FROM tokens WHERE project = ? AND id = ?", (tx.project, id))
+        return None if seq is None else self._ledger.persons_word(tx, seq, f"{kind}.created", id)
+
+    def _state(self, tx: Tx, event: Json) -> str:
+        terms = event["data"]
+        sql = "SELECT 1 AS value FROM events WHERE project = ? AND about = ? AND kind = ?"
+        revoked = tx.value(sql, (tx.project, event["about"], event["kind"].replace("created", "revoked")))
+        # A retired agent is refused by the ledger, with a code of its own.
+        person = self._ledger.roster(tx).members.get(terms["who"])
+        if revoked or (person and person.retired):
+            return "revoked"
+        return "expired" if terms["endsAt"] is not None and terms["endsAt"] <= tx.now else "active"
+
+    def _view(self, tx: Tx, id: str) -> Json:
+        """Empty unless a person who is still enrolled signed for it."""
+        if (event := self._signed(tx, id, "token")) is None:
+            return {}
+        terms = event["data"]
+        return {
+            "id": id,
+            **{key: terms[key] for key in ("name", "role", "who")},
+            "agent": terms["role"] == AGENT,
+            "state": self._state(tx, event),
+            "createdBy": event["who"],
+            "createdAt": event["time"],
+            "endsAt": iso_or_none(terms["endsAt"]),
+        }
+
+    def _named(self, tx: Tx, name: str) -> Json:
+        rows = tx.all("SELECT id FROM tokens WHERE project = ? AND kind = 'token'", (tx.project,))
+        views = (self._view(tx, row["id"]) for row in rows)
+        found = [view for view in views if view and (view["name"], view["state"]) == (name, "active")]
+        if not found:
+            raise NotFoundError("NOT_FOUND", f"There is no token {visible(name)}. See `stayhand token list`.")
+        if len(found) > 1:
+            ids = ", ".join(view["id"] for view in found)
+            raise InputError("BAD_INPUT", f"{name} has several tokens: {ids}. Name one by its id.")
+        return found[0]
+
+
+def _hash(tx: Tx, secret: str) -> str:
+    return keyed_hash(tx.hash_key, "token", secret)
