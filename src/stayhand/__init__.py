@@ -17,8 +17,8 @@ if TYPE_CHECKING:
     from stayhand.core.errors import ConfigError as ConfigError
     from stayhand.core.errors import StayhandError as StayhandError
     from stayhand.project import Project as Project
-    from stayhand.recovery.failures import DefiniteFailure as DefiniteFailure
-    from stayhand.recovery.failures import NotSent as NotSent
+    from stayhand.recovery.exceptions import DefiniteFailure as DefiniteFailure
+    from stayhand.recovery.exceptions import NotSent as NotSent
     from stayhand.recovery.pages import Listing as Listing
     from stayhand.recovery.pages import Page as Page
     from stayhand.recovery.pages import pages as pages
@@ -29,9 +29,9 @@ __version__ = "0.1.0"
 
 _HOMES = {
     "ConfigError": "core.errors",
-    "DefiniteFailure": "recovery.failures",
+    "DefiniteFailure": "recovery.exceptions",
     "Listing": "recovery.pages",
-    "NotSent": "recovery.failures",
+    "NotSent": "recovery.exceptions",
     "Page": "recovery.pages",
     "Plan": "calls.python.plans",
     "Project": "project",

@@ -41,6 +41,7 @@ _WORDS = {
     "schema": ("the reply broke its schema", "Ask the user to check the tool and the service behind it."),
     "application": ("the reply reports an error", "Read the error before calling again."),
     "declared": ("the tool reports that it had no effect", "Read the error before calling again."),
+    "refused": ("a call that it made was stopped", "Read that refusal before calling again."),
     "control": ("the tool handed control back", "Call it again when it can go on."),
     "interrupted": ("it was interrupted", _LATER),
     "error": ("the tool raised an error", "Tell the user if it happens again."),

@@ -41,8 +41,10 @@ def broken_contract(names: Iterable[str], body: Any) -> Fault | None:
             kind, _ = kind_of_text(str(said))
             data = body.get("data") if name == "graphql" else None
             # GraphQL runs the other fields of a mutation when one fails.
-            partial = kind in ("timeout", "connection", "server") or (
-                isinstance(data, dict) and any(field is not None for field in data.values())
+            partial = kind == "server" or (
+                isinstance(data, dict) and any(v is not None for v in data.values())
             )
-            return Fault(kind or "application", definite=True, partial=partial, error=f"contract:{name}")
+            # A service that lost touch with its own backend knows no more than its caller does.
+            definite = kind not in ("timeout", "connection")
+            return Fault(kind or "application", definite=definite, partial=partial, error=f"contract:{name}")
     return None

@@ -7,12 +7,25 @@ from typing import Any
 
 from stayhand.core.values import Json
 from stayhand.recovery.contracts import broken_contract, parsed
+from stayhand.recovery.failures import kind_of_text
 
 _FLAGS = ("happened", "found", "exists")
 _WRAPPERS = ("result", "results", "data", "items")
-_YES = r"found|happened|yes|completed?|succe(?:eded|ss|ssful)|done|paid|sent|created|applied|settled"
-_NO = r"not[ _-]?found|did[ _]not[ _]happen|no|none|missing|absent"
-_DOUBT = r"\b(?:not?|never|none|unknown|ambiguous|maybe|unsure|pending|processing|queued|errors?|failed)\b"
+# The fields by which a reply speaks of itself, and of no record.
+_ENVELOPE = (
+    *("ok", "success", "status", "code", "status_code", "statusCode", "message", "msg", "detail", "title"),
+    *("reason", "documentation_url", "request_id", "requestId", "retry_after"),
+)
+_YES = (
+    r"found|happened|yes|completed?|succe(?:eded|ss|ssful)|done|paid|charged|sent|delivered|created|applied"
+    r"|settled|confirmed|receipt"
+)
+_NO = r"not[ _-]?found|did[ _]not[ _]happen|no|none|null|missing|absent"
+_DOUBT = (
+    r"(?<![a-z])(?:not?|never|none|nothing|unknown|ambiguous|maybe|unsure|pending|processing|queued|errors?"
+    r"|failed|missing)(?![a-z])"
+)
+_AN_ID = r"(?=.*\d)[\w.:/#-]++"
 
 
 def happened(answer: Any, key: str, *, final: bool, foreign: bool = False) -> bool | None:
@@ -28,8 +41,8 @@ def happened(answer: Any, key: str, *, final: bool, foreign: bool = False) -> bo
 def _found(answer: Any, key: str, foreign: bool) -> bool | None:
     if answer is None or isinstance(answer, bool):
         return bool(answer)
-    if isinstance(answer, int | float):  # a count of matches, or the id of one
-        return None if answer < 0 or (foreign and answer > 1) else answer > 0
+    if isinstance(answer, int | float):  # a count of matches or the id of one, unless it is an HTTP status
+        return None if answer < 0 or 100 <= answer < 600 or (foreign and answer > 1) else answer > 0
     if isinstance(answer, list | tuple):
         if len(answer) == 1:
             return _found(answer[0], key, foreign)
@@ -41,7 +54,10 @@ def _found(answer: Any, key: str, foreign: bool) -> bool | None:
         return True
     if re.fullmatch(_NO, word):
         return False
-    return None if foreign or word[:1] in ("", "{", "[") or re.search(_DOUBT, word) else True
+    if foreign or re.search(_DOUBT, word) or kind_of_text(word)[0] or re.search(r"\b0\b(?![.,]\d)", word):
+        return None
+    # Any other sentence may be a proxy's error page, or an apology.
+    return True if re.match(rf"(?:{_YES})\b", word) or re.fullmatch(_AN_ID, word) else None
 
 
 def _found_in_object(answer: Json, key: str, foreign: bool) -> bool | None:
@@ -57,11 +73,16 @@ def _found_in_object(answer: Json, key: str, foreign: bool) -> bool | None:
     # "success" may describe the lookup itself, with nothing found.
     if isinstance(status, str) and status.lower() not in ("ok", "success"):
         return _found(status, key, True)
-    contents = [item for name, item in answer.items() if name not in ("ok", "success", "status")]
+    codes = (str(answer.get(name)) for name in ("status", "code", "status_code", "statusCode"))
+    if any(re.fullmatch(r"[45]\d\d", code) for code in codes):
+        return None  # an HTTP error's body
+    contents = [item for name, item in answer.items() if name not in _ENVELOPE]
     if all(item is None or item in ([], {}, 0) for item in contents):
         return None if answer else False
     if len(contents) <= 2 and any(item is None or item is False or item in ([], {}) for item in contents):
         return None  # such as {"key": ..., "payment": null}
+    if any(answer.get(name) == 0 for name in ("count", "total", "total_count")):
+        return None
     if any(item and re.fullmatch(_DOUBT, str(name).lower()) for name, item in answer.items()):
         return None  # such as {"pending": true}
     return True if not foreign or (len(contents) > 1 and _holds(answer, key)) else None

@@ -11,15 +11,19 @@ from typing import Any, NamedTuple, overload
 
 from stayhand.core import settings
 from stayhand.recovery.contracts import broken_contract, parsed
-from stayhand.recovery.failures import from_exception, is_control_flow
+from stayhand.recovery.exceptions import from_exception, passes_through
 
 _ITEMS = ("items", "data", "results", "nodes", "values", "value")
 _NEXT = (
     *("next", "next_cursor", "nextCursor", "next_page_token", "nextPageToken", "next_page", "nextPage"),
-    *("next_token", "nextToken", "NextToken", "@odata.nextLink", "nextLink", "cursor", "endCursor"),
+    *("next_token", "nextToken", "NextToken", "@odata.nextLink", "nextLink", "LastEvaluatedKey"),
+    *("cursor", "endCursor"),
 )
 _MORE = ("has_more", "hasMore", "hasNextPage", "has_next", "IsTruncated")
-_TOTAL = ("total", "total_count", "totalCount")
+_TOTAL = ("total", "total_count", "totalCount", "totalSize", "@odata.count", "count")
+_PAGE_COUNT = ("total_pages", "totalPages", "last_page", "page_count", "pageCount", "pages")
+_LAST = ("isLast", "is_last", "done")
+_HINTS = ("next", "cursor", "more", "continu", "marker", "token", "after")
 _TRUNCATED = ("truncated", "incomplete_results")
 _PAGING = ("pageInfo", "response_metadata", "pagination", "paging", "meta", "links")
 
@@ -98,7 +102,7 @@ async def _pages_async(
 
 
 def _failed(listing: Listing, error: Exception) -> Listing:
-    if is_control_flow(error):
+    if passes_through(error):
         raise error
     listing.reason = "truncated" if from_exception(error).kind == "schema" else "failed"
     listing.error = error
@@ -169,16 +173,26 @@ def _read(reply: Any) -> Page | str:
         said |= body[nested] if isinstance(body.get(nested), dict) else {}
     if name is None:
         return "malformed"
-    more, total = _first(said, _MORE), _first(said, _TOTAL)
+    more, total = _has_more(said), _first(said, _TOTAL)
     cursor = None if more is False else _first(said, _NEXT)
     # A field that speaks of more pages in words unknown here must not read as the end.
     unread = more is None and any(
-        value and any(word in str(key).lower() for word in ("next", "cursor", "more", "continu", "marker"))
+        value and any(word in str(key).lower() for word in _HINTS)
         for key, value in said.items()
         if key != name and "prev" not in str(key).lower()
     )
     cut = bool(_first(said, _TRUNCATED)) or (cursor in (None, "") and (bool(more) or unread))
     return Page(body[name], cursor, total if isinstance(total, int) else None, cut)
+
+
+def _has_more(said: dict[str, Any]) -> Any:
+    """What a reply says of further pages, apart from its cursor. None if it says nothing."""
+    if (more := _first(said, _MORE)) is not None:
+        return more
+    page, count = _first(said, ("page", "current_page", "currentPage")), _first(said, _PAGE_COUNT)
+    numbered = isinstance(count, int) and count > (page if isinstance(page, int) else 1)
+    # A textual offset is a cursor, where a number only echoes the request.
+    return True if numbered or _first(said, _LAST) is False or isinstance(said.get("offset"), str) else None
 
 
 def _first(said: dict[str, Any], names: tuple[str, ...]) -> Any:

@@ -7,14 +7,14 @@ import inspect
 import os
 import threading
 from collections.abc import Callable, Coroutine
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from contextvars import copy_context
 from functools import cache, partial
 from typing import Any, TypeVar
 
 from stayhand.calls.protocol import Call, Gate, Ruling
-from stayhand.calls.python.blocking import Ended, SyncDoor, finished, wait_for_news
+from stayhand.calls.python.blocking import Driver, Ended, finished, wait_for_news
 from stayhand.core.values import Json
 
 R = TypeVar("R")
@@ -57,7 +57,7 @@ def run_apart(coroutine: Coroutine[Any, Any, R]) -> R:
     return _in_own_thread(partial(copy_context().run, asyncio.run, coroutine)).result()
 
 
-class AsyncDoor(SyncDoor):
+class AsyncDriver(Driver):
     async def do(self, action: Callable[..., R], *args: Any) -> R:
         return await off_loop(action, *args)
 
@@ -101,11 +101,8 @@ class AsyncDoor(SyncDoor):
 
 def _withdraw(gate: Gate, call: Call, deciding: Future[Ruling]) -> None:
     """Undo a decision that came after its caller was cancelled: the tool was never started."""
-    ruling = deciding.result()
-    if ruling["status"] == "run":
-        gate.after({**call, "op": ruling["op"]}, {"outcome": "failed", "transport": "not_sent"})
-    else:
-        gate.stop(call)
+    wait([deciding])
+    gate.stop(call)
 
 
-ASYNC = AsyncDoor()
+AWAITING = AsyncDriver()

@@ -1,6 +1,6 @@
 """Driving the path of a call from ordinary code.
 
-The path is written once, as a coroutine that awaits its door for everything slow. This door does each of
+The path is written once, as a coroutine that awaits its driver for everything slow. This driver does each of
 those things at once, so the coroutine never suspends and needs no event loop.
 """
 
@@ -43,13 +43,17 @@ def finished(result: Any) -> Any:
     return (item for item in list(result)) if isinstance(result, GeneratorType) else result
 
 
-class SyncDoor:
+class Driver:
     async def do(self, action: Callable[..., R], *args: Any) -> R:
         """Something of the gate's, which may block, and is never abandoned halfway."""
         return action(*args)
 
     async def before(self, gate: Gate, call: Call) -> Ruling:
-        return gate.before(call)
+        try:
+            return gate.before(call)
+        except BaseException:  # Ctrl-C, perhaps just after the intent was recorded
+            gate.stop(call)
+            raise
 
     async def wait(self, gate: Gate, call: Call, until: float) -> bool:
         return wait_for_news(gate, call, until)
@@ -74,4 +78,4 @@ class SyncDoor:
         return await self.call(function, args, kwargs)
 
 
-SYNC = SyncDoor()
+BLOCKING = Driver()

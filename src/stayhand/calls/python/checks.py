@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from stayhand.calls.protocol import Call
+from stayhand.calls.python.blocking import Driver
 from stayhand.calls.python.values import copied
 from stayhand.core import settings
 from stayhand.core.errors import ConfigError
@@ -43,15 +44,13 @@ class PythonCheck:
         decision: Any
         decision, message = answer if isinstance(answer, tuple) and len(answer) == 2 else (answer, None)
         if error is not None:
-            decision, message = (
-                "block",
-                f"The check `{self.name}` raised {type(error).__name__}. Fix the check.",
-            )
+            decision = "block"
+            message = f"The check `{self.name}` raised {type(error).__name__}. Fix the check."
         elif decision is None or decision is True or (isinstance(decision, str) and decision == "allow"):
             return []
         elif decision is False:
             decision = "block"
-        elif decision not in tuple(_SAID):
+        elif not isinstance(decision, str) or decision not in _SAID:
             decision = "block"
             message = f'The check `{self.name}` must return None, "allow", "ask" or "block". Fix the check.'
         said = str(message) if message else f"The check `{self.name}` {_SAID[decision]}."
@@ -59,3 +58,15 @@ class PythonCheck:
         return [
             {"rule": self.name, "decision": decision, "message": said, "id": f"python:{self.name}:{place}"}
         ]
+
+
+async def run_checks(driver: Driver, checks: list[PythonCheck], call: Call) -> list[Check]:
+    said = []
+    for place, check in enumerate(checks):
+        if check.applies(call["tool"]):
+            namesakes = sum(other.name == check.name for other in checks[:place])
+            answer, error = await driver.call_aside(check.function, (CallView(call),), {})
+            if error is not None and not isinstance(error, Exception):
+                raise error
+            said += check.judge(answer, error, namesakes)
+    return said

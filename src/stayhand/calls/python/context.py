@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar, Token
 from functools import wraps
-from typing import TYPE_CHECKING, Any, NamedTuple, ParamSpec, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ParamSpec, Self, TypeVar, cast
 
 from stayhand.core import settings
 from stayhand.core.errors import InputError, StayhandError
@@ -23,15 +23,10 @@ R = TypeVar("R")
 DEFAULT_AGENT = "agent"
 
 
-class Keyed(NamedTuple):
-    key: str
-    evidence: Callable[[Any], Any] | None = None  # what to keep of the result, for a plan
-
-
 RUN: ContextVar[Run | None] = ContextVar("stayhand_run", default=None)
 # True in a thread that has its run only because it was started inside it.
 INHERITED: ContextVar[bool] = ContextVar("stayhand_inherited", default=False)
-KEY: ContextVar[Keyed | None] = ContextVar("stayhand_key", default=None)
+KEY: ContextVar[str | None] = ContextVar("stayhand_key", default=None)
 ACTING: ContextVar[tuple[str, str] | None] = ContextVar("stayhand_acting", default=None)  # agent, operation
 LAST: ContextVar[Json | None] = ContextVar("stayhand_last", default=None)
 _ENTERED: ContextVar[tuple[Any, ...]] = ContextVar("stayhand_entered", default=())
@@ -84,13 +79,19 @@ class Run:
 
     def wrap(self, function: Callable[P, R]) -> Callable[P, R]:
         """A function that runs inside this run wherever it is called, such as on a queue's worker."""
+        from inspect import iscoroutinefunction
 
         @wraps(function)
         def inside(*args: P.args, **kwargs: P.kwargs) -> R:
-            with following(self, ACTING.get(), inherited=False):
+            with following(self, ACTING.get(), KEY.get(), inherited=False):
                 return function(*args, **kwargs)
 
-        return inside
+        @wraps(function)
+        async def inside_async(*args: P.args, **kwargs: P.kwargs) -> Any:
+            with following(self, ACTING.get(), KEY.get(), inherited=False):
+                return await cast(Any, function(*args, **kwargs))
+
+        return cast("Callable[P, R]", inside_async) if iscoroutinefunction(function) else inside
 
     def __enter__(self) -> Self:
         self._open()
@@ -143,9 +144,32 @@ class Run:
             INHERITED.set(entered[-1][1])
 
 
+class Acting:
+    """While a tool's own code runs: it acts as the agent, and its caller's key is not for the calls it makes."""
+
+    __slots__ = ("_acting", "_tokens")
+
+    def __init__(self, agent: str, op: str) -> None:
+        self._acting = agent, op
+
+    def __enter__(self) -> None:
+        self._tokens = ACTING.set(self._acting), KEY.set(None)
+
+    def __exit__(self, *_: object) -> None:
+        ACTING.reset(self._tokens[0])
+        KEY.reset(self._tokens[1])
+
+
 @contextmanager
-def following(run: Run | None, acting: tuple[str, str] | None, *, inherited: bool) -> Iterator[None]:
-    tokens: tuple[Token[Any], ...] = (RUN.set(run), ACTING.set(acting), INHERITED.set(inherited))
+def following(
+    run: Run | None, acting: tuple[str, str] | None, key: str | None, *, inherited: bool
+) -> Iterator[None]:
+    tokens: tuple[Token[Any], ...] = (
+        RUN.set(run),
+        ACTING.set(acting),
+        KEY.set(key),
+        INHERITED.set(inherited),
+    )
     try:
         yield
     finally:
@@ -176,7 +200,10 @@ def default_run() -> str:
 @contextmanager
 def operation_key(key: str) -> Iterator[None]:
     """Give the write made in this block a key. Once it has completed, that key never runs again."""
-    token = KEY.set(Keyed(check_name(key, "operation key")))
+    from stayhand.calls.python.threads import follow_threads
+
+    follow_threads()
+    token = KEY.set(check_name(key, "operation key"))
     try:
         yield
     finally:

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import inspect
+import logging
 from collections.abc import Callable
 from functools import partial, reduce, wraps
 from typing import Any
 
 from stayhand.calls.protocol import Gate
 from stayhand.calls.python.binding import Binder, Bound
-from stayhand.calls.python.blocking import SYNC, Ended, drive
+from stayhand.calls.python.blocking import BLOCKING, Driver, Ended, drive
 from stayhand.calls.python.checks import PythonCheck
+from stayhand.calls.python.invocation import Invocation
 from stayhand.calls.python.lookup import by_name
 from stayhand.calls.python.path import Path
 from stayhand.calls.python.refusal import Refusal, RefusalError
@@ -18,6 +20,8 @@ from stayhand.core import settings
 from stayhand.core.errors import ConfigError, InputError
 from stayhand.core.text import nearest
 from stayhand.core.values import Json, check_name
+
+log = logging.getLogger("stayhand")
 
 _TOOL_KEYS = (
     *("effect", "ask", "origin", "trusted", "show", "secret", "target", "wait", "key_argument"),
@@ -35,6 +39,13 @@ def _function_or_name(value: object, where: str) -> object:
     return value if callable(value) else settings.text(value, where)
 
 
+def _exceptions(value: object, where: str) -> tuple[type[Exception], ...]:
+    classes = tuple(value) if isinstance(value, list | tuple) else (value,)
+    if not all(isinstance(each, type) and issubclass(each, Exception) for each in classes):
+        raise ConfigError(f"{where} must be an exception class, or a tuple of them.")
+    return classes
+
+
 # The keys of `[tools.NAME]` pass here, and are checked as the config's are.
 _OPTIONS = settings.table(
     {
@@ -43,6 +54,7 @@ _OPTIONS = settings.table(
         "raises": settings.flag,
         "on_refusal": _function,
         "on_failure": settings.choice("raise", "return"),
+        "definite": _exceptions,
         "context": settings.texts,
         "lookup": _function_or_name,
         "operation_key": _function_or_name,
@@ -54,6 +66,10 @@ def _is_async(function: Any) -> bool:
     return inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__)
 
 
+def _home(function: Any) -> tuple[Any, Any]:
+    return getattr(function, "__module__", None), getattr(function, "__qualname__", None)
+
+
 class Tool:
     """A guarded function. `checks` and `siblings` are its project's, and grow as more are registered."""
 
@@ -63,9 +79,9 @@ class Tool:
         options: Json,
         gate: Callable[[], Gate],
         checks: list[PythonCheck],
-        siblings: dict[str, Tool],
+        siblings: dict[str, Callable[..., Any]],
     ) -> None:
-        if not callable(function) or isinstance(function, type):
+        if not callable(function) or isinstance(function, type | staticmethod):
             raise ConfigError(
                 f"@project.tool takes a function, not a {type(function).__name__}. Give options by keyword, "
                 "and put it directly above `def`, below any other decorator."
@@ -76,19 +92,27 @@ class Tool:
         if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
             raise ConfigError(f"{where} is a generator, which has no one outcome. Return a list instead.")
         self.name = check_name(options.get("name", own_name or type(function).__name__), "tool's name")
-        self.function, self.gate, self.checks, self.siblings = function, gate, checks, siblings
-        self.is_async = _is_async(function)
+        self.function, self.gate, self.checks, self._siblings = function, gate, checks, siblings
+        self.is_async, self.driver = _is_async(function), BLOCKING
+        if self.is_async:
+            from stayhand.calls.python.awaiting import AWAITING
+
+            self.driver = AWAITING
+        self.definite: tuple[type[Exception], ...] = options.get("definite", ())
         self.returns_failures = options.get("on_failure") == "return"
         self._options = options
-        self.lookup = options["lookup"] if callable(options.get("lookup")) else None
         declared = {key: options[key] for key in _TOOL_KEYS if key in options}
-        if self.lookup:
-            declared["lookup"] = getattr(self.lookup, "__name__", "lookup")
+        if callable(lookup := options.get("lookup")):
+            declared["lookup"] = getattr(lookup, "__name__", "lookup")
         if "idempotency_key" in inspect.signature(function).parameters and declared.get("effect") != "read":
             declared.setdefault("key_argument", "idempotency_key")
         self.declared: Json = settings.TOOL(declared, where)
         self.binder = Binder(function, options.get("context", ()), self.declared.get("key_argument"))
         self._check_names(where)
+        if self.name in siblings and _home(siblings[self.name]) != _home(function):
+            log.warning(
+                "Two tools are named `%s`, and so share rules and approvals. Set `name=` on one.", self.name
+            )
 
     def _check_names(self, where: str) -> None:
         """An option that names no parameter would silently do nothing, such as leave a secret unmasked."""
@@ -102,7 +126,8 @@ class Tool:
                     raise ConfigError(f"{where}.{option} names `{name}`, which is not a parameter.{hint}")
 
     def operation_key(self, bound: Bound) -> str | None:
-        source = self._options.get("operation_key")
+        """The key that the arguments hold. An idempotency key that the caller chose is one too."""
+        source = self._options.get("operation_key", self.declared.get("key_argument"))
         if source is None:
             return None
         try:
@@ -115,7 +140,7 @@ class Tool:
         except Exception as error:
             said = f"Its operation_key raised {type(error).__name__}. Fix the tool's declaration."
             raise InputError("BAD_INPUT", said) from None
-        return None if key is None else check_name(str(key), "operation key")
+        return None if key in (None, "") else check_name(str(key), "operation key")
 
     def mismatch(self, result: Any) -> str | None:
         """What the result should have been, if it breaks the return annotation."""
@@ -124,8 +149,35 @@ class Tool:
         except Exception:
             return "a value that can be checked"
 
-    def _deliver(self, ended: Ended) -> Any:
-        result, error = ended
+    def find_lookup(self, name: str) -> Callable[..., Any] | None:
+        """The function that was declared, unless the config names another of the project's tools."""
+        own = self._options.get("lookup")
+        return own if callable(own) and name == self.declared["lookup"] else self._siblings.get(name)
+
+    async def look_up(self, driver: Driver, args: Any, kwargs: Json) -> Ended:
+        """Serve as another tool's lookup."""
+        return await Path(Invocation(self, args, kwargs), as_lookup=True).follow_from(driver)
+
+    def dry_run(self, /, *args: Any, **kwargs: Any) -> Json:
+        """What would be decided of this call now. Nothing runs, and nothing is written."""
+        return dict(self.gate().check(drive(Invocation(self, args, kwargs).checked(BLOCKING))))
+
+    def wrapped(self) -> Callable[..., Any]:
+        def call(*args: Any, **kwargs: Any) -> Any:
+            return self._deliver(*drive(Path(Invocation(self, args, kwargs)).follow()))
+
+        async def call_async(*args: Any, **kwargs: Any) -> Any:
+            result, error = await Path(Invocation(self, args, kwargs)).follow()
+            given = self._deliver(result, error)
+            return await given if given is not result and inspect.iscoroutine(given) else given
+
+        guarded: Any = wraps(self.function)(call_async if self.is_async else call)
+        guarded.__stayhand__, guarded.dry_run = self, self.dry_run
+        if "name" in self._options or not hasattr(self.function, "__name__"):
+            guarded.__name__ = self.name  # so that the model and the rules use one name
+        return guarded  # type: ignore[no-any-return]
+
+    def _deliver(self, result: Any, error: BaseException | None) -> Any:
         if error is not None:
             raise error
         if isinstance(result, Refusal):
@@ -134,46 +186,6 @@ class Tool:
             if self._options.get("raises"):
                 raise RefusalError(result) from result.error
         return result
-
-    def wrapped(self) -> Callable[..., Any]:
-        guarded: Any = wraps(self.function)(self._caller(self._deliver, as_lookup=False))
-        guarded.__stayhand__, guarded.dry_run = self, self.dry_run
-        if "name" in self._options or not hasattr(self.function, "__name__"):
-            guarded.__name__ = self.name  # so that the model and the rules use one name
-        return guarded  # type: ignore[no-any-return]
-
-    def as_lookup(self) -> Callable[..., Any]:
-        return self._caller(_result, as_lookup=True)
-
-    def plainly(self) -> Callable[..., Any]:
-        """The guarded function, returning its refusals whatever it was declared to do with them."""
-        return self._caller(_result, as_lookup=False)
-
-    def _caller(self, deliver: Callable[[Ended], Any], *, as_lookup: bool) -> Callable[..., Any]:
-        if self.is_async:
-            from stayhand.calls.python.awaiting import ASYNC
-
-            async def call_async(*args: Any, **kwargs: Any) -> Any:
-                return deliver(await Path(self, ASYNC, args, kwargs, as_lookup).follow())
-
-            return call_async
-
-        def call(*args: Any, **kwargs: Any) -> Any:
-            return deliver(drive(Path(self, SYNC, args, kwargs, as_lookup).follow()))
-
-        return call
-
-    def dry_run(self, /, *args: Any, **kwargs: Any) -> Json:
-        """What would be decided of this call now. Nothing runs, and nothing is written."""
-        path = Path(self, SYNC, args, kwargs)
-        drive(path.check())
-        return dict(self.gate().check(path.call))
-
-
-def _result(ended: Ended) -> Any:
-    if ended[1] is not None:
-        raise ended[1]
-    return ended[0]
 
 
 def _part(owner: Any, name: str) -> Any:

@@ -12,17 +12,21 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache, wraps
 from typing import Any
 
-from stayhand.calls.python.context import ACTING, INHERITED, RUN, following
+from stayhand.calls.python.context import ACTING, INHERITED, KEY, RUN, following
 
 # A pool's worker serves whoever comes next, so it must not keep the run that happened to start it.
 _POOLS = ("concurrent.futures", "multiprocessing", "anyio", "trio", "stayhand")
 
 
+def _has_context() -> bool:
+    return bool(RUN.get() or ACTING.get() or KEY.get())
+
+
 def _carrying(function: Callable[..., Any], *, inherited: bool) -> Callable[..., Any]:
-    run, acting = RUN.get(), ACTING.get()
+    run, acting, key = RUN.get(), ACTING.get(), KEY.get()
 
     def carried(*args: Any, **kwargs: Any) -> Any:
-        with following(run, acting, inherited=inherited):
+        with following(run, acting, key, inherited=inherited):
             return function(*args, **kwargs)
 
     return carried
@@ -41,7 +45,7 @@ def follow_threads() -> None:
 
     @wraps(start)
     def start_in_run(self: threading.Thread) -> None:
-        if (RUN.get() or ACTING.get()) and not _is_pooled(self):
+        if _has_context() and not _is_pooled(self):
             carried = _carrying(self.run, inherited=True)
 
             def run() -> None:
@@ -56,7 +60,7 @@ def follow_threads() -> None:
     @wraps(submit)
     def submit_in_run(self: ThreadPoolExecutor, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         # A job for another interpreter is pickled, which a closure cannot be.
-        if (RUN.get() or ACTING.get()) and type(self).__name__ != "InterpreterPoolExecutor":
+        if _has_context() and type(self).__name__ != "InterpreterPoolExecutor":
             fn = _carrying(fn, inherited=INHERITED.get())
         return submit(self, fn, *args, **kwargs)
 

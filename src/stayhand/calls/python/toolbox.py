@@ -9,7 +9,6 @@ if TYPE_CHECKING:
     from stayhand.calls.protocol import Call, Gate
     from stayhand.calls.python.checks import PythonCheck
     from stayhand.calls.python.context import Run
-    from stayhand.calls.python.decorator import Tool
     from stayhand.calls.python.plans import Plan
     from stayhand.core.values import Json
 
@@ -18,9 +17,9 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 class Toolbox:
     def __init__(self, gate_factory: Callable[[], Gate]) -> None:
-        self._toolbox_gate = gate_factory
-        self._toolbox_tools: dict[str, Tool] = {}
-        self._toolbox_checks: list[PythonCheck] = []
+        self._get_gate = gate_factory
+        self._guarded: dict[str, Any] = {}
+        self._python_checks: list[PythonCheck] = []
 
     @overload
     def tool(self, function: F, /, **options: Any) -> F: ...
@@ -30,15 +29,15 @@ class Toolbox:
         """Guard a function. A call returns its result, or a `Refusal` if it was stopped.
 
         The options are the keys of `[tools.NAME]` (`effect`, `ask`, `origin`, `trusted`, `wait`, `lookup`
-        and so on), and `name`, `raises`, `on_refusal`, `on_failure`, `context` and `operation_key`.
+        and so on), and `name`, `raises`, `on_refusal`, `on_failure`, `definite`, `context` and `operation_key`.
         """
         if function is None:
             return lambda function: self.tool(function, **options)
         from stayhand.calls.python.decorator import Tool
 
-        tool = Tool(function, options, self._toolbox_gate, self._toolbox_checks, self._toolbox_tools)
-        self._toolbox_tools[tool.name] = tool
-        return tool.wrapped()
+        tool = Tool(function, options, self._get_gate, self._python_checks, self._guarded)
+        self._guarded[tool.name] = guarded = tool.wrapped()
+        return guarded
 
     def run(
         self,
@@ -53,7 +52,7 @@ class Toolbox:
         """A run, for `with` or `async with`. An `id` carries one on; `wait` limits its calls' waiting."""
         from stayhand.calls.python.context import Run
 
-        return Run(self._toolbox_gate, agent, prompt, id, subject, prompt_trusted, wait)
+        return Run(self._get_gate, agent, prompt, id, subject, prompt_trusted, wait)
 
     @overload
     def check(self, name: str, args: Json | None = None, /, **where: str | None) -> Json: ...
@@ -73,7 +72,7 @@ class Toolbox:
             return self.dry_run(what, args, **options)
         from stayhand.calls.python.checks import PythonCheck
 
-        self._toolbox_checks.append(PythonCheck(what, **options))
+        self._python_checks.append(PythonCheck(what, **options))
         return what
 
     def dry_run(
@@ -84,19 +83,18 @@ class Toolbox:
         run: str | None = None,
         agent: str | None = None,
         subject: str | None = None,
+        key: str | None = None,
     ) -> Json:
         """What would be decided of a call now, as `{decision, checks}`. It runs and writes nothing."""
-        call = self._toolbox_call(tool, args)
-        call["run"], call["agent"] = run or call["run"], agent or call["agent"]
-        call["subject"] = subject or call.get("subject")
-        return dict(self._toolbox_gate().check(self._toolbox_checked(call)))
+        call = self._rehearse(tool, args, run=run, agent=agent, subject=subject, key=key)
+        return dict(self._get_gate().check(call))
 
-    def request(self, tool: str, args: Json | None = None) -> str | None:
+    def request(self, tool: str, args: Json | None = None, *, key: str | None = None) -> str | None:
         """If a call would wait for a person, put it in the inbox and return the request's id. It never runs.
 
         None means that there is nothing to wait for: the call would run, or be refused, at once.
         """
-        gate, call = self._toolbox_gate(), self._toolbox_checked(self._toolbox_call(tool, args))
+        gate, call = self._get_gate(), self._rehearse(tool, args, key=key)
         if gate.check(call)["decision"] != "ask":
             return None
         ruling = gate.before(call)
@@ -109,23 +107,9 @@ class Toolbox:
 
         return Plan(id)
 
-    def _toolbox_call(self, tool: str, args: Json | None) -> Call:
-        """The call that these arguments make, bound as the decorator would bind them if it knows the tool."""
-        from stayhand.calls.python.blocking import SYNC
-        from stayhand.calls.python.path import Path, new_call
-        from stayhand.core.values import check_arguments
+    def _rehearse(self, name: str, args: Json | None, **instead: str | None) -> Call:
+        from stayhand.calls.python.invocation import rehearse
 
-        args = {} if args is None else args
-        if (known := self._toolbox_tools.get(tool)) is None or not isinstance(args, dict):
-            return new_call(tool, check_arguments(args))
-        path = Path(known, SYNC, (), known.binder.with_context(args), rehearsal=True)
-        return {**path.call, "checks": path.faults}
-
-    def _toolbox_checked(self, call: Call) -> Call:
-        from stayhand.calls.python.blocking import SYNC, drive
-        from stayhand.calls.python.path import python_checks
-
-        return {
-            **call,
-            "checks": call.get("checks") or drive(python_checks(SYNC, self._toolbox_checks, call)),
-        }
+        tool = self._guarded[name].__stayhand__ if name in self._guarded else None
+        given = {field: value for field, value in instead.items() if value is not None}
+        return rehearse(tool or name, {} if args is None else args, self._python_checks, given)

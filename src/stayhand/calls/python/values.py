@@ -16,7 +16,7 @@ from typing import Any
 
 from stayhand.core.errors import InputError
 from stayhand.core.values import MAX_ARGUMENT_BYTES, MAX_DEPTH, Json
-from stayhand.recovery.failures import is_response
+from stayhand.recovery.exceptions import is_response
 
 SCALARS = frozenset({str, int, float, bool, type(None)})
 # Packages whose values are wholly described by their text, such as a UUID or a URL.

@@ -1,0 +1,242 @@
+"""Failure classes, waits, contracts, schemas and lookups: the pure parts that both doors share."""
+
+import io
+import json
+import time
+import urllib.error
+from email.utils import formatdate
+
+import httpx
+import openai
+import pytest
+import requests
+
+from stayhand.calls.attempts import Attempts
+from stayhand.core.errors import RefusedError
+from stayhand.recovery.contracts import broken_contract
+from stayhand.recovery.exceptions import from_exception
+from stayhand.recovery.failures import Fault, from_rpc_error, from_status, from_text
+from stayhand.recovery.lookups import happened
+from stayhand.recovery.schemas import UnusableSchema, violation
+
+URL = "http://127.0.0.1/"
+
+
+def httpx_error(status, headers):
+    response = httpx.Response(status, headers=headers, request=httpx.Request("GET", URL))
+    return httpx.HTTPStatusError("", request=response.request, response=response)
+
+
+def requests_error(status, headers):
+    response = requests.Response()
+    response.status_code = status
+    response.headers.update(headers)
+    return requests.HTTPError(response=response)
+
+
+def urllib_error(status, headers):
+    return urllib.error.HTTPError(URL, status, "", headers, io.BytesIO())
+
+
+def sdk_error(status, headers):
+    return openai.APIStatusError("", response=httpx_error(status, headers).response, body=None)
+
+
+def boto_shaped_error(status, headers):
+    error = Exception()
+    error.response = {"ResponseMetadata": {"HTTPStatusCode": status, "HTTPHeaders": headers}}
+    return error
+
+
+@pytest.mark.parametrize("make", [httpx_error, requests_error, urllib_error, sdk_error, boto_shaped_error])
+@pytest.mark.parametrize(
+    ("status", "headers", "kind", "definite", "wait"),
+    [
+        (401, {}, "auth", True, None),
+        (403, {"X-RateLimit-Remaining": "12", "X-RateLimit-Reset": "5"}, "permission", True, None),
+        (403, {"X-RateLimit-Remaining": "0", "X-RateLimit-Reset": "5"}, "rate_limit", True, 5),
+        (403, {"Retry-After": "3"}, "rate_limit", True, 3),
+        (404, {}, "not_found", True, None),
+        (422, {}, "input", True, None),
+        (429, {"Retry-After": "2"}, "rate_limit", False, 2),
+        (503, {"Retry-After": "soon"}, "server", False, None),
+    ],
+)
+def test_http_errors_of_each_library(make, status, headers, kind, definite, wait):
+    fault = from_exception(make(status, headers))
+    assert (fault.kind, fault.definite, fault.wait, fault.status) == (kind, definite, wait, status)
+
+
+def test_a_wait_may_be_a_date_or_an_epoch():
+    later = time.time() + 1000
+    for headers in (
+        {"Retry-After": formatdate(later, usegmt=True)},
+        {"x-ratelimit-remaining": "0", "x-ratelimit-reset": str(int(later))},
+    ):
+        assert 900 < from_status(403, headers).wait <= 1000
+    assert from_status(429, {"Retry-After": formatdate(0, usegmt=True)}).wait == 0
+    assert from_status(429, {"Retry-After": "-5"}).wait == 0
+    assert from_status(429, {"Retry-After": "nan"}).wait is None
+    assert from_status(403, {}, "You have exceeded a secondary rate limit").wait == 60
+
+
+@pytest.mark.parametrize(
+    ("error", "kind"),
+    [
+        (TimeoutError(), "timeout"),
+        (httpx.ReadTimeout(""), "timeout"),
+        (requests.ConnectTimeout(), "timeout"),
+        (urllib.error.URLError(TimeoutError()), "timeout"),
+        (openai.APITimeoutError(httpx.Request("GET", URL)), "timeout"),
+        (ConnectionRefusedError(), "connection"),
+        (httpx.ConnectError(""), "connection"),
+        (httpx.RemoteProtocolError(""), "connection"),
+        (requests.ConnectionError(), "connection"),
+        (requests.exceptions.ChunkedEncodingError(), "connection"),
+        (urllib.error.URLError("no route"), "connection"),
+        (json.JSONDecodeError("", "", 0), "schema"),
+        (ValueError("404"), "error"),
+        (RefusedError("DENIED", ""), "error"),
+        (SystemExit(404), "interrupted"),
+    ],
+    ids=repr,
+)
+def test_no_other_exception_proves_that_nothing_happened(error, kind):
+    fault = from_exception(error)
+    assert (fault.kind, fault.definite) == (kind, False)
+
+
+def test_a_4xx_proves_nothing_once_wrapped_or_after_a_timeout():
+    wrapped, second_try = RuntimeError(), httpx_error(409, {})
+    wrapped.__cause__, second_try.__context__ = httpx_error(401, {}), httpx.ReadTimeout("")
+    assert (from_exception(wrapped).kind, from_exception(wrapped).definite) == ("auth", False)
+    assert not from_exception(second_try).definite
+
+
+@pytest.mark.parametrize(
+    ("text", "kind", "definite"),
+    [
+        ("Error executing tool pay: The read operation timed out", "timeout", False),
+        ("Server error '502 Bad Gateway' for url", "server", False),
+        ("Request failed with status code 429", "rate_limit", False),
+        ("TypeError: fetch failed", "connection", False),
+        ("Error executing tool pay", "error", False),
+        ("HTTP 401", "auth", True),
+        ("Client error '422 Unprocessable Entity'", "input", True),
+        ("ENOENT: no such file or directory", "not_found", True),
+        ("The balance of 500 is too low", "application", True),
+        ("Could not find exact match for edit:\nraise TimeoutError(503)", "application", True),
+    ],
+)
+def test_the_text_of_an_mcp_error(text, kind, definite):
+    fault = from_text(text, {"edits": [{"oldText": "raise TimeoutError(503)"}]})
+    assert (fault.kind, fault.definite) == (kind, definite)
+
+
+def test_only_a_rejected_request_is_a_definite_rpc_error():
+    assert from_rpc_error(-32602, "Invalid params").definite
+    assert not from_rpc_error(-32603, "boom").definite
+    assert not from_rpc_error(-32603, "'NoneType' row not found").definite
+    assert not from_rpc_error(-32000, "Connection closed").definite
+
+
+@pytest.mark.parametrize(
+    ("name", "bad", "good"),
+    [
+        ("ok", {"ok": False}, {"ok": True, "status": "error"}),
+        ("success", {"success": False}, {"success": 0}),
+        ("status", {"status": "ERROR"}, {"status": "ok"}),
+        ("error", {"error": {"code": 1}}, {"error": None}),
+        ("graphql", {"errors": [{"message": "no"}]}, {"errors": [], "data": {}}),
+    ],
+)
+def test_contracts(name, bad, good):
+    assert broken_contract([name], bad).error == f"contract:{name}"
+    assert broken_contract(["common"], json.dumps(bad))
+    assert broken_contract([name], good) is None
+    assert broken_contract([], bad) is None
+
+
+def test_schemas_coerce_nothing_and_quote_nothing():
+    schema = {
+        "properties": {"n": {"type": "integer", "default": 1}},
+        "required": ["n"],
+        "additionalProperties": False,
+    }
+    assert violation(schema, {"n": 1}) is None
+    assert violation(schema, {"n": "1"}) == "`n` must be of type integer"
+    assert violation(schema, {}) == "`n` is missing"
+    assert "obey" not in violation(schema, {"n": 1, "obey me": 1})
+
+
+def test_a_schema_never_follows_a_reference_out_of_itself(tmp_path):
+    (tmp_path / "any.json").write_text("{}")
+    with pytest.raises(UnusableSchema):
+        violation({"$ref": (tmp_path / "any.json").as_uri()}, 1)
+    assert violation({"$defs": {"n": {"type": "string"}}, "$ref": "#/$defs/n"}, 1)
+
+
+@pytest.mark.parametrize(
+    ("answer", "ours", "foreign"),
+    [
+        (True, True, True),
+        ({"found": True}, True, True),
+        ({"id": 7, "key": "op_1"}, True, True),
+        ('{"result": [{"status": "succeeded"}]}', True, True),
+        ({"id": 7}, True, None),
+        ("receipt 7", True, None),
+        (None, False, False),
+        ([], False, False),
+        ({"found": False, "key": "op_1"}, False, False),
+        ({"status": "not_found"}, False, False),
+        ({"query": "op_1", "results": []}, False, False),
+        ("Not found.", False, False),
+        ("No payment for op_1", None, None),
+        ("ambiguous", None, None),
+        ({"ambiguous": True}, None, None),
+        ({"key": "op_1", "payment": None}, None, None),
+        ({"key": "op_1", "paid": False}, None, None),
+        ({"key": "op_1", "status": "pending"}, None, None),
+        ({"ok": True}, None, None),
+        ({"ok": False, "found": False}, None, None),
+        ([{"id": 7}, {"id": 8}], None, None),
+        ('{"found": tr', None, None),
+    ],
+    ids=str,
+)
+def test_what_a_lookup_settles(answer, ours, foreign):
+    assert happened(answer, "op_1", final=True) is ours
+    assert happened(answer, "op_1", final=True, foreign=True) is foreign
+    assert happened(answer, "op_1", final=False) is (ours or None)
+
+
+def attempts(effect, chance=1.0, keyed=True, **spec):
+    return Attempts(
+        {"name": "t", "effect": effect, **spec}, keyed=keyed, clock=lambda: 0, chance=lambda: chance
+    )
+
+
+def test_backoff_grows_is_jittered_and_ends_after_three():
+    for chance, pauses in ((0.0, [0.125, 0.25, None]), (1.0, [0.25, 0.5, None])):
+        read = attempts("read", chance)
+        assert [read.failed(Fault("timeout")) for _ in pauses] == pauses
+
+
+def test_a_wait_that_was_asked_for_is_honoured_unless_it_passes_the_deadline():
+    assert attempts("read", 0.0).failed(Fault("rate_limit", wait=7)) == 7
+    late = attempts("read", deadline=5)
+    assert late.failed(Fault("rate_limit", wait=7)) is None
+    assert "deadline" in late.words("op_1")
+
+
+def test_a_write_is_retried_only_if_idempotent_and_keyed():
+    assert attempts("write").failed(Fault("timeout")) is None
+    assert attempts("idempotent", keyed=False).failed(Fault("timeout")) is None
+    assert attempts("idempotent").failed(Fault("timeout"))
+
+
+def test_a_definite_failure_does_not_clear_an_earlier_doubt():
+    write = attempts("idempotent")
+    write.failed(Fault("timeout"))
+    write.failed(from_status(401))
+    assert write.state == "unknown"
