@@ -6,13 +6,14 @@ from importlib.util import find_spec
 
 import pytest
 
+from stayhand.record.actors import AGENT_SHELLS
 from tests.postgres import Postgres, binaries
 
 
 @pytest.fixture(autouse=True)
 def isolated(tmp_path_factory, monkeypatch):
     """Every test has a home of its own, and none of the caller's Stayhand settings."""
-    for name in [name for name in os.environ if name.startswith("STAYHAND_")]:
+    for name in [name for name in os.environ if name.startswith("STAYHAND_") or name in AGENT_SHELLS]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("STAYHAND_HOME", str(tmp_path_factory.mktemp("home")))
     monkeypatch.setenv("STAYHAND_USER", "owner")

@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from stayhand.record.members import Members
     from stayhand.record.runs import Runs
     from stayhand.record.tokens import Tokens
+    from stayhand.record.storage import Storage
     from stayhand.store.base import Store, Tx
 
 T = TypeVar("T")
@@ -149,6 +150,12 @@ class Project(Toolbox):
         from stayhand.record.audit import Record
 
         return Record(self.store, self._auditors)
+
+    @_Part
+    def storage(self) -> Storage:
+        from stayhand.record.storage import Storage
+
+        return Storage(self.root, self._database, lambda: self.store, self.actor, self._auditors)
 
     # What those stand on
 
