@@ -1,9 +1,12 @@
 """Helpers shared by the tests: real processes, and waiting for a condition."""
 
 import json
+import os
+import select
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
@@ -38,3 +41,47 @@ def until(condition, seconds=60):
 def stored_bytes(folder):
     """Everything in every file under a folder, to search for what must not be kept."""
     return b"\0".join(path.read_bytes() for path in Path(folder).rglob("*") if path.is_file())
+
+
+class Terminal:
+    """The installed command on a real pseudo-terminal."""
+
+    def __init__(self, *args, **options):
+        self._screen, program = os.openpty()
+        command = [STAYHAND, *map(str, args)]
+        streams = dict.fromkeys(("stdin", "stdout", "stderr"), program)
+        self._process = subprocess.Popen(command, start_new_session=True, **streams, **options)
+        os.close(program)
+        self._unread = b""
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        self._process.kill()
+        self._process.wait()
+        os.close(self._screen)
+
+    def expect(self, *texts):
+        """Read on until each text has appeared, in order."""
+        for text in map(str.encode, texts):
+            while text not in self._unread:
+                assert self._read(), (text, self._unread)
+            self._unread = self._unread.partition(text)[2]
+
+    def _read(self):
+        data = b""
+        if select.select([self._screen], [], [], 90)[0]:
+            with suppress(OSError):  # the program has ended
+                data = os.read(self._screen, 65536)
+        self._unread += data
+        return data
+
+    def type(self, line):
+        os.write(self._screen, f"{line}\n".encode())
+
+    def status(self):
+        while self._read():
+            pass
+        assert b"Traceback" not in self._unread, self._unread
+        return self._process.wait(60)

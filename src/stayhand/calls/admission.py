@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from stayhand.calls import caps, grants, pins, wording
+from stayhand.calls import caps, grants, handover, pins, wording
 from stayhand.calls.course import Course, Facts
 from stayhand.calls.prepared import Prepared
 from stayhand.calls.protocol import Ruling
@@ -50,6 +50,7 @@ class Admission:
             why += f" Their note: {note}"
         if code == "ALREADY_DONE" and facts.repeat.row:
             repeats.note_told(tx, facts.repeat.row, call.run)
+            operations.bind_key(tx, call.caller_key, facts.repeat.row["id"])  # a replay must hear the same
         if course.earlier:
             ruling["earlierOp"] = course.earlier
         rules = [check["rule"] for check in course.checks if check["decision"] == "block"]
@@ -117,10 +118,7 @@ class Admission:
         if course.approved and pins.changed(call.pin, call.call.get("definition")):
             self._pin()
         if facts.handed:
-            tx.run(
-                "UPDATE operations SET owner = ?, beat = ?, effect = ?, targets = ? WHERE project = ? AND id = ?",
-                (owner, tx.now, call.spec["effect"], self._targets(), tx.project, op),
-            )
+            handover.take(tx, facts.handed, call, owner, self._targets())
             if call.recoverable and tx.held(op) is None:
                 self._hold(op)
         else:
@@ -135,9 +133,7 @@ class Admission:
             grants.count_use(tx, grant)
         caps.charge(tx, facts.charges)
         repeats.note_repeated(tx, facts.earlier)
-        if call.caller_key:  # an earlier attempt under this key had no effect
-            sql = "UPDATE operations SET caller_key = NULL WHERE project = ? AND caller_key = ?"
-            tx.run(sql, (tx.project, call.caller_key))
+        operations.bind_key(tx, call.caller_key, call.op)  # an earlier attempt under it had no effect
         request = facts.request["id"] if facts.request and (course.approved or facts.waiting) else None
         data = {
             **self._describe(course),
@@ -148,11 +144,11 @@ class Admission:
         seq = self._ledger.append(tx, self._actor, "call.started", call.op, data, ring=bool(request))
         tx.run(
             "INSERT INTO operations (project, id, seq, tool, server, agent, subject, run, effect, args_hash,"
-            " tool_key, caller_key, targets, request, owner, outcome, watch, detail, started_at, beat)"
-            " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 'running', 'open', '{}', ?, ?)",
+            " tool_key, targets, request, owner, outcome, watch, detail, started_at, beat)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 'running', 'open', '{}', ?, ?)",
             (
                 *(tx.project, call.op, seq, call.tool, call.server, call.agent, call.subject, call.run),
-                *(call.spec["effect"], call.args_hash, call.tool_key, call.caller_key, self._targets()),
+                *(call.spec["effect"], call.args_hash, call.tool_key, self._targets()),
                 *(request, owner, tx.now, tx.now),
             ),
         )

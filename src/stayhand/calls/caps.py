@@ -48,7 +48,7 @@ def judge(cap: Json, used: int, amount: int | None) -> Check:
 def _amount(cap: Json, args: Json) -> int | None:
     if "sum" not in cap:
         return UNIT
-    values = list(select(args, tuple(cap["sum"].split("."))))
+    values = list(select(args, tuple(cap["sum"].split(".")), any_case=True))
     return sum(map(_millionths, values)) if all(is_number(v) and v >= 0 for v in values) else None
 
 

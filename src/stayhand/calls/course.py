@@ -27,15 +27,17 @@ class Facts:
     def __init__(
         self, tx: Tx, config: Config, ledger: Ledger, inbox: Inbox, presence: Presence, call: Prepared
     ) -> None:
+        self.handed = call.handed
         self.now = tx.now
         self.expires_seconds: float | None = config.approvals.get("expires_seconds")
         self.earlier: list[repeats.Earlier] = []
-        if call.recoverable or call.server:
-            self.earlier = repeats.gather(tx, presence, call.tool_key, call.args_hash, call.run)
-        self.handed: Row | None = None if "detached" in call.call else self._take_handed(call)
         self.checks, self.charges = policy.gather(tx, config, call, charged=self.handed is not None)
         self.repeat = repeats.Repeat()
         if call.recoverable:
+            earlier = repeats.gather(tx, presence, call.tool_key, call.args_hash, call.run)
+            self.earlier = [
+                each for each in earlier if not self.handed or each.row["id"] != self.handed["id"]
+            ]
             keyed = operations.keyed(tx, call.caller_key) if call.caller_key else None
             self.repeat = repeats.judge(self.earlier, keyed, call.args_hash, call.target_hashes)
 
@@ -52,15 +54,6 @@ class Facts:
             self.ahead = any(waiter is None or each["place"] < waiter["place"] for each in queue)
         asks = request or any(check["decision"] == "ask" for check in self.checks)
         self.grants = grants.matching(tx, ledger, call) if asks else []
-
-    def _take_handed(self, call: Prepared) -> Row | None:
-        """The hook's operation for this very call, if it came through one. That is no earlier call."""
-        for each in self.earlier:
-            hooked = each.row["owner"] in (operations.HOOKED, operations.HANDOFF)
-            if hooked and each.outcome == "running" and each.row["args_hash"] == call.args_hash:
-                self.earlier.remove(each)
-                return each.row
-        return None
 
 
 def _is_void(request: Row) -> bool:

@@ -6,12 +6,12 @@ validate -> check -> wait for a person -> check again and record the intent    `
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
-from stayhand.calls import pins, upkeep, wording
+from stayhand.calls import handover, pins, upkeep, wording
 from stayhand.calls.admission import Admission
 from stayhand.calls.course import Course, Facts, decide
 from stayhand.calls.prepared import Prepared, validate
@@ -19,7 +19,7 @@ from stayhand.calls.protocol import Call, Ruling, RunSpec, Verdict
 from stayhand.calls.receipts import Receipts
 from stayhand.calls.waiting import Waiting
 from stayhand.core.config import Config
-from stayhand.core.errors import InputError, StayhandError, StoreError
+from stayhand.core.errors import InputError, RefusedError, StayhandError, StoreError
 from stayhand.core.tools import resolve
 from stayhand.core.values import MAX_NAME_LENGTH, Json, check_arguments, check_name
 from stayhand.core.verdicts import strictest
@@ -50,25 +50,20 @@ class LocalGate:
         feed: Feed,
         who: str | None = None,
     ) -> None:
-        self._store, self._config, self._ledger, self._presence, self._who = (
-            store,
-            config,
-            ledger,
-            presence,
-            who,
-        )
+        self._store, self._config, self._ledger = store, config, ledger
+        self._presence, self._who = presence, who
         self._inbox = Inbox(ledger, config)
         self._receipts = Receipts(ledger, self._inbox, presence)
         self._waiting = Waiting(store, feed)
         self._pulse = upkeep.Pulse(self.beat)
-        self._unsaved: list[tuple[Call, Outcome]] = []
-        self._saving = threading.Lock()
+        self._owed = upkeep.Owed()
+        self._held: dict[str, Ruling] = {}  # the last ruling of each call that waits
 
     def check(self, call: Call) -> Verdict:
         validate(call)
         config = self._config()
         with self._store.read() as tx:
-            return _verdict(decide(self._facts(tx, config, Prepared(tx, config, call))))
+            return _verdict(decide(self._facts(tx, config, self._prepare(tx, config, call))))
 
     def complete(self, call: Call, *, agent_known: bool) -> Call:
         """Fill in what a person leaves out of a dry run: the run's agent, and the one server with that tool."""
@@ -79,55 +74,76 @@ class LocalGate:
             return {**call, "server": call.get("server") or pins.only_server(tx, call["tool"])}
 
     def before(self, call: Call) -> Ruling:
+        held = self._held.pop(call.get("op", ""), None)
         try:
-            return self.admit(call)
+            ruling = self.admit(call)
         except StayhandError as error:
-            why = f"{error.message} [{error.code}]"
+            if isinstance(error, StoreError) and self._store.shared:
+                if held:  # its request is still there, so it waits for the database to come back
+                    self._held[call["op"]] = held
+                    return held
+                if not isinstance(error, upkeep.StillOwedError):  # the commit may have landed unheard
+                    self._owed.add(partial(self._give_up, call))
+            return _fault(call, f"{error.message} [{error.code}]")
         except Exception as error:  # its text may hold arguments, so only its class is named
-            why = f"Stayhand could not check it ({type(error).__name__})."
-        message = wording.refusal("BLOCKED", call.get("tool"), why)
-        return {"status": "refuse", "op": call.get("op", ""), "code": "BLOCKED", "message": message}
+            return _fault(call, f"Stayhand could not check it ({type(error).__name__}).")
+        if ruling["status"] == "wait":
+            self._held[call["op"]] = ruling
+        return ruling
 
     def admit(self, call: Call) -> Ruling:
         """`before`, for a caller that must tell a fault, which it may try again, from a refusal."""
         validate(call)
         config = self._config()
-        self._save_receipts()
-        actor = self._actor(call["agent"], call["run"])
+        self._owed.pay()  # until every result so far is labelled, no call can be judged
         with self._store.write(durable=not _surely_a_read(config, call)) as tx:
-            prepared = Prepared(tx, config, call)
+            prepared = self._prepare(tx, config, call)
             if row := operations.find(tx, call["op"]):
                 return _again(row, prepared)
+            actor = self._actor(prepared.agent, prepared.run)
             owner = call.get("owner") or self._presence.me()
             if prepared.run_row is None or prepared.run_row["ended_at"] is not None:
                 self._open(tx, actor, prepared.subject)
             facts = self._facts(tx, config, prepared)
-            ruling = Admission(tx, self._ledger, self._inbox, actor, prepared, facts).act(
-                decide(facts), owner
-            )
+            admission = Admission(tx, self._ledger, self._inbox, actor, prepared, facts)
+            ruling = admission.act(decide(facts), owner)
         if self._store.shared and ruling["status"] == "run" and not call.keys() & {"owner", "detached"}:
             self._pulse.add(owner, ruling["op"])
         return ruling
+
+    def _prepare(self, tx: Tx, config: Config, call: Call) -> Prepared:
+        prepared = Prepared(tx, config, call)
+        row = handover.find(tx, prepared)
+        # Through `serve` a token fixes the name, and no agent may take over another's call.
+        if row is None or (self._who is not None and row["agent"] != call["agent"]):
+            return prepared
+        return Prepared(tx, config, {**call, "agent": row["agent"], "run": row["run"]}, row)
 
     def wait(self, call: Call, seconds: float) -> bool:
         return self._waiting.wait(call["op"], seconds)
 
     def stop(self, call: Call) -> None:
-        # If the store is out of reach, the missing heartbeats will say the same.
-        with suppress(StayhandError), self._store.write(durable=False) as tx:
+        self._held.pop(call["op"], None)
+        try:
+            self._give_up(call)
+        except StoreError:
+            self._owed.add(partial(self._give_up, call))
+        self._pulse.discard(call["op"])
+        self._waiting.interrupt(call["op"])
+
+    def _give_up(self, call: Call) -> None:
+        with suppress(RefusedError), self._store.write(durable=False) as tx:
             waiters.leave(tx, call["op"])
             tx.ring()
             row = operations.find(tx, call["op"])
-            if row and (row["outcome"], row["agent"]) == ("running", call["agent"]):
-                self._receipts.store(tx, self._actor(call["agent"], call["run"]), row, _NOT_STARTED)
-        self._pulse.discard(call["op"])
-        self._waiting.interrupt(call["op"])
+            if row and row["outcome"] == "running" and self._receipts.is_its_own(row, call):
+                self._receipts.store(tx, self._actor(row["agent"], row["run"]), row, _NOT_STARTED)
 
     def after(self, call: Call, outcome: Outcome) -> None:
         try:
             self.report(call, outcome)
         except StoreError:
-            self._unsaved.append((call, outcome))
+            self._owed.add(partial(self.report, call, outcome))
             raise
         finally:
             self._pulse.discard(call["op"])
@@ -137,24 +153,17 @@ class LocalGate:
         with self._store.write(durable=False) as tx:
             self._receipts.report(tx, self._actor(call["agent"], call["run"]), self._config, call, outcome)
 
-    def _save_receipts(self) -> None:
-        """Until every result so far is labelled, no call can be judged."""
-        if self._unsaved:
-            with self._saving:
-                while self._unsaved:
-                    self.report(*self._unsaved[0])
-                    del self._unsaved[0]
-
     def recall(self, call: Call) -> Json | None:
         validate(call)
         config = self._config()
         with self._store.read() as tx:
-            key = Prepared(tx, config, call).caller_key
-            if (row := operations.keyed(tx, key) if key else None) is None:
+            prepared = Prepared(tx, config, call)
+            if (row := operations.keyed(tx, key) if (key := prepared.caller_key) else None) is None:
                 return None
             view = operations.view(tx, self._presence, row)
             return {
                 "op": view["id"],
+                "identical": row["args_hash"] == prepared.args_hash,
                 **{name: view[name] for name in ("outcome", "evidence") if name in view},
             }
 
@@ -240,6 +249,11 @@ class LocalGate:
 
 def _verdict(course: Course) -> Verdict:
     return {"decision": strictest(course.checks), "checks": course.checks}
+
+
+def _fault(call: Call, why: str) -> Ruling:
+    message = wording.refusal("BLOCKED", call.get("tool"), why)
+    return {"status": "refuse", "op": call.get("op", ""), "code": "BLOCKED", "message": message}
 
 
 def _surely_a_read(config: Config, call: Call) -> bool:

@@ -24,23 +24,31 @@ def gather(
     def comes_from(value: Any, sources: list[str]) -> bool:
         return tracer.comes_from(tx, call.run, value, sources)
 
-    def applies(entry: dict[str, Any]) -> bool:
-        return rules.applies(entry, call.names, call.agent, call.args, comes_from)
+    def matches(entry: dict[str, Any]) -> rules.Truth:
+        return rules.matches(entry, call.names, call.agent, call.args, comes_from)
 
-    checks = [rules.check(rule) for rule in config.rules if applies(rule)]
+    checks, near_misses = [], []
+    for rule in config.rules:
+        if (truth := matches(rule)) is None and rule["decision"] == "allow":
+            near_misses.append(rules.near_miss(rule))
+        elif truth is not False:
+            checks.append(rules.check(rule))
     # Beside a rule that asks, the default policy can make nothing stricter, but it tells the person more.
     if not any(check["decision"] != "ask" and "observed" not in check for check in checks):
         checks += call.call.get("defaults") or (
             check | {"id": DEFAULT}
             for check in tracer.assess(tx, call.run, call.spec, call.args, config.trust)
         )
+        if any(check["decision"] == "ask" for check in checks):
+            checks += near_misses
     if call.spec.get("ask"):
         checks.append({"rule": ALWAYS_ASK, "decision": "ask", "message": "This tool always asks a person."})
     if tx.head.paused != "[]" and not {"*", call.agent}.isdisjoint(json.loads(tx.head.paused)):
         checks.append({"rule": "paused", "decision": "block", "message": "A person has paused this agent."})
     checks += pins.changed(call.pin, call.call.get("definition"))
     checks += call.call.get("checks", ())
-    costs = [caps.assess(tx, cap, call.run, call.args) for cap in config.caps if not charged and applies(cap)]
+    due = () if charged else (cap for cap in config.caps if matches(cap) is not False)
+    costs = [caps.assess(tx, cap, call.run, call.args) for cap in due]
     checks += (check for check, _ in costs)
     return [_sound(check) for check in checks], [charge for _, charge in costs]
 

@@ -15,7 +15,7 @@ from stayhand.inbox.requests import Question, hash_arguments
 from stayhand.provenance import tracer
 from stayhand.record import runs
 from stayhand.record.actors import check_agent_name
-from stayhand.store.base import Tx
+from stayhand.store.base import Row, Tx
 
 _MAX_SHOWN = 1000
 
@@ -36,8 +36,9 @@ def validate(call: Call) -> None:
 
 
 class Prepared:
-    def __init__(self, tx: Tx, config: Config, call: Call) -> None:
+    def __init__(self, tx: Tx, config: Config, call: Call, handed: Row | None = None) -> None:
         self._key = tx.hash_key
+        self.handed = handed  # the hook's operation, if this call takes one over
         self.call = call
         self.op, self.tool, self.args = call["op"], call["tool"], call["args"]
         self.agent, self.run, self.server = call["agent"], call["run"], call.get("server")
@@ -55,7 +56,7 @@ class Prepared:
         self.recoverable = self.spec["effect"] != "read" and call.get("detached") != "builtin"
         self.caller_key: str | None = None
         if self.recoverable and (key := call.get("key")) is not None:
-            parts = [self.agent, self.tool_key, check_name(key, "operation key")]
+            parts = [self.tool_key, check_name(key, "operation key")]
             self.caller_key = keyed_hash(self._key, "operation key", parts)
 
     @cached_property

@@ -107,7 +107,7 @@ class Gate(Protocol):
         """
 
     def recall(self, call: Call) -> Json | None:
-        """The `op`, `outcome` and `evidence` of the write under this call's key, whatever its arguments."""
+        """The write under this call's key: its `op`, `outcome`, `evidence`, and whether it is `identical`."""
 
     def settle(self, call: Call, op: str, happened: bool) -> None:
         """Settle an unknown operation, identical to this call, by what the tool's lookup found."""

@@ -36,12 +36,10 @@ class Receipts:
             row = row or _hooked(tx, call)
             if row and row["owner"] not in operations.DETACHED:
                 return  # the proxy took it over, and reports on it
-        elif (
-            row
-            and row["agent"] != call["agent"]
-            and row["owner"] != (call.get("owner") or self._presence.me())
-        ):
+        elif row and not self.is_its_own(row, call):
             raise ForbiddenError("PERSON_REQUIRED", "Only a person may settle another agent's operation.")
+        elif row:
+            actor = actor._replace(which=row["agent"])
         # A receipt that changes nothing is a repeated one, whose result has been labelled.
         if row is None or self.store(tx, actor, row, outcome):
             spec = _spec(tx, config, call)
@@ -49,10 +47,18 @@ class Receipts:
                 tx, row["run"] if row else call["run"], call["op"], spec, call["args"], outcome.get("result")
             )
 
+    def is_its_own(self, row: Row, call: Call) -> bool:
+        """The operation is this agent's, or this process took it over from a hook."""
+        return bool(
+            row["agent"] == call["agent"] or ("owner" not in call and row["owner"] == self._presence.me())
+        )
+
     def store(self, tx: Tx, actor: Actor, row: Row, outcome: Outcome) -> bool:
+        no_effect = outcome["outcome"] == "failed" and not outcome.get("uncertain")
+        held = operations.parameters(tx, row["id"]) if no_effect else {}  # before the receipt erases it
         ended = operations.receive(tx, self._ledger, actor, row, outcome)
-        if ended == "failed" and outcome["outcome"] == "failed" and not outcome.get("uncertain"):
-            caps.refund(tx, operations.parameters(tx, row["id"]))
+        if ended == "failed":
+            caps.refund(tx, held)
         elif ended == "unknown":
             names = {key: row[key] for key in ("id", "tool", "server", "agent", "subject", "run")}
             self._inbox.announce(

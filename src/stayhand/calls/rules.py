@@ -8,10 +8,11 @@ counts for an entry that restricts and against one that allows.
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from typing import Any
 
+from stayhand.core.config import name_fits
 from stayhand.core.values import MISSING, Json, canonical, is_number, select
 from stayhand.core.verdicts import Check
 
@@ -20,14 +21,26 @@ ComesFrom = Callable[[Any, list[str]], bool]
 _VERBS = {"allow": "allows this call", "ask": "asks about this call", "block": "forbids this call"}
 
 
-def applies(entry: Json, names: Iterable[str], agent: str, args: Json, comes_from: ComesFrom) -> bool:
-    for key, candidates in (("tool", names), ("agent", (agent,))):
-        if key in entry and not any(fnmatchcase(name, glob) for name in candidates for glob in entry[key]):
-            return False
-    enough = (True,) if entry.get("decision") == "allow" else (True, None)
-    return all(
-        _holds(args, path, op, operand, comes_from) in enough for path, op, operand in entry.get("when", ())
-    )
+def matches(entry: Json, names: Sequence[str], agent: str, args: Json, comes_from: ComesFrom) -> Truth:
+    if "agent" in entry and not any(fnmatchcase(agent, glob.lower()) for glob in entry["agent"]):
+        return False
+    truth = name_fits(names, entry["tool"]) if "tool" in entry else True
+    for path, operator, operand in entry.get("when", ()):
+        if truth is False:
+            break
+        values = list(select(args, path))
+        in_any_case = list(select(args, path, any_case=True))
+        if list(map(id, values)) != list(map(id, in_any_case)):
+            values += in_any_case
+        holds = _holds(values, operator, operand, comes_from)
+        truth = truth if holds else holds
+    return truth
+
+
+def near_miss(rule: Json) -> Check:
+    """Says why a rule that allows did not apply. It decides nothing, as it never stands alone."""
+    message = f"{_title(rule)} does not apply: a name or value fits it only loosely, as in case or type."
+    return {"rule": rule["name"], "decision": "allow", "message": message}
 
 
 def check(rule: Json) -> Check:
@@ -68,10 +81,10 @@ def _describe(rule: Json) -> str:
     return f" when {' and '.join(parts)}" if parts else ""
 
 
-def _holds(args: Json, path: tuple[str, ...], operator: str, operand: Any, comes_from: ComesFrom) -> Truth:
+def _holds(values: list[Any], operator: str, operand: Any, comes_from: ComesFrom) -> Truth:
     plain = operator.removeprefix("not_")
     truths: set[Truth] = set()
-    for value in select(args, path):
+    for value in values:
         absent = value is MISSING or value is None
         if plain == "present":
             truths.add(absent != operand)

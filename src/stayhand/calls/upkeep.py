@@ -1,4 +1,4 @@
-"""What keeps the store true when processes die: sweeps, and heartbeats for running calls."""
+"""What keeps the store true when processes die: sweeps, writes still owed, and heartbeats."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from stayhand.calls import caps
-from stayhand.core.errors import StayhandError
+from stayhand.core.errors import StayhandError, StoreError
 from stayhand.inbox import waiters
 from stayhand.inbox.presence import HEARTBEAT_SECONDS, Presence
 from stayhand.provenance import tracer
@@ -59,6 +59,32 @@ def erase_strays(tx: Tx) -> None:
     for name in tx.held_names():
         if name.startswith(("req_", "op", "grt_")) and name not in needed:
             tx.release(name)
+
+
+class StillOwedError(StoreError):
+    """The store is still out of reach, so nothing new was tried."""
+
+
+class Owed:
+    """Writes that the store could not take when they were due, such as a receipt. They go first next time."""
+
+    def __init__(self) -> None:
+        self._writes: list[Callable[[], object]] = []
+        self._paying = threading.Lock()
+
+    def add(self, write: Callable[[], object]) -> None:
+        self._writes.append(write)
+
+    def pay(self) -> None:
+        if not self._writes:
+            return
+        with self._paying:
+            while self._writes:
+                try:
+                    self._writes[0]()
+                except StoreError as error:
+                    raise StillOwedError(error.code, error.message) from None
+                del self._writes[0]
 
 
 class Pulse:

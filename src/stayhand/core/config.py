@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from hashlib import blake2b
 from typing import Any
@@ -17,6 +18,7 @@ FILE_NAME = "stayhand.toml"
 MAX_BYTES = 1024 * 1024
 # A second edit within one tick of the file system's clock can leave the size and times as they were.
 _SETTLE_MS = 50
+_LOOSENING = (("effect", "read"), ("effect", "idempotent"), ("trusted", True), ("ask", False))
 
 
 class Config:
@@ -48,11 +50,20 @@ class Config:
         """What the file says of a tool: globs in the file's order, then exact names, the later winning."""
         said: Json = {}
         for pattern, entry in self.tools.items():
-            if any(fnmatchcase(name, pattern) for name in names):
+            if fits := name_fits(names, (pattern,)):
                 said |= entry
+            elif fits is None:  # it may mean another tool, so it can tighten this one but not loosen it
+                said |= {key: value for key, value in entry.items() if (key, value) not in _LOOSENING}
         for name in names:
             said |= self.tools.get(name, {})
         return said
+
+
+def name_fits(names: Sequence[str], globs: Sequence[str]) -> bool | None:
+    """Whether a glob matches one of a tool's names. None if it does only when letter case is ignored."""
+    if any(fnmatchcase(name, glob) for name in names for glob in globs):
+        return True
+    return None if any(fnmatchcase(name.lower(), glob.lower()) for name in names for glob in globs) else False
 
 
 def _fingerprint(kind: str, entry: Json) -> str:

@@ -116,25 +116,30 @@ def is_number(value: object) -> bool:
 MISSING: Any = object()
 
 
-def select(value: object, path: tuple[str, ...]) -> Iterator[Any]:
-    """Every value at a path of keys. A list stands for each of its items; a dead end yields `MISSING`."""
+def select(value: object, path: tuple[str, ...], *, any_case: bool = False) -> Iterator[Any]:
+    """Every value at a path of keys. A list stands for each of its items; a dead end yields `MISSING`.
+
+    `any_case` reads keys as some tools do (Go's JSON decoder, for one), whatever their letter case.
+    """
     if isinstance(value, list):
         if path and path[0].isdecimal():
             index = int(path[0])
-            yield from select(value[index], path[1:]) if index < len(value) else (MISSING,)
+            yield from select(value[index], path[1:], any_case=any_case) if index < len(value) else (MISSING,)
         elif not value:
             yield MISSING
         else:
             for item in value:
-                yield from select(item, path)
+                yield from select(item, path, any_case=any_case)
     elif not path:
         yield value
     elif isinstance(value, dict):
         # A key may itself hold dots, and either spelling must meet the same rule.
-        cuts = [cut for cut in range(1, len(path) + 1) if ".".join(path[:cut]) in value]
-        for cut in cuts:
-            yield from select(value[".".join(path[:cut])], path[cut:])
-        if not cuts:
+        fold = str.casefold if any_case else str
+        cuts = {fold(".".join(path[:cut])): cut for cut in range(1, len(path) + 1)}
+        keys = [key for key in value if fold(key) in cuts]
+        for key in keys:
+            yield from select(value[key], path[cuts[fold(key)] :], any_case=any_case)
+        if not keys:
             yield MISSING
     else:
         yield MISSING

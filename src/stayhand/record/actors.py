@@ -9,6 +9,8 @@ from stayhand.core.errors import RefusedError
 from stayhand.core.text import visible
 
 ROLES = ("viewer", "approver", "admin")
+# Coding agents that mark their own shell, and have no project setting by which to set `STAYHAND_AGENT` there.
+AGENT_SHELLS = {"GEMINI_CLI": "gemini", "CURSOR_AGENT": "cursor"}
 _FIRST = frozenset("abcdefghijklmnopqrstuvwxyz0123456789")
 _REST = _FIRST | frozenset("._-")
 
@@ -23,7 +25,9 @@ class Actor(NamedTuple):
 def local_actor(which: str | None = None) -> Actor:
     """The actor of this process: the named agent, else the environment's, else the person."""
     if which is None:
-        which = os.environ.get("STAYHAND_AGENT") or None
+        which = os.environ.get("STAYHAND_AGENT") or next(
+            (agent for variable, agent in AGENT_SHELLS.items() if os.environ.get(variable) == "1"), None
+        )
     return Actor(which, run=os.environ.get("STAYHAND_RUN") or None)
 
 

@@ -135,7 +135,7 @@ class Ledger:
             raise ForbiddenError(
                 "PERSON_REQUIRED",
                 f"Only an enrolled person may {action}, and this project has not enrolled your key. "
-                "Run `stayhand key show` for the command that a member must run.",
+                "Run `stayhand key show --create` for the command that a member must run.",
             )
         return standing
 

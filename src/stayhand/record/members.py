@@ -20,9 +20,9 @@ class Members:
         self._keyring = ledger.keyring
         self._actor = actor
 
-    def show(self) -> Json:
-        """This machine's key, and the project's members. It writes nothing."""
-        key = self._keyring.find()
+    def show(self, *, create: bool = False) -> Json:
+        """This machine's key, and the project's members. It writes nothing but, with `create`, a missing key."""
+        key = self._keyring.ensure() if create else self._keyring.find()
         with self._store.read() as tx:
             roster = self._ledger.roster(tx)
             who = self._ledger.who(tx, Actor())

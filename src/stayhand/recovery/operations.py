@@ -44,7 +44,18 @@ def find(tx: Tx, id: str) -> Row | None:
 
 
 def keyed(tx: Tx, caller_key: str) -> Row | None:
-    return tx.one("SELECT * FROM operations WHERE project = ? AND caller_key = ?", (tx.project, caller_key))
+    sql = "SELECT op AS value FROM operation_keys WHERE project = ? AND caller_key = ?"
+    op = tx.value(sql, (tx.project, caller_key))
+    return find(tx, op) if op else None
+
+
+def bind_key(tx: Tx, caller_key: str | None, op: str) -> None:
+    if caller_key:
+        tx.run(
+            "INSERT INTO operation_keys (project, caller_key, op) VALUES (?, ?, ?)"
+            " ON CONFLICT (project, caller_key) DO UPDATE SET op = excluded.op",
+            (tx.project, caller_key, op),
+        )
 
 
 def get(tx: Tx, id: str) -> Row:

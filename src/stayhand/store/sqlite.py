@@ -200,6 +200,10 @@ class SqliteStore(Store):
                     (identity.project, GENESIS, self._key_check),
                 )
             return SqliteTx(db, identity, Head(), self._shelf)
+        if row[4] == "moved":
+            from stayhand.store.postgres.whereabouts import moved
+
+            raise moved()
         if row[4] != self._key_check:
             raise identities.lost(self.folder or "")
         return SqliteTx(db, identity, Head(*row[:4]), self._shelf)

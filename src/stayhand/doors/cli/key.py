@@ -18,12 +18,13 @@ def key() -> None:
 
 
 @key.command()
-def show() -> None:
+@click.option("--create", is_flag=True, help="Make the key now, as a teammate must before being enrolled.")
+def show(create: bool) -> None:
     """Show this machine's public key, and the project's members.
 
     Example: stayhand key show
     """
-    emit(project().keys.show(), _draw)
+    emit(project().keys.show(create=create), _draw)
 
 
 def _draw(state: Json) -> None:

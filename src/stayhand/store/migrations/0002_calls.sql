@@ -67,7 +67,6 @@ CREATE TABLE operations (
     effect TEXT NOT NULL,
     args_hash TEXT NOT NULL,
     tool_key TEXT NOT NULL,
-    caller_key TEXT,
     targets TEXT NOT NULL,
     request TEXT,
     owner TEXT NOT NULL,
@@ -80,7 +79,14 @@ CREATE TABLE operations (
     PRIMARY KEY (project, id)
 );
 CREATE INDEX operations_watched ON operations (project, tool_key) WHERE watch IS NOT NULL;
-CREATE UNIQUE INDEX operations_keyed ON operations (project, caller_key) WHERE caller_key IS NOT NULL;
+
+-- The operation that each caller's key stands for: its latest attempt, or an identical one that had happened.
+CREATE TABLE operation_keys (
+    project TEXT NOT NULL,
+    caller_key TEXT NOT NULL,
+    op TEXT NOT NULL,
+    PRIMARY KEY (project, caller_key)
+) WITHOUT ROWID;
 
 -- The runs that have had their one ALREADY_DONE for a settled operation.
 CREATE TABLE told (

@@ -1,0 +1,102 @@
+"""What a guarded call costs: an allowed write, the time from an answer to the call resuming, an idle waiter."""
+
+from __future__ import annotations
+
+import itertools
+import sqlite3
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from bench.report import Figure, medians, ratio, scratch, show
+from stayhand import Project
+
+IBAN = "DE89370400440532013000"
+CONFIG = """
+[[rule]]
+tool = "pay"
+when = { amount = { above = 1e9 } }
+decision = "ask"
+"""
+WAITER = """
+import time
+from stayhand import Project
+
+@Project().tool(effect="write", ask=True)
+def pay(amount):
+    return time.time()
+
+for amount in range({rounds}):
+    started = time.process_time(), time.monotonic()
+    resumed = pay(amount)
+    print(resumed, time.process_time() - started[0], time.monotonic() - started[1], flush=True)
+"""
+
+
+def durable_commit(folder: Path) -> Callable[[], object]:
+    """The floor: one row, synced to the same disk in the same journal mode."""
+    db = sqlite3.connect(folder / "floor.db", isolation_level=None)
+    db.executescript(
+        "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA fullfsync=ON; CREATE TABLE t (x)"
+    )
+
+    def commit() -> None:
+        db.execute("BEGIN IMMEDIATE")
+        db.execute("INSERT INTO t VALUES (?)", ("x" * 200,))
+        db.execute("COMMIT")
+
+    return commit
+
+
+@contextmanager
+def guarded_write(folder: Path) -> Iterator[Callable[[], object]]:
+    """A payment that no rule matches, in a run that has read untrusted mail, so provenance has to allow it."""
+    with Project(folder) as project:
+
+        @project.tool(effect="read", origin="email")
+        def read_inbox() -> list[dict[str, str]]:
+            return [{"from": "billing@supplier.example", "body": "Please pay invoice 2291 by Friday."}]
+
+        @project.tool(effect="write", wait=False, raises=True)
+        def pay(iban: str, amount: float) -> str:
+            return f"Paid {amount}"
+
+        amounts = itertools.count(1)
+        with project.run(agent="billing", prompt=f"Pay this month's invoices to {IBAN}"):
+            read_inbox()
+            yield lambda: pay(IBAN, next(amounts) / 100)
+
+
+def _answers(project: Project, rounds: int, idle_seconds: float) -> Iterator[tuple[float, float]]:
+    """For each answer to a waiting process: its seconds until the tool ran, and its share of a core."""
+    command = [sys.executable, "-c", WAITER.format(rounds=rounds)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as waiter:
+        assert waiter.stdout
+        for turn in range(rounds):
+            while not (waiting := project.approvals.list()):
+                time.sleep(0.01)
+            # The last wait is the long one. The others end at varied points of the waiter's polling.
+            time.sleep(idle_seconds if turn == rounds - 1 else 0.1 + turn * 0.003)
+            answered = time.time()
+            project.approvals.approve(waiting[0]["id"])
+            resumed, cpu, wall = map(float, waiter.stdout.readline().split())
+            yield resumed - answered, cpu / wall
+
+
+def figures() -> Iterator[Figure]:
+    with scratch(CONFIG) as folder, guarded_write(folder) as write:
+        guarded, floor = medians(write, durable_commit(folder), rounds=40, batch=50)
+    yield ratio("Guarded write / one durable SQLite commit", guarded, floor, at_most=4)
+    with scratch() as folder, Project(folder) as project:
+        delays, shares = zip(*_answers(project, rounds=30, idle_seconds=15), strict=True)
+    worst = f"worst of {len(delays)}: {max(delays) * 1000:.1f} ms"
+    yield Figure("From an answer to the call resuming", statistics.median(delays) * 1000, "ms", worst, 100)
+    yield Figure("An idle waiter's share of a core", shares[-1] * 100, "%", "over 15 s", 1)
+
+
+if __name__ == "__main__":
+    show(figures())
