@@ -226,7 +226,14 @@ FILE = table(
                 "max_depth": COUNT,
             }
         ),
-        "tasks": table({"proof": text, "base_branch": text, "lease_seconds": SECONDS}),
+        "tasks": table(
+            {
+                "proof": text,
+                "base_branch": text,
+                "lease_seconds": number(1, 366 * 86400),
+                "proof_timeout_seconds": number(1, 86400),
+            }
+        ),
         # `verify` reads its own table, from the baseline commit and never from the working tree.
         "verify": lambda value, where: value,
     }
