@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from stayhand.recovery.pages import Listing as Listing
     from stayhand.recovery.pages import Page as Page
     from stayhand.recovery.pages import pages as pages
+    from stayhand.tasks.limits.rules import GuardExceededError as GuardExceededError
     from stayhand.verify.api import gate_policy as gate_policy
     from stayhand.verify.api import verify_repo as verify_repo
 
@@ -30,6 +31,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "ConfigError": "core.errors",
     "DefiniteFailure": "recovery.exceptions",
+    "GuardExceededError": "tasks.limits.rules",
     "Listing": "recovery.pages",
     "NotSent": "recovery.exceptions",
     "Page": "recovery.pages",

@@ -33,6 +33,10 @@ if TYPE_CHECKING:
     from stayhand.record.tokens import Tokens
     from stayhand.record.storage import Storage
     from stayhand.store.base import Store, Tx
+    from stayhand.tasks.board import Board
+    from stayhand.tasks.desk import Desk
+    from stayhand.tasks.limits.book import Limits
+    from stayhand.tasks.local import Tasks
 
 T = TypeVar("T")
 
@@ -72,6 +76,7 @@ class Project(Toolbox):
         self._database = os.environ.get("STAYHAND_DB") or None
         self._project_key = os.environ.get("STAYHAND_PROJECT_KEY") or None
         self._home: str | None = places.home()
+        self._opened_at = None if path is None else os.path.abspath(path)
         self._wiring = threading.RLock()
 
     @classmethod
@@ -128,6 +133,18 @@ class Project(Toolbox):
         return Operations(self.store, self.ledger, self.inbox, self.presence, self.actor)
 
     @_Part
+    def tasks(self) -> Tasks:
+        from stayhand.tasks.local import Tasks
+
+        return Tasks(self.board, self.root, self._opened_at)
+
+    @_Part
+    def limits(self) -> Limits:
+        from stayhand.tasks.limits.book import Limits
+
+        return Limits(self._desk)
+
+    @_Part
     def runs(self) -> Runs:
         from stayhand.record.runs import Runs
 
@@ -182,6 +199,18 @@ class Project(Toolbox):
         return open_store(self.store_folder, self._database, self._project_key)
 
     @_Part
+    def board(self) -> Board:
+        from stayhand.tasks.board import Board
+
+        return Board(self._desk)
+
+    @_Part
+    def _desk(self) -> Desk:
+        from stayhand.tasks.desk import Desk
+
+        return Desk(self.root, self.store, self.ledger, self.inbox, self.config, self.actor)
+
+    @_Part
     def ledger(self) -> Ledger:
         from stayhand.record.keys import Keyring
         from stayhand.record.ledger import Ledger
@@ -208,7 +237,11 @@ class Project(Toolbox):
         return Feed(self.store)
 
     def _on_decided(self, tx: Tx, actor: Actor, request: Json) -> None:
-        pass
+        from stayhand.tasks.answers import on_decided
+
+        on_decided(self._desk, self.root, tx, actor, request)
 
     def _auditors(self) -> list[Auditor]:
-        return []
+        from stayhand.tasks.audit import TaskAuditor
+
+        return [TaskAuditor()]

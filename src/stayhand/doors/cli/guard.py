@@ -1,0 +1,34 @@
+"""`stayhand guard`: the dry run of a move."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+from stayhand.core.values import Json
+from stayhand.doors.cli.base import Command, emit, say, workspace
+from stayhand.doors.cli.task import move_arguments
+from stayhand.record.actors import local_actor
+from stayhand.tasks import workspace as projects
+
+
+@click.command(cls=Command)
+@move_arguments
+def guard(id: str, action: str, which: str | None, **words: Any) -> int:
+    """Ask whether a task may move, and if not, why. Writes nothing.
+
+    Example: stayhand guard ID complete --note "Fixed" --which builder
+    """
+    verdict = projects.guard(workspace(), id, action, which=which, actor=local_actor(), **words)
+    emit(verdict, _draw)
+    return 0 if verdict["verdict"] == "ALLOWED" else 1
+
+
+def _draw(verdict: Json) -> None:
+    if verdict["verdict"] == "ALLOWED":
+        say(f"ALLOWED: the task would be {verdict['to']}.", fg="green")
+    else:
+        say(f"REFUSED: {verdict['message']} [{verdict['code']}]", fg="red")
+    if "notice" in verdict:
+        say(verdict["notice"])

@@ -1,0 +1,39 @@
+"""What a person's answer in the inbox does to tasks. It runs in the answer's own transaction."""
+
+from __future__ import annotations
+
+from stayhand.core.values import Json
+from stayhand.inbox import requests
+from stayhand.record.actors import Actor
+from stayhand.store.base import Tx
+from stayhand.tasks import fields, moves, queue, rows
+from stayhand.tasks.desk import Desk
+from stayhand.tasks.moves import Site
+from stayhand.tasks.proofs import commands, evidence
+from stayhand.tasks.views import view
+
+
+def on_decided(desk: Desk, root: str, tx: Tx, actor: Actor, request: Json) -> None:
+    """A refusal of the move that a review's answer stands for undoes the answer too."""
+    if request["kind"] in (moves.REVIEW, commands.KIND, evidence.KIND):
+        requests.collect(tx, request["id"])
+    if request["kind"] == moves.REVIEW:
+        for task in rows.select(tx, "state = 'IN_REVIEW' AND review_request = ?", (request["id"],)):
+            if request["state"] == "approved":
+                action, words = (
+                    "approve",
+                    fields.words(request["note"] or "Approved in the inbox.", None, None),
+                )
+            else:
+                action, words = (
+                    "request_changes",
+                    fields.words(None, None, request["note"] or "Denied in the inbox."),
+                )
+            site = Site()
+            if task.proof and action == "approve":
+                from stayhand.tasks.proofs.sites import as_it_stands
+
+                site = Site.of(as_it_stands(root, {**view(task), "settings": desk.config().tasks}))
+            moves.apply(desk, tx, actor, task, action, words, site)
+    for task in rows.select(tx, "waits_on = ?", (request["id"],)):
+        queue.wake(desk, tx, actor, task)

@@ -1,0 +1,1 @@
+"""Limits on how the board may grow."""

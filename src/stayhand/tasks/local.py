@@ -1,0 +1,222 @@
+"""`project.tasks`: the board as it is used where the code is.
+
+It adds what the store cannot know (the worktree, its commit and its content) and it runs proofs. Every rule
+stays with the board, which may be on another machine.
+"""
+
+from __future__ import annotations
+
+import builtins
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from stayhand.core.errors import InputError, NotFoundError, RefusedError
+from stayhand.core.values import Json, check_name
+from stayhand.record.actors import Actor
+from stayhand.tasks import fields
+from stayhand.tasks.proofs import sites
+from stayhand.tasks.workflow import WORK
+
+if TYPE_CHECKING:
+    from stayhand.tasks.board import Board
+    from stayhand.tasks.proofs.runner import Watch
+
+_CLOSING = ("complete", "approve")
+
+
+class Tasks:
+    def __init__(self, board: Board, root: str, opened_at: str | None = None) -> None:
+        """`opened_at` is the folder that the project was looked for from, which may be in a linked worktree."""
+        self.root = root
+        self._board, self._opened_at = board, opened_at
+        # These need nothing from this machine.
+        self.list, self.counts, self.show, self.ready = board.list, board.counts, board.show, board.ready
+        self.verifications, self.verification = board.verifications, board.verification
+        self.timeline, self.focus, self.end_run = board.timeline, board.focus, board.end_run
+        self.reflect, self.summary = board.reflect, board.summary
+
+    def _here(self) -> str:
+        return sites.nearest_worktree(self.root, filter(None, (self._opened_at, os.getcwd())))
+
+    def add(
+        self,
+        title: str,
+        *,
+        parent: str | None = None,
+        draft: bool = False,
+        after: Sequence[str] = (),
+        labels: Sequence[str] = (),
+        review: bool = False,
+        proof: str | None = None,
+        tests: Sequence[str] = (),
+        priority: int = 0,
+        description: str = "",
+        has_shell: bool = True,
+        actor: Actor | None = None,
+    ) -> Json:
+        """Create a READY task, or a DRAFT. An enforced limit raises `GuardExceededError`."""
+        return self._board.add(
+            title,
+            parent=parent,
+            draft=draft,
+            after=after,
+            labels=labels,
+            review=review,
+            proof=proof,
+            tests=tests,
+            priority=priority,
+            description=description,
+            has_shell=has_shell,
+            actor=actor,
+        )
+
+    def edit(
+        self, id: str, *, baseline: str | None = None, actor: Actor | None = None, **changes: Any
+    ) -> Json:
+        """Change any field that `add` takes; a list is replaced whole, and a parent of "" makes it a root."""
+        if baseline is not None:
+            worktree = sites.nearest_worktree(
+                self.root, [self.show(id, actor=actor)["worktree"] or self._here()]
+            )
+            if (baseline := sites.commit_of(worktree, fields.text(baseline, "baseline"))) is None:
+                raise InputError("UNKNOWN_REF", f"The baseline names no commit in {worktree}. Check it.")
+        return self._board.edit(id, baseline=baseline, actor=actor, **changes)
+
+    def claim(
+        self,
+        id: str | None = None,
+        *,
+        label: str | None = None,
+        lease_seconds: int | None = None,
+        renew: bool = False,
+        actor: Actor | None = None,
+    ) -> Json:
+        """Take a task, by default the first that is ready, and start it in this worktree."""
+        site = sites.at_start(self._here())
+        return self._board.claim(
+            id, label=label, lease_seconds=lease_seconds, renew=renew, site=site, actor=actor
+        )
+
+    def guard(
+        self,
+        id: str,
+        action: str,
+        *,
+        note: str | None = None,
+        reason: str | None = None,
+        feedback: str | None = None,
+        which: str | None = None,
+        connected: bool = False,
+        actor: Actor | None = None,
+    ) -> Json:
+        """The verdict that `move` would give. It runs nothing and writes nothing."""
+        said: Json = {"note": note, "reason": reason, "feedback": feedback, "actor": actor}
+        try:
+            site = self._site(id, action, actor)
+        except NotFoundError:  # the board words that as a verdict
+            site = {}
+        return self._board.guard(id, action, site=site, which=which, connected=connected, **said)
+
+    def move(
+        self,
+        id: str,
+        action: str,
+        *,
+        note: str | None = None,
+        reason: str | None = None,
+        feedback: str | None = None,
+        watch: Watch | None = None,
+        actor: Actor | None = None,
+    ) -> Json:
+        """Make a move. One that closes the task runs its proof first, if that is all that stands in the way."""
+        said: Json = {"note": note, "reason": reason, "feedback": feedback, "actor": actor}
+        if action == "submit_review":
+            self._prove_for_review(id, said, watch)
+        return self._move(id, action, said, watch)
+
+    def done(
+        self, id: str, note: str | None = None, *, watch: Watch | None = None, actor: Actor | None = None
+    ) -> Json:
+        """Start the task if it is READY, and complete it."""
+        return self._move(id, "complete", {"note": note, "start": True, "actor": actor}, watch)
+
+    def park_task(self, id: str, request: str, *, actor: Actor | None = None) -> Json:
+        """Block a task until a request is answered. The answer puts it back in the queue."""
+        return self._board.park(id, request, actor=actor)
+
+    def prove(self, id: str, *, watch: Watch | None = None, actor: Actor | None = None) -> Json:
+        """Run a started task's proof now, and keep its verdict. The task does not move."""
+        from stayhand.tasks.proofs import runner
+
+        task = self._board.proof_terms(id, actor=actor)
+        if task["withheld"]:
+            raise RefusedError(**task["withheld"])
+        site = sites.as_it_stands(self.root, task, self._here())
+        if site.get("elsewhere"):
+            raise RefusedError(
+                "PROOF_REQUIRED",
+                f"The worktree of {task['id']}, {task['worktree']}, is not here, so its proof cannot run. Run it "
+                f"there, or claim it where the code is now: stayhand task claim {task['id']} --renew",
+            )
+        return self._board.record_proof(id, runner.run(task, site, watch or runner.Watch()), actor=actor)
+
+    def _site(self, id: str, action: str, actor: Actor | None) -> Json:
+        if action not in (*WORK, *_CLOSING):
+            return {}
+        task = self._board.proof_terms(id, actor=actor)
+        if task["proof"] and action in _CLOSING:
+            return sites.as_it_stands(self.root, task, self._here())
+        return sites.at_start(self._here()) if task["state"] == "READY" else {}
+
+    def _move(self, id: str, action: str, said: Json, watch: Watch | None) -> Json:
+        try:
+            return self._board.move(id, action, site=self._site(id, action, said["actor"]), **said)
+        except RefusedError as refusal:
+            if (
+                refusal.code != "PROOF_REQUIRED"
+                or self._board.proof_terms(id, actor=said["actor"])["withheld"]
+            ):
+                raise
+        verification = self.prove(id, watch=watch, actor=said["actor"])
+        if verification["decision"] != "passed" and not verification["acceptedBy"]:
+            from stayhand.tasks.proofs.evidence import explain
+
+            raise RefusedError("PROOF_FAILED", f"{verification['task']} is not done. {explain(verification)}")
+        return self._board.move(id, action, site=self._site(id, action, said["actor"]), **said)
+
+    def _prove_for_review(self, id: str, said: Json, watch: Watch | None) -> None:
+        """So that the reviewer sees a verdict, and can approve from the inbox, which runs nothing."""
+        task = self._board.proof_terms(id, actor=said["actor"])
+        if task["withheld"] or self._board.guard(id, "submit_review", **said)["verdict"] != "ALLOWED":
+            return
+        site = sites.as_it_stands(self.root, task, self._here())
+        if not site.get("elsewhere") and self._board.proof_standing(id, site=site, actor=said["actor"]):
+            self.prove(id, watch=watch, actor=said["actor"])
+
+    # For the hooks of coding agents, where `run` is the host's session
+
+    def bind(self, agent: str, run: str, worktree: str) -> builtins.list[str]:
+        """Tie the claims that the agent has just made to its session and its worktree."""
+        site = sites.at_start(sites.nearest_worktree(self.root, [worktree]))
+        return self._board.bind(site=site, actor=_session(agent, run))
+
+    def unproven(self, agent: str, run: str, worktree: str) -> builtins.list[Json]:
+        """The session's tasks in progress that lack a passing proof, each with what is `missing`."""
+        actor, here = _session(agent, run), sites.nearest_worktree(self.root, [worktree])
+        found = []
+        for task in self._board.of_session(worktree=here, actor=actor):
+            if task["proof"]:
+                site = sites.as_it_stands(self.root, self._board.proof_terms(task["id"], actor=actor), here)
+                if missing := self._board.proof_standing(task["id"], site=site, actor=actor):
+                    found.append({"id": task["id"], "missing": missing})
+        return found
+
+    def park(self, agent: str, run: str, request_id: str, worktree: str) -> builtins.list[str]:
+        """Note that the session's tasks wait for a request, and name them. Parking one is the agent's move."""
+        here = sites.nearest_worktree(self.root, [worktree])
+        return self._board.link(request_id, worktree=here, actor=_session(agent, run))
+
+
+def _session(agent: str, run: str) -> Actor:
+    return Actor(agent, run=check_name(run, "run's id"))

@@ -1,0 +1,129 @@
+"""Moving a task: gathering the facts for the gate, and what a move that it allows brings about."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from stayhand.core.errors import InputError
+from stayhand.core.values import Json, check_name
+from stayhand.record.actors import Actor
+from stayhand.store.base import Tx
+from stayhand.tasks import fields, workflow
+from stayhand.tasks.desk import Desk, is_open
+from stayhand.tasks.limits import growth, rules
+from stayhand.tasks.proofs import evidence
+from stayhand.tasks.rows import Task
+from stayhand.tasks.workflow import Facts, Mover
+
+REVIEW = "review"
+Words = dict[str, str | None]
+
+
+class Site(NamedTuple):
+    """What the caller saw where the code is. The store never looks at a file."""
+
+    worktree: str | None = None
+    baseline: str | None = None
+    tree: str | None = None
+    elsewhere: bool = False  # the task's worktree is not on the caller's machine
+
+    @classmethod
+    def of(cls, said: object) -> Site:
+        said = {} if said is None else said
+        if not isinstance(said, dict) or said.keys() - set(cls._fields):
+            raise InputError("BAD_INPUT", f"A site has only {', '.join(cls._fields)}.")
+        site = cls(**said)
+        return cls(
+            fields.optional(site.worktree, "worktree") and site.worktree,
+            None if site.baseline is None else fields.commit(site.baseline),
+            None if site.tree is None else check_name(site.tree, "tree's hash"),
+            fields.flag(site.elsewhere, "elsewhere"),
+        )
+
+
+class Allowed(NamedTuple):
+    task: Task  # as the move leaves it
+    data: Json  # what its event says
+
+
+def decide(desk: Desk, tx: Tx, actor: Actor, task: Task, action: str, words: Words, site: Site) -> Allowed:
+    """Judge a move, and work out its result. It writes nothing, so it is also the dry run."""
+    mover = desk.mover(tx, actor)
+    breaches = growth.of_reopening(tx, desk.config(), task) if action == "reopen" else []
+    proof = proof_standing(desk, tx, task, site) if action in ("complete", "approve") else evidence.Standing()
+    step = workflow.judge(Facts(task, mover, tx.now, rules.refusal(breaches), proof.refusal), action, words)
+    new = task._replace(state=step.to, review_request=None, waits_on=None)
+    if action == "start" or (action in workflow.WORK and task.holder is None):
+        new = taken(new, mover, actor, site, tx.now)
+    elif action in workflow.WORK:
+        new = _worked_on(new, mover)
+    if action == "block":
+        new = new._replace(waits_on=_awaited(tx, task, words["reason"] or ""))
+    if action in ("reopen", "request_changes"):
+        new = new.released()._replace(reworks=task.reworks + 1)
+    if action == "reopen":
+        new = new._replace(warnings=rules.warnings(breaches))
+    if not new.pending:
+        new = new.released()
+    if step.to == "IN_REVIEW":  # the reviewer must be able to move it
+        new = new._replace(lease_until=None)
+    data: Json = {
+        "action": action,
+        "from": task.state,
+        **{name: said for name, said in words.items() if said},
+    }
+    if new.baseline != task.baseline:
+        data["baseline"] = new.baseline
+    return Allowed(new, data | (proof.basis or {}))
+
+
+def proof_standing(desk: Desk, tx: Tx, task: Task, site: Site) -> evidence.Standing:
+    if task.proof and site.elsewhere and task.state == "IN_REVIEW":
+        # A reviewer on another machine cannot see the tree, and approves the one that was handed in.
+        return evidence.standing(desk, tx, task, evidence.last_tree(desk, tx, task))
+    rebased = task._replace(baseline=site.baseline) if site.tree and site.baseline else task
+    return evidence.standing(desk, tx, rebased, site.tree)
+
+
+def apply(desk: Desk, tx: Tx, actor: Actor, task: Task, action: str, words: Words, site: Site) -> Task:
+    new, data = decide(desk, tx, actor, task, action, words, site)
+    desk.withdraw(tx, actor, task.review_request)
+    if not new.pending:
+        evidence.withdraw(desk, tx, actor, task)
+        desk.withdraw(tx, actor, task.proof_request)
+    if new.state == "IN_REVIEW":
+        new = new._replace(review_request=_ask_review(desk, tx, actor, new, words["note"]))
+    return desk.commit(tx, actor, task, new, "task.moved", data)
+
+
+def taken(task: Task, mover: Mover, actor: Actor, site: Site, now: int) -> Task:
+    """The task in the mover's hands. Only its first start pins the baseline."""
+    return _worked_on(task.released(), mover)._replace(
+        holder=mover.name,
+        holder_run=actor.run,
+        held_since=now,
+        worktree=site.worktree or task.worktree,
+        baseline=task.baseline or site.baseline,
+    )
+
+
+def _worked_on(task: Task, mover: Mover) -> Task:
+    return task._replace(workers=tuple(dict.fromkeys((*task.workers, mover.name))))
+
+
+def _awaited(tx: Tx, task: Task, reason: str) -> str | None:
+    """The request that a blocked task waits for: the one that its reason names, or that a hook tied it to."""
+    for named in re.findall(r"\breq_[0-9a-f]{12}\b", reason)[:10]:
+        if tx.one("SELECT id FROM requests WHERE project = ? AND id = ?", (tx.project, named)):
+            return str(named)
+    return task.waits_on if task.waits_on and is_open(tx, task.waits_on) else None
+
+
+def _ask_review(desk: Desk, tx: Tx, actor: Actor, task: Task, note: str | None) -> str:
+    args: Json = {"task": task.id, "title": task.title, "description": task.description, "note": note}
+    for last in evidence.listing(desk, tx, task.id, 2**62, 1):
+        args["verification"] = {name: last[name] for name in ("id", "decision", "reason")}
+    args = {name: value for name, value in args.items() if value}
+    why = "The task is in review. Approve to close it, or deny with a note to ask for changes."
+    return desk.ask(tx, actor, desk.question(tx, REVIEW, actor.which, f"Review {task.id}", args), args, why)

@@ -1,0 +1,262 @@
+"""What the store knows of proofs: each run's signed verdict, and a person's acceptance in its place.
+
+A verdict counts for one tree, one baseline, and the proof and tests that the task had when it ran.
+"""
+
+from __future__ import annotations
+
+import json
+from typing import NamedTuple
+
+from stayhand.core.errors import InputError, NotFoundError, RefusedError, StoreError
+from stayhand.core.ids import short_id
+from stayhand.core.text import visible
+from stayhand.core.values import Json, canonical, check_name, keyed_hash
+from stayhand.inbox import requests
+from stayhand.inbox.requests import Question
+from stayhand.record import events
+from stayhand.record.actors import Actor
+from stayhand.store.base import Row, Tx
+from stayhand.tasks import fields
+from stayhand.tasks.desk import Desk, is_open
+from stayhand.tasks.fields import VERIFY
+from stayhand.tasks.proofs import commands
+from stayhand.tasks.rows import Task
+
+KIND = "acceptance"
+EVENT = "task.verified"
+DECISIONS = ("passed", "failed", "inconclusive")
+MAX_REPORT = 16 * 1024 * 1024
+MAX_DIFF = 1024 * 1024
+_BRIEF = "id, task, tree, seq, reason, next_steps"
+
+
+class Standing(NamedTuple):
+    """Either what lets a task be done, for its event, or why it cannot be."""
+
+    basis: Json | None = None
+    refusal: RefusedError | None = None
+
+
+def _terms(tx: Tx, task: Task) -> str:
+    baseline = task.baseline if task.proof == VERIFY else None
+    return keyed_hash(tx.hash_key, "proof", [task.proof, sorted(task.tests), baseline])
+
+
+def _signed(desk: Desk, tx: Tx, row: Row) -> Json:
+    """The event behind a row. Editing the table alone makes no proof."""
+    found = tx.one(
+        "SELECT body, signature FROM events WHERE project = ? AND seq = ?", (tx.project, row["seq"])
+    )
+    try:
+        event = events.open_event(found["body"], found["signature"]) if found else {}
+    except events.BadEventError:
+        event = {}
+    members = desk.ledger.roster(tx).members.values()
+    if (
+        [event.get(name) for name in ("project", "kind", "about")] != [tx.project, EVENT, row["task"]]
+        or [event["data"].get(name) for name in ("verification", "tree")] != [row["id"], row["tree"]]
+        or not any(member.key == event["signer"] for member in members)
+    ):
+        raise StoreError(
+            "RECORD_DAMAGED",
+            f"The verification {row['id']} is not in the record. Run `stayhand record verify`.",
+        )
+    return event
+
+
+def _latest(desk: Desk, tx: Tx, task: Task, tree: str | None) -> tuple[Row, Json] | None:
+    """The task's last verification of a tree (None: of any), if it was on the task's present terms."""
+    row = tx.one(
+        f"SELECT {_BRIEF} FROM verifications WHERE project = ? AND task = ? AND tree = coalesce(?, tree)"
+        " ORDER BY seq DESC LIMIT 1",
+        (tx.project, task.id, tree),
+    )
+    data = _signed(desk, tx, row)["data"] if row else {}
+    return (row, data) if row and data["terms"] == _terms(tx, task) else None
+
+
+def last_tree(desk: Desk, tx: Tx, task: Task) -> str | None:
+    latest = _latest(desk, tx, task, None)
+    return latest[0]["tree"] if latest else None
+
+
+def _accepted_by(desk: Desk, tx: Tx, data: Json) -> str | None:
+    if data["request"] is None or (row := requests.find(tx, data["request"])) is None:
+        return None
+    return desk.approver(tx, row["id"], Question.of(row)._replace(kind=KIND, args_hash=data["asked"]))
+
+
+def standing(desk: Desk, tx: Tx, task: Task, tree: str | None) -> Standing:
+    if task.proof is None:
+        return Standing()
+    if refusal := commands.unapproved(desk, tx, task):
+        return Standing(refusal=refusal)
+    latest = _latest(desk, tx, task, tree) if tree else None
+    advice = f"Completing it runs the proof, and so does: stayhand task prove {task.id}"
+    if latest:
+        row, data = latest
+        bound = {name: data[name] for name in ("verification", "tree", "baseline", "decision")}
+        if data["decision"] == "passed":
+            return Standing({"proof": bound})
+        if person := _accepted_by(desk, tx, data):
+            return Standing({"acceptance": {**bound, "request": data["request"], "by": person}})
+        advice = explain(_view(desk, tx, row))
+    return Standing(
+        refusal=RefusedError(
+            "PROOF_REQUIRED", f"{task.id} has no passing proof for the tree as it is now. {advice}"
+        )
+    )
+
+
+def explain(verification: Json) -> str:
+    """Why a verification did not pass, and what to do next."""
+    verdict = "failed" if verification["decision"] == "failed" else "was inconclusive"
+    steps = list(verification["nextSteps"])
+    if verification["requestState"] == "open":
+        steps.append(
+            f"Or, if the change is right as it is, wait for a person to accept it ({verification['request']}). "
+            f"Meanwhile: stayhand task park {verification['task']} --request {verification['request']}"
+        )
+    elif verification["requestState"] == "denied":
+        steps.append(f"A person declined to accept this change ({verification['request']}).")
+    return "\n- ".join(
+        [f"The proof {verdict}: {verification['reason']}" + "\nNext steps:" * bool(steps), *steps]
+    )
+
+
+def withheld(desk: Desk, tx: Tx, task: Task) -> RefusedError | None:
+    """Why the task's proof may not run now, if it may not."""
+    if task.proof is None:
+        return RefusedError(
+            "NO_PROOF", f"{task.id} has no proof. Give it one: stayhand task edit {task.id} --proof"
+        )
+    if task.state not in ("IN_PROGRESS", "BLOCKED", "IN_REVIEW"):
+        return RefusedError(
+            "ILLEGAL_TRANSITION", f"{task.id} is {task.state}. Only started work can be proven."
+        )
+    return commands.unapproved(desk, tx, task)
+
+
+def record(desk: Desk, tx: Tx, actor: Actor, task: Task, outcome: Json, *, reported: bool) -> Json:
+    """Keep a proof's outcome and, if a person could accept the patch as it is, ask them."""
+    desk.admit(tx, actor)
+    if refusal := withheld(desk, tx, task):
+        raise refusal
+    _check(outcome)
+    if [outcome["proof"], outcome["tests"]] != [task.proof, list(task.tests)]:
+        raise RefusedError("PROOF_REQUIRED", f"{task.id} was changed while its proof ran. Try again.")
+    if outcome["baseline"] not in (None, task.baseline):
+        repinned = task._replace(baseline=fields.commit(outcome["baseline"]))
+        moved = {"from": task.baseline, "baseline": repinned.baseline}
+        task = desk.commit(tx, actor, task, repinned, "task.rebased", moved)
+    request, asked = _ask(desk, tx, actor, task, outcome)
+    id = short_id("ver")
+    texts = (outcome["reason"], canonical(outcome["nextSteps"]), canonical(outcome["report"]))
+    data = {
+        "verification": id,
+        "proof": VERIFY if task.proof == VERIFY else "command",
+        "tree": outcome["tree"],
+        "baseline": task.baseline,
+        "terms": _terms(tx, task),
+        "decision": outcome["decision"],
+        "report": digest(*texts),
+        "reported": reported,
+        "request": request,
+        "asked": asked,
+    }
+    seq = desk.ledger.append(tx, desk.in_run(tx, actor), EVENT, task.id, data)
+    tx.run(
+        "INSERT INTO verifications (project, id, task, tree, seq, reason, next_steps, report)"
+        " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+        (tx.project, id, task.id, outcome["tree"], seq, *texts),
+    )
+    return show(desk, tx, id)
+
+
+def digest(reason: str, next_steps: str, report: str) -> str:
+    return events.digest("\n".join((canonical(reason), next_steps, report)))
+
+
+def _check(outcome: object) -> None:
+    shape = {"tree": str, "decision": str, "reason": str, "nextSteps": list, "report": dict, "tests": list}
+    if (
+        not isinstance(outcome, dict)
+        or outcome.keys() != {*shape, "proof", "baseline", "diff"}
+        or not all(isinstance(outcome[name], kind) for name, kind in shape.items())
+        or outcome["decision"] not in DECISIONS
+        or not isinstance(outcome["diff"], str | None)
+        or not isinstance(outcome["proof"], str)
+    ):
+        raise InputError("BAD_INPUT", "That is not the outcome of a proof. Use `stayhand task prove`.")
+    check_name(outcome["tree"], "tree's hash")
+    for said in (outcome["reason"], *outcome["nextSteps"]):
+        fields.text(said, "proof's reason")
+    if len(canonical(outcome)) > MAX_REPORT:
+        raise InputError(
+            "TOO_LARGE", f"The proof's report is over {MAX_REPORT:,} characters. Split the patch."
+        )
+
+
+def _ask(desk: Desk, tx: Tx, actor: Actor, task: Task, outcome: Json) -> tuple[str | None, str | None]:
+    """The request that could accept this outcome, and its hash. One content is asked about once."""
+    kept: tuple[str | None, str | None] = (None, None)
+    acceptable = outcome["diff"] and len(outcome["diff"]) <= MAX_DIFF and outcome["decision"] != "passed"
+    same = _latest(desk, tx, task, outcome["tree"])
+    if (
+        acceptable
+        and same
+        and same[1]["request"]
+        and requests.get(tx, same[1]["request"])["state"] != "withdrawn"
+    ):
+        kept = (same[1]["request"], same[1]["asked"])
+    withdraw(desk, tx, actor, task, but=kept[0])
+    if kept[0] or not acceptable:
+        return kept
+    args = {"task": task.id, "title": task.title, "baseline": task.baseline}
+    args |= {name: outcome[name] for name in ("tree", "reason", "diff")}
+    question = desk.question(tx, KIND, actor.which, f"Accept the patch for {task.id}", args)
+    why = "The patch is not proven. Approving records your acceptance of exactly this content, not a proof."
+    return desk.ask(tx, actor, question, args, why), question.args_hash
+
+
+def withdraw(desk: Desk, tx: Tx, actor: Actor, task: Task, but: str | None = None) -> None:
+    """Take back the question about a patch that has been superseded."""
+    for last in listing(desk, tx, task.id, 2**62, 1):
+        if last["request"] not in (None, but) and is_open(tx, last["request"]):
+            desk.withdraw(tx, actor, last["request"])
+
+
+def listing(desk: Desk, tx: Tx, task: str | None, before: int, limit: int) -> list[Json]:
+    of_task = [] if task is None else [task]
+    found = tx.all(
+        f"SELECT {_BRIEF} FROM verifications WHERE project = ?{' AND task = ?' * len(of_task)} AND seq < ?"
+        " ORDER BY seq DESC LIMIT ?",
+        (tx.project, *of_task, before, limit),
+    )
+    return [_view(desk, tx, row) for row in found]
+
+
+def show(desk: Desk, tx: Tx, id: str) -> Json:
+    row = tx.one("SELECT * FROM verifications WHERE project = ? AND id = ?", (tx.project, id))
+    if row is None:
+        raise NotFoundError(
+            "NOT_FOUND", f"There is no verification {visible(id[:80])}. See `stayhand task show`."
+        )
+    return {**_view(desk, tx, row), "report": json.loads(row["report"])}
+
+
+def _view(desk: Desk, tx: Tx, row: Row) -> Json:
+    event = _signed(desk, tx, row)
+    data = event["data"]
+    request = requests.find(tx, data["request"]) if data["request"] else None
+    return {
+        "id": row["id"],
+        "task": row["task"],
+        **{name: event[name] for name in ("seq", "time", "who", "which")},
+        **{name: data[name] for name in ("proof", "tree", "baseline", "decision", "reported", "request")},
+        "reason": row["reason"],
+        "nextSteps": json.loads(row["next_steps"]),
+        "requestState": request["state"] if request else None,
+        "acceptedBy": _accepted_by(desk, tx, data),
+    }

@@ -1,0 +1,139 @@
+"""The queue of work: what is ready, claims and their leases, and tasks parked on a question."""
+
+from __future__ import annotations
+
+from stayhand.core.errors import RefusedError
+from stayhand.core.ids import iso_or_none
+from stayhand.record.actors import Actor
+from stayhand.store.base import Tx
+from stayhand.tasks import moves, rows, workflow
+from stayhand.tasks.desk import Desk, is_open
+from stayhand.tasks.moves import Site
+from stayhand.tasks.rows import Task
+
+LEASE_SECONDS = 3600
+# A hook reports a claim as soon as it is made. An older one was made by some other session.
+_JUST_CLAIMED_MS = 60_000
+
+
+def ready(tx: Tx, label: str | None, limit: int) -> list[Task]:
+    """Highest priority first, then oldest."""
+    if label is None:
+        found = rows.select(
+            tx, "queue_at IS NOT NULL AND queue_at <= ? ORDER BY priority DESC, seq LIMIT ?", (tx.now, limit)
+        )
+    else:
+        sql = (
+            "SELECT t.* FROM task_labels l CROSS JOIN tasks t WHERE l.project = ? AND l.label = ?"
+            " AND l.queue_at IS NOT NULL AND l.queue_at <= ? AND t.project = l.project AND t.seq = l.seq"
+            " ORDER BY l.priority DESC, l.seq LIMIT ?"
+        )
+        found = [Task.of(row) for row in tx.all(sql, (tx.project, label, tx.now, limit))]
+    for task in _unparked(tx):
+        if _resumed(task).queue_at is not None and label in (None, *task.labels):
+            found.append(task)
+    return sorted(found, key=lambda task: (-task.priority, task.seq))[:limit]
+
+
+def _unparked(tx: Tx) -> list[Task]:
+    """Parked tasks whose question closed with no answer to wake them: it was withdrawn, or answered first."""
+    waiting = rows.select(tx, "waits_on IS NOT NULL AND waits_on > ''")
+    return [task for task in waiting if _is_answered(tx, task)]
+
+
+def _is_answered(tx: Tx, task: Task) -> bool:
+    return task.state == "BLOCKED" and task.waits_on is not None and not is_open(tx, task.waits_on)
+
+
+def _resumed(task: Task) -> Task:
+    return task.released()._replace(state="IN_PROGRESS", waits_on=None)
+
+
+def wake(desk: Desk, tx: Tx, actor: Actor, task: Task) -> Task:
+    """The task's question is closed: if it was parked, it goes back in the queue."""
+    data = {"request": task.waits_on}
+    if task.state != "BLOCKED":
+        return desk.commit(tx, actor, task, task._replace(waits_on=None), "task.answered", data)
+    return desk.commit(
+        tx, actor, task, _resumed(task), "task.moved", {"action": "unblock", "from": "BLOCKED", **data}
+    )
+
+
+def wake_if_answered(desk: Desk, tx: Tx, actor: Actor, task: Task) -> Task:
+    return wake(desk, tx, actor, task) if _is_answered(tx, task) else task
+
+
+def lease_ms(desk: Desk) -> int:
+    return int(desk.config().tasks.get("lease_seconds", LEASE_SECONDS) * 1000)
+
+
+def claim(desk: Desk, tx: Tx, actor: Actor, task: Task, site: Site, lease: int, *, renew: bool) -> Task:
+    """Start the task if it is READY, and hold it until the lease runs out."""
+    mover = desk.admit(tx, actor)
+    task = wake_if_answered(desk, tx, actor, task)
+    same_run = actor.run is not None and actor.run in (task.holder_run, task.session)
+    if task.state != "IN_PROGRESS":
+        task = new = moves.apply(desk, tx, actor, task, "start", {}, site)
+    elif task.holder == mover.name and same_run:
+        new = task
+    else:
+        if task.holder != mover.name or not renew:
+            workflow.check_unclaimed(task, tx.now)
+        if task.holder not in (None, mover.name) and task.lease_until is None and actor.which is not None:
+            raise RefusedError(
+                "ALREADY_CLAIMED", f"{task.holder} is working on {task.id}. Claim another task."
+            )
+        workflow.check_unblocked(task)
+        new = moves.taken(task, mover, actor, site, tx.now)
+    new = new._replace(lease_until=tx.now + lease)
+    return desk.commit(tx, actor, task, new, "task.claimed", _claim_data(new))
+
+
+def _claim_data(task: Task) -> dict[str, str | None]:
+    return {"worktree": task.worktree, "session": task.session, "until": iso_or_none(task.lease_until)}
+
+
+def held_by(tx: Tx, holder: str, limit: int = 1000) -> list[Task]:
+    return rows.select(tx, "holder = ? ORDER BY seq DESC LIMIT ?", (holder, limit))
+
+
+def of_session(desk: Desk, tx: Tx, actor: Actor, worktree: str | None) -> list[Task]:
+    """A coding session's tasks in progress: those bound to it, and its agent's unbound ones in its worktree."""
+    return [
+        task
+        for task in _in_progress(desk, tx, actor)
+        if actor.run in (task.session, task.holder_run)
+        or (task.holder == actor.which and task.session is None and task.worktree == worktree)
+    ]
+
+
+def _in_progress(desk: Desk, tx: Tx, actor: Actor) -> list[Task]:
+    """A command in an agent's shell that names no agent counts as the person's, so theirs are looked at too."""
+    holders = dict.fromkeys(filter(None, (actor.which, desk.ledger.who(tx, actor))))
+    return [task for holder in holders for task in held_by(tx, holder) if task.state == "IN_PROGRESS"]
+
+
+def to_bind(desk: Desk, tx: Tx, actor: Actor, site: Site) -> list[Task]:
+    """The claims that a session has just made: those in its worktree or, failing that, its agent's newest."""
+    fresh = [
+        task
+        for task in _in_progress(desk, tx, actor)
+        if task.session is None and tx.now - (task.held_since or 0) < _JUST_CLAIMED_MS
+    ]
+    own = sorted(
+        (task for task in fresh if task.holder == actor.which), key=lambda task: task.held_since or 0
+    )
+    return [task for task in fresh if task.worktree == site.worktree] or own[-1:]
+
+
+def bind(desk: Desk, tx: Tx, actor: Actor, task: Task, site: Site) -> Task:
+    new = task._replace(session=actor.run, worktree=site.worktree or task.worktree)
+    # An MCP server in the main checkout pinned that checkout's commit, and the work is in another worktree.
+    if new.worktree != task.worktree and _first_held(tx, task):
+        new = new._replace(baseline=site.baseline or task.baseline)
+    return desk.commit(tx, actor, task, new, "task.bound", {**_claim_data(new), "baseline": new.baseline})
+
+
+def _first_held(tx: Tx, task: Task) -> bool:
+    sql = "SELECT count(*) AS value FROM events WHERE project = ? AND about = ? AND at < ? AND kind = 'task.claimed'"
+    return not task.reworks and not tx.value(sql, (tx.project, task.id, task.held_since))

@@ -1,0 +1,158 @@
+"""Reading the board as a whole: one actor's focus, how the board is used, and what happened lately."""
+
+from __future__ import annotations
+
+import json
+from bisect import bisect_left
+
+from stayhand.core.ids import iso
+from stayhand.core.values import Json
+from stayhand.record import runs
+from stayhand.record.actors import Actor
+from stayhand.store.base import Tx
+from stayhand.tasks import fields, queue, rows
+from stayhand.tasks.desk import Desk
+from stayhand.tasks.limits import book
+from stayhand.tasks.limits.rules import BOUNDS
+from stayhand.tasks.views import view
+from stayhand.tasks.workflow import TABLE
+
+SHOWN = 20  # of each list in a focus or a summary
+_MAX_HOURS = 24 * 366 * 100
+
+
+def focus(desk: Desk, tx: Tx, actor: Actor, session: str | None) -> Json:
+    """The actor, its tasks and its runs. A person's runs are those of every agent that acts for them."""
+    mover = desk.mover(tx, actor)
+    # A name that is refused may not even be text that the store can look up.
+    named = mover.refusal is None or mover.refusal.code != "AGENT_NAME_REFUSED"
+    column = "who" if actor.which is None else "agent"
+    latest = f"SELECT * FROM runs WHERE project = ? AND {column} = ?{{}} ORDER BY seq DESC LIMIT {SHOWN}"
+    found = {
+        row["id"]: row
+        for only in (" AND ended_at IS NULL", "") * named
+        for row in tx.all(latest.format(only), (tx.project, mover.name))
+    }
+    shown = {
+        "project": desk.name,
+        "who": mover.who,
+        "which": mover.which,
+        "tasks": [view(task) for task in queue.held_by(tx, mover.name, SHOWN)] if named else [],
+        "runs": [
+            {**runs.view(tx, row), "thisSession": id == session} for id, row in list(found.items())[:SHOWN]
+        ],
+    }
+    notice = None if mover.refusal else desk.ledger.vet(tx, actor).notice
+    return {**shown, "notice": notice} if notice else shown
+
+
+def _since(tx: Tx, hours: int) -> int:
+    return max(0, tx.now - 3_600_000 * fields.whole(hours, "The number of hours", 1, _MAX_HOURS))
+
+
+def reflect(desk: Desk, tx: Tx, hours: int | None) -> Json:
+    """How the tasks created in the last `hours`, or ever, have fared, and how near each limit is."""
+    since = 0 if hours is None else _since(tx, hours)
+    groups = tx.all(
+        "SELECT state, depth, count(*) AS tasks, sum(reworks) AS reworks,"
+        " sum(CASE WHEN reworks > 0 OR state = 'CANCELED' THEN 1 ELSE 0 END) AS churned"
+        " FROM tasks WHERE project = ? AND created_at >= ? GROUP BY state, depth",
+        (tx.project, since),
+    )
+    states = {state: sum(row["tasks"] for row in groups if row["state"] == state) for state in TABLE}
+    total = sum(states.values())
+
+    def per_task(amount: int) -> float | None:
+        return round(int(amount) / total, 3) if total else None
+
+    return {
+        "since": iso(since) if hours else None,
+        "total": total,
+        "states": states,
+        "completionRate": per_task(states["DONE"]),
+        "churn": {
+            "rate": per_task(sum(row["churned"] for row in groups)),
+            "canceled": states["CANCELED"],
+            "reworks": int(sum(row["reworks"] for row in groups)),
+        },
+        "depth": {
+            "max": max((row["depth"] for row in groups), default=0),
+            "mean": per_task(sum(row["depth"] * row["tasks"] for row in groups)),
+        },
+        "limits": [{**limit, "nearness": _nearness(limit)} for limit in book.shown(desk, tx)],
+    }
+
+
+def _nearness(limit: Json) -> Json:
+    """Each bound's use as a share of it. A bound of zero is always full."""
+    return {
+        bound: round(limit["use"][measure] / limit[bound], 3) if limit[bound] else 1.0
+        for bound, (_, measure) in BOUNDS.items()
+        if limit[bound] is not None
+    }
+
+
+def summary(tx: Tx, actor: Actor, hours: int) -> Json:
+    """What happened in the last `hours`, and what waits now. An agent sees only its own requests."""
+    since = _since(tx, hours)
+    time_of = "SELECT at AS value FROM events WHERE project = ? AND seq = ?"
+    # The chain is in order of time, so the period's first event is found without an index on it.
+    first = bisect_left(
+        range(1, tx.head.seq + 1), since, key=lambda seq: tx.value(time_of, (tx.project, seq)) or 0
+    )
+    kinds = tx.all(
+        "SELECT kind, count(*) AS count FROM events WHERE project = ? AND seq > ?"
+        " GROUP BY kind ORDER BY count DESC, kind",
+        (tx.project, first),
+    )
+    asked = tx.all("SELECT * FROM requests WHERE project = ? AND state = 'open' ORDER BY seq", (tx.project,))
+    asked = [row for row in asked if actor.which in (None, row["agent"])]
+    done = rows.select(
+        tx, f"state = 'DONE' AND updated_at >= ? ORDER BY updated_at DESC LIMIT {SHOWN}", (since,)
+    )
+    sql = "SELECT count(*) AS value FROM tasks WHERE project = ? AND "
+    return {
+        "since": iso(since),
+        "happened": {
+            "events": [{"kind": row["kind"], "count": row["count"]} for row in kinds],
+            "doneCount": tx.value(f"{sql} state = 'DONE' AND updated_at >= ?", (tx.project, since)),
+            "done": [{"id": task.id, "title": task.title, **_closing(tx, task.id)} for task in done],
+        },
+        "waiting": {
+            "requestCount": len(asked),
+            "requests": [
+                {
+                    **{name: row[name] for name in ("id", "kind", "tool", "agent")},
+                    "waitedSeconds": (tx.now - row["asked_at"]) // 1000,
+                    "tasks": [task.id for task in rows.select(tx, "waits_on = ?", (row["id"],))],
+                }
+                for row in asked[:SHOWN]
+            ],
+            "readyCount": tx.value(f"{sql} queue_at IS NOT NULL AND queue_at <= ?", (tx.project, tx.now)),
+            "states": dict.fromkeys(TABLE, 0) | rows.counts(tx),
+            **{
+                name: [
+                    view(task) for task in rows.select(tx, f"state = ? ORDER BY seq LIMIT {SHOWN}", (state,))
+                ]
+                for name, state in (
+                    ("inReview", "IN_REVIEW"),
+                    ("blocked", "BLOCKED"),
+                    ("inProgress", "IN_PROGRESS"),
+                )
+            },
+        },
+    }
+
+
+def _closing(tx: Tx, id: str) -> Json:
+    body = tx.value(
+        "SELECT body AS value FROM events WHERE project = ? AND about = ? AND kind = 'task.moved'"
+        " ORDER BY seq DESC LIMIT 1",
+        (tx.project, id),
+    )
+    event = json.loads(body) if body else {"data": {}}
+    return {
+        "by": event.get("which") or event.get("who"),
+        "note": event["data"].get("note"),
+        "basis": next((basis for basis in ("proof", "acceptance") if basis in event["data"]), "note"),
+    }

@@ -1,0 +1,82 @@
+"""Several projects at once: an id is looked for in each, and judged in the one that holds it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any, Protocol, TypeVar
+
+from stayhand.core.errors import NotFoundError
+from stayhand.core.values import Json
+from stayhand.record.actors import Actor
+from stayhand.tasks import fields
+from stayhand.tasks.desk import unknown_task
+from stayhand.tasks.local import Tasks
+
+
+class HasTasks(Protocol):
+    @property
+    def tasks(self) -> Tasks: ...
+
+
+P = TypeVar("P", bound=HasTasks)
+
+
+def holding(projects: Sequence[P], id: str | None, actor: Actor | None = None) -> P:
+    """The project that holds a task or, with no id, the first."""
+    if len(projects) == 1 or id is None:
+        return projects[0]
+    for project in projects:
+        with suppress(NotFoundError):
+            project.tasks.show(id, actor=actor)
+            return project
+    raise unknown_task(fields.text(id, "task's id"), [project.tasks.root for project in projects])
+
+
+def of_scope(projects: Sequence[P], scope: str | None, actor: Actor | None = None) -> P:
+    """The project that a limit's scope is in."""
+    return holding(projects, (scope or "").partition(":")[2].strip() or None, actor)
+
+
+def guard(
+    projects: Sequence[HasTasks], id: str, action: str, *, actor: Actor | None = None, **said: Any
+) -> Json:
+    try:
+        return holding(projects, id, actor).tasks.guard(id, action, actor=actor, **said)
+    except NotFoundError as error:
+        return {**projects[0].tasks.guard(id, action, actor=actor, **said), "message": error.message}
+
+
+def claim(
+    projects: Sequence[HasTasks], id: str | None, *, actor: Actor | None = None, **options: Any
+) -> Json:
+    """That task or, with no id, the first that is ready in the first project that has one."""
+    if id is not None:
+        return holding(projects, id, actor).tasks.claim(id, actor=actor, **options)
+    for project in projects[:-1]:
+        with suppress(NotFoundError):
+            return project.tasks.claim(actor=actor, **options)
+    return projects[-1].tasks.claim(actor=actor, **options)
+
+
+def listing(
+    projects: Sequence[HasTasks], *, limit: int, actor: Actor | None = None, **filters: Any
+) -> list[Json]:
+    if filters.get("parent") is not None:
+        projects = [holding(projects, filters["parent"], actor)]
+    return [task for each in projects for task in each.tasks.list(limit=limit, actor=actor, **filters)][
+        :limit
+    ]
+
+
+def ready(
+    projects: Sequence[HasTasks], *, limit: int, label: str | None, actor: Actor | None = None
+) -> list[Json]:
+    found = [task for each in projects for task in each.tasks.ready(limit=limit, label=label, actor=actor)]
+    return sorted(found, key=lambda task: -task["priority"])[:limit]
+
+
+def focus(projects: Sequence[HasTasks], *, connected: bool = False, actor: Actor | None = None) -> Json:
+    """The actor as the first project knows it, with its tasks and runs in them all."""
+    found = [each.tasks.focus(connected=connected, actor=actor) for each in projects]
+    return found[0] | {part: [item for each in found for item in each[part]] for part in ("tasks", "runs")}
