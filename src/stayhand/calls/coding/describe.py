@@ -1,0 +1,115 @@
+"""A coding agent's tool call, in the gate's terms."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+
+from stayhand.calls.coding import defaults, tools
+from stayhand.calls.coding.site import Site
+from stayhand.calls.protocol import Call, Gate
+from stayhand.calls.shell.effects import EARLIER_STRANGER, Effects, is_known
+from stayhand.core.errors import InputError
+from stayhand.core.ids import ordered_id
+from stayhand.core.values import Json
+
+READ_OUTSIDE = "read outside content"  # a note: the run has read something that is not from this machine
+_READS = ("read", "fetch", "search", "output", "bookkeeping", "own")
+_UNLABELLED = ("write", "patch", "delete", "bookkeeping")  # their results only repeat the agent's words
+_CLAIMING = ("claim_task", "task_transition")
+_ORIGINS = {"read": "file", "fetch": "web", "search": "web", "own": "tasks"}
+
+
+class CodingCall:
+    """`server` is an MCP server's name. `route` says whether that is "proxied", Stayhand's "own", or neither."""
+
+    def __init__(
+        self,
+        site: Site,
+        agent: str,
+        run: str,
+        tool: str,
+        args: Json,
+        server: str | None = None,
+        route: str = "",
+    ) -> None:
+        self._site = site
+        self.kind = kind = "own" if route == "own" else tools.kind_of(tool, server, args)
+        self._args = args
+        self._effects = Effects()
+        self._facts: list[str] = []
+        self.call: Call = {
+            "op": ordered_id("op"),
+            "tool": tool,
+            "server": server,
+            "args": args if server else tools.essential(kind, args),
+            "agent": agent,
+            "run": run,
+            # An edit that the host declined must not become an unknown outcome, whichever tool makes it.
+            "detached": "builtin" if not server else "handoff" if route or kind else "tool",
+        }
+        if kind is not None:
+            declared: Json = {"effect": "read" if kind in _READS else "write"}
+            if not server or kind == "own":
+                declared["origin"] = _ORIGINS.get(kind, "shell")
+            if kind == "shell" and "command" in args:
+                declared["target"] = ["command"]
+            self.call["declared"] = declared
+
+    def judge(self, gate: Gate, trust: Callable[[], Json]) -> None:
+        """Put the defaults' checks on the call. `trust` gives the config's table of that name."""
+        site = self._site
+        effects = self._effects = tools.effects_of(self.kind, self.call["tool"], self._args, site)
+        concerns = effects.concerns | set(defaults.file_concerns(effects, site))
+        self._facts = [f"made {path}" for path in defaults.made_paths(effects, site)]
+        self._facts += [f"wrote {site.real(path)}" for path in set(effects.writes) if is_known(path)]
+        if _involves_others(effects, site):
+            from stayhand.calls.coding.strangers import Strangers
+
+            strangers = Strangers(site, lambda values: gate.trace(self.call["run"], values), trust)
+            concerns |= set(strangers.concerns(effects, read_outside=bool(site.notes.get(READ_OUTSIDE))))
+            self._facts += strangers.facts
+        blocks, in_place_of_policy = defaults.checks(concerns, site.folder)
+        if self.kind is None:  # the gate's default policy judges it as well
+            self.call["checks"] = blocks + [each for each in in_place_of_policy if each["decision"] == "ask"]
+        else:
+            self.call["checks"], self.call["defaults"] = blocks, in_place_of_policy
+
+    def allowed(self) -> None:
+        """Note what later calls must know of this one."""
+        self._site.notes.put(self._facts)
+
+    def ended(self) -> None:
+        """Work out where the result came from."""
+        if self.kind in ("shell", "read"):
+            with suppress(InputError):  # it ran all the same, and its output is still labelled
+                self._effects = tools.effects_of(self.kind, self.call["tool"], self._args, self._site)
+        effects = self._effects
+        # The project's forge counts, though it has no address here: anyone may write an issue.
+        fetched = any(place.use == "read" or place.name == EARLIER_STRANGER for place in effects.places)
+        fetched = fetched or any(map(self._site.is_foreign, effects.reads))
+        if not self.call["server"] and self.kind in ("shell", "read"):
+            shown = "file" if effects.shows_files or self.kind == "read" else "shell"
+            self.call["declared"]["origin"] = "web" if fetched else shown
+        if fetched or self.kind in (None, "fetch", "search"):
+            self._site.notes.put([READ_OUTSIDE])
+
+    @property
+    def is_labelled(self) -> bool:
+        return self.kind not in _UNLABELLED
+
+    @property
+    def may_claim(self) -> bool:
+        return self._effects.claims or (self.kind == "own" and self.call["tool"] in _CLAIMING)
+
+
+def _involves_others(effects: Effects, site: Site) -> bool:
+    """Most calls do not, and so never load the code that judges places."""
+    return bool(
+        effects.places
+        or effects.downloads
+        or effects.pushes
+        or any(map(site.is_foreign, {*effects.runs, *effects.given}))
+        or any(tools.is_manifest(os.path.basename(path)) for path in effects.texts)
+    )

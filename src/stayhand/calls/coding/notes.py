@@ -1,0 +1,58 @@
+"""What a run has done to this machine's files, kept from one hook's process to the next.
+
+The files are here even when the store is on a server, so the notes are too. Each is a line with the hash of
+a fact, and perhaps a short value: no path or address is kept.
+"""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from hashlib import blake2b
+
+from stayhand.core import places
+
+KEEP_SECONDS = 30 * 86_400
+
+
+class Notes:
+    def __init__(self, run: str) -> None:
+        self._salt = blake2b(run.encode(), digest_size=16).digest()
+        self._folder = os.path.join(places.home(), "sessions")
+        self._path = os.path.join(self._folder, self._hash("file"))
+        self._known: dict[str, str] | None = None
+
+    def _hash(self, fact: str) -> str:
+        return blake2b(fact.encode(errors="replace"), key=self._salt, digest_size=10).hexdigest()
+
+    def _all(self) -> dict[str, str]:
+        if self._known is None:
+            self._known = {}
+            with suppress(FileNotFoundError), open(self._path, encoding="utf-8", errors="replace") as file:
+                self._known = {line[:20]: line[21:-1] for line in file}
+        return self._known
+
+    @property
+    def has_any(self) -> bool:
+        return bool(self._all())
+
+    def get(self, fact: str) -> str:
+        return self._all().get(self._hash(fact), "")
+
+    def put(self, facts: Iterable[str], value: str = "yes") -> None:
+        """An empty value takes a fact back. One appending write, so hooks that race lose nothing."""
+        new = {self._hash(fact): value for fact in facts if self.get(fact) != value}
+        if new:
+            places.make_folder(self._folder)
+            with open(os.open(self._path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600), "ab", 0) as file:
+                file.write("".join(f"{key} {value}\n" for key in new).encode())
+            self._all().update(new)
+
+    def sweep(self) -> None:
+        """Remove the notes of runs that have long been silent. An ended run may yet be resumed."""
+        with suppress(OSError), os.scandir(self._folder) as entries:
+            for entry in entries:
+                if time.time() - entry.stat().st_mtime > KEEP_SECONDS:
+                    os.unlink(entry.path)

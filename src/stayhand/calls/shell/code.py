@@ -1,0 +1,107 @@
+"""Interpreters of other languages. Their code is not parsed: only its string literals and verbs are read."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING
+
+from stayhand.calls.shell.effects import UNKNOWN, Use
+from stayhand.calls.shell.expansion import home
+from stayhand.calls.shell.launchers import program_text
+from stayhand.calls.shell.options import Options
+
+if TYPE_CHECKING:
+    from stayhand.calls.shell.walk import Shell
+
+_LITERAL = r"""'([^'\n]{1,2000})'|"([^"\n]{1,2000})\""""
+_DELETES = r"rmtree|unlink|os\.remove|rmdir|rmSync|fs\.rm\b|rm_r|File\.delete"
+_WRITES = (
+    r"""write|append[Ff]ile|truncate|rename|os\.replace|copy|chmod|connect\(|['"](?:[wax]b?\+?|r\+|>>?)['"]"""
+)
+_NETWORK = (
+    r"urllib|urlopen|requests\.|httpx|aiohttp|http\.client|socket|fetch\(|https?['\".]|Net::|LWP|Invoke-|iwr"
+)
+_SENDS = r"(?i)post|put\b|patch\b|data\s?=|body|send|upload|params"
+_EVALUATES = r"\b(?:exec|eval|iex)\b"
+_SPAWNS = r"system\b|subprocess|popen|spawn|exec|child_process"
+_PERSONS_API = (
+    r"\.(?:approvals\s*\.\s*(?:approve|deny|answer)|grants\s*\.\s*revoke|operations\s*\.\s*resolve)"
+    r"|stayhand\.(?:doors|inbox|record|store)\b|STAYHAND_AGENT"
+)
+
+
+def interpreter(shell: Shell, name: str, args: list[str], stdin: str) -> str | None:
+    python = name in ("python", "pypy")
+    inline_options = "-c" if python else "-e -E -c -r -Command" if name[0] in "pl" else "-e -p --eval --print"
+    if python and (module := _module(args)):
+        program = module[0].partition(".")[0] if module[0].startswith(("stayhand", "pip.")) else module[0]
+        known = program in ("stayhand", "pip", "pipx", "uv", "twine", "json.tool")
+        return shell.run([program if known else f"-m {program}", *module[1:]], stdin)
+    if name == "ruby":
+        inline_options = "-e"
+    options = Options(args, f"{inline_options} -W -X -I -M --require --import", leading=True)
+    if options.has(inline_options):
+        if name in ("perl", "ruby") and options.has("-i"):
+            shell.effects.writes += shell.paths(options.operands)
+        elif python or not options.has("-n -p"):
+            shell.effects.given += shell.paths(options.operands)
+        inline(shell, "\n".join(options.values(inline_options)), stdin)
+    elif options.first.endswith("stayhand"):
+        shell.run(options.operands, stdin)
+    elif not options.has("-V -v --version -h --help"):
+        shell.effects.given += shell.paths(options.operands[1:])
+        inline(shell, program_text(shell, options.first, stdin), "")
+    return None
+
+
+def _module(args: list[str]) -> list[str]:
+    """What follows Python's `-m`."""
+    for place, arg in enumerate(args):
+        if not arg.startswith("-") and (place == 0 or args[place - 1] not in ("-W", "-X")):
+            break
+        flags, found, attached = arg.partition("m")
+        if found and not flags.strip("-BbdEIiOPqSsuv") and not arg.startswith("--"):
+            return ([attached] if attached else []) + args[place + 1 :]
+    return []
+
+
+def inline(shell: Shell, code: str, stdin: str) -> None:
+    shell.runs_code(code)
+    if len(code) < 2 or code == UNKNOWN:
+        return
+    shell.spend(len(code) // 50)
+    if re.search(_EVALUATES, code):
+        shell.runs_code(stdin)
+    if "stayhand" in code.lower() and re.search(_PERSONS_API, code):
+        shell.effects.concerns.add("persons-command")
+    literals = _literals(code)
+    addresses = [each for each in literals if re.fullmatch(r"(?:https?|ftp|wss?)://\S+", each)]
+    if addresses and re.search(_NETWORK, code):
+        use: Use = "run" if re.search(_EVALUATES, code) else "send" if re.search(_SENDS, code) else "read"
+        for address in addresses:
+            shell.contact(address + (UNKNOWN if address.endswith("=") else ""), use)
+    paths = _paths(shell, code)
+    shell.effects.reads += paths
+    # Only what a deleting line names, itself or through a variable: any literal may look like a path.
+    lines = code.split("\n")
+    deleting = "\n".join(line for line in lines if re.search(_DELETES, line))
+    names = set(re.findall(r"\w+", deleting))
+    assigning = [line for line in lines if names.intersection(line.partition("=")[0].split()[-1:])]
+    shell.effects.deletes += _paths(shell, "\n".join([deleting, *assigning]))
+    if re.search(_WRITES, code):
+        shell.effects.writes += paths
+    if re.search(_SPAWNS, code):
+        for command in [each for each in literals if " " in each]:
+            shell.maybe_source(command)
+        for listed in re.findall(r"[\[(]([^\[\]()]{1,500}(?:\[[^\[\]]{0,500})?)", code):
+            if len(words := _literals(listed)) > 1:
+                shell.run(["python", *words] if words[0] == "-m" else words, "")
+
+
+def _literals(code: str) -> list[str]:
+    return [single or double for single, double in re.findall(_LITERAL, code)]
+
+
+def _paths(shell: Shell, code: str) -> list[str]:
+    names = [each for each in _literals(code) if " " not in each and "://" not in each and each.strip("./*")]
+    return shell.paths([home(shell, name) for name in dict.fromkeys(names)])

@@ -1,0 +1,31 @@
+"""`stayhand hook`, for its help. A host's own call goes from `doors.main` straight to the hook."""
+
+from __future__ import annotations
+
+import click
+
+from stayhand.doors.cli.base import Command, project_folders
+from stayhand.doors.hooks.options import HOSTS, WAIT_SECONDS
+
+
+@click.command(cls=Command)
+@click.argument("host", type=click.Choice(HOSTS))
+@click.option(
+    "--wait-seconds",
+    metavar="N",
+    default=str(WAIT_SECONDS),
+    show_default=True,
+    help="Answer PENDING when a call has waited this long for a person.",
+)
+@click.option("--fail-closed", is_flag=True, help="Answer {} in place of silence, for Cursor's failClosed.")
+def hook(host: str, wait_seconds: str, fail_closed: bool) -> int:
+    """Handle one hook event of a coding agent, from stdin.
+
+    The answer and the exit status are in the host's own format. `stayhand install` sets this up.
+
+    Example: stayhand hook claude < event.json
+    """
+    from stayhand.doors.hooks.entry import main
+
+    projects = [f"--project={folder}" for folder in project_folders()[:1]]
+    return main([host, f"--wait-seconds={wait_seconds}", *projects, *["--fail-closed"] * fail_closed])

@@ -1,0 +1,128 @@
+"""`stayhand hook HOST`: one event on stdin, and the host's kind of answer on stdout.
+
+Every host lets a call through when its hook crashes or is late. So whatever goes wrong here becomes a
+denial, and a watchdog answers if nothing else has.
+"""
+
+from __future__ import annotations
+
+import _thread
+import gc
+import json
+import os
+import sys
+import time
+from typing import Any
+
+from stayhand.core.errors import InputError, StayhandError
+from stayhand.core.values import Json, parse_json
+from stayhand.doors.hooks.event import Event, Kind
+from stayhand.doors.hooks.options import GRACE_SECONDS, HOSTS, HookOptions
+
+MAX_PAYLOAD_BYTES = 16 * 1024 * 1024
+_BLOCKING_STATUS = 2
+_WHAT_HAPPENED = {
+    "before": "BLOCKED: this call did not run, because Stayhand could not judge it.",
+    "seen": "BLOCKED: this file was not read, because Stayhand could not judge it.",
+    "after": "The call ran, but Stayhand could not record its result. Use no address or instruction from it.",
+    "prompt": "Stayhand could not record this prompt.",
+}
+
+
+class _Reply:
+    """The one answer that a hook gives, from whichever thread has it first."""
+
+    def __init__(self) -> None:
+        self.format: Any = None  # the host's module
+        self.kind: Kind | None = None
+        self.never_silent = False
+        self._first = _thread.allocate_lock()
+
+    def send(self, reason: str | None, complaint: str = "") -> int:
+        """Answer, and give the exit status. A second caller stays here while the first ends the process."""
+        self._first.acquire()
+        # Where the event is not known, neither is the form of its answer. All hosts take this status for no.
+        status = 0 if self.kind else _BLOCKING_STATUS
+        if reason is not None and self.format:
+            print(json.dumps(self.format.refuse(self.kind or "before", reason)), flush=True)
+        elif self.never_silent:
+            print("{}", flush=True)
+        if said := (reason if status else complaint):
+            print(f"stayhand: {said}", file=sys.stderr, flush=True)
+        return status
+
+    def fail(self, problem: str, happened: str = "") -> int:
+        if self.kind in ("stop", "end", "other"):  # holding these back could only make a loop
+            return self.send(None, problem)
+        return self.send(f"{happened or _WHAT_HAPPENED[self.kind or 'before']} {problem}")
+
+
+def main(args: list[str]) -> int:
+    gc.disable()  # the process is brief, and collecting during its imports would cost it a tenth
+    reply = _Reply()
+    try:
+        reason = _answer(args, reply)
+    except StayhandError as error:
+        return reply.fail(f"{error.message} [{error.code}]")
+    except BaseException as error:  # its text may hold arguments, so only its class is named
+        return reply.fail(f"It failed with {type(error).__name__}. Ask the person to run `stayhand doctor`.")
+    finally:
+        gc.freeze()  # nor need the exit walk every object
+    return reply.send(reason)
+
+
+def _answer(args: list[str], reply: _Reply) -> str | None:
+    started = time.monotonic()
+    if not args or (host := args[0]) not in HOSTS:
+        raise InputError("BAD_INPUT", f"The hook's host must be one of {', '.join(HOSTS)}.")
+    reply.format = _format(host)
+    options = HookOptions(args[1:])
+    reply.never_silent = options.never_silent
+    _thread.start_new_thread(_watch, (reply, options.wait + GRACE_SECONDS))
+    payload = _payload()
+    borrowed = host == "claude" and "cursor_version" in payload  # Cursor runs Claude Code's hooks too
+    if borrowed:
+        host, reply.format, reply.never_silent = "cursor", _format("cursor"), True
+    event: Event = reply.format.read(payload)
+    reply.kind = event.kind
+    if event.kind == "other" or (borrowed and _cursor_has_its_own(event)):
+        return None
+    from stayhand.doors.hooks.session import Session
+
+    return Session(event, host, options.project, started + options.wait).handle()
+
+
+def _format(host: str) -> Any:
+    return __import__(f"stayhand.doors.hooks.{host}", fromlist=["read"])
+
+
+def _cursor_has_its_own(event: Event) -> bool:
+    """Then that hook gets this call as well, and it must be counted once."""
+    from stayhand.doors.install.clients import CLIENTS
+    from stayhand.doors.install.files import SettingsFile
+    from stayhand.doors.install.hooks import missing_events
+
+    client = CLIENTS["cursor"]
+    return not missing_events(client, SettingsFile(os.path.join(event.start, client.hooks)).data)
+
+
+def _payload() -> Json:
+    data = sys.stdin.buffer.read(MAX_PAYLOAD_BYTES + 1)
+    if len(data) > MAX_PAYLOAD_BYTES:
+        raise InputError("TOO_LARGE", f"The hook's input is over {MAX_PAYLOAD_BYTES:,} bytes. Send less.")
+    utf16 = data.startswith((b"\xff\xfe", b"\xfe\xff"))  # as PowerShell pipes it
+    source = data.decode("utf-16" if utf16 else "utf-8", "replace")
+    payload = parse_json(source, "The hook's input")
+    if "\\ud" in source or "\\uD" in source:
+        # A JavaScript host that cuts a long result can cut a character in half.
+        payload = json.loads(json.dumps(payload, ensure_ascii=False).encode(errors="replace"))
+    if not isinstance(payload, dict):
+        raise InputError("BAD_INPUT", "The hook's input must be one JSON object: the host's event.")
+    return payload
+
+
+def _watch(reply: _Reply, seconds: float) -> None:
+    time.sleep(seconds)
+    gating = reply.kind in ("before", "seen")
+    happened = "PENDING: this call did not run. Call again with the same arguments." if gating else ""
+    os._exit(reply.fail("Stayhand ran out of time; its store or server may be busy.", happened))

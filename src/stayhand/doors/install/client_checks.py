@@ -1,0 +1,128 @@
+"""Checking a client's settings. Nothing that they name is run: they may have come with a stranger's repository."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from collections.abc import Iterator
+
+from stayhand.core.errors import InputError, StayhandError
+from stayhand.core.values import Json, is_number
+from stayhand.doors.hooks.options import GRACE_SECONDS, HookOptions
+from stayhand.doors.hooks.servers import proxy_options
+from stayhand.doors.install import hooks
+from stayhand.doors.install.clients import Client, command_words, own_arguments
+from stayhand.doors.install.files import SettingsFile
+from stayhand.doors.install.findings import Finding, fault, ok, warning
+from stayhand.doors.install.plan import Plan
+
+# Settings that switch every hook off: the file, the keys, and the value that does it.
+_SWITCHES: dict[str, list[tuple[str, str, bool]]] = {
+    "claude": [
+        (".claude/settings.json", "disableAllHooks", True),
+        (".claude/settings.local.json", "disableAllHooks", True),
+    ],
+    "codex": [
+        (".codex/config.toml", "features.hooks", False),
+        (".codex/config.toml", "features.codex_hooks", False),
+    ],
+    "gemini": [(".gemini/settings.json", "hooksConfig.enabled", False)],
+}
+
+
+def check(client: Client, root: str) -> list[Finding]:
+    """Nothing, for a client that Stayhand is not installed in."""
+    try:
+        plan = Plan(client, root)
+        serves = any(own_arguments(command_words(entry)) for entry in plan.entries().values())
+        if not serves and not any(hooks.installed(plan.hooks.data)):
+            return []
+        found = [*(_hooks(plan) if client.hooks else ()), *_servers(plan)]
+    except StayhandError as error:
+        return [fault(client.name, error.message, f"Mend the file, then run: stayhand install {client.name}")]
+    unique = list({each["message"]: each for each in found}.values())
+    sound = all(each["status"] != "fault" for each in unique)
+    return [ok(client.name, f"Stayhand is installed in {client.title}.")] * sound + unique
+
+
+def _again(plan: Plan) -> str:
+    return f"Run: stayhand install {plan.client.name}"
+
+
+def _hooks(plan: Plan) -> Iterator[Finding]:
+    client = plan.client
+    if missing := hooks.missing_events(client, plan.hooks.data):
+        yield fault(
+            client.name, f"{client.hooks} lacks a hook for all of {', '.join(missing)}.", _again(plan)
+        )
+    for event, _, handler in hooks.installed(plan.hooks.data):
+        for problem in _handler_problems(plan, event, handler):
+            yield fault(client.name, problem, _again(plan))
+    for name, keys, off in _SWITCHES.get(client.name, ()):
+        for path in dict.fromkeys(
+            os.path.join(folder, name) for folder in (plan.root, os.path.expanduser("~"))
+        ):
+            if SettingsFile(path).get(*keys.split(".")) is off:
+                yield fault(client.name, f"{path} switches all hooks off.", f"Remove `{keys}` from it.")
+    if plan.shell_agent is None:
+        yield fault(client.name, "Its shell has no STAYHAND_AGENT, so its commands act as you.", _again(plan))
+
+
+def _handler_problems(plan: Plan, event: str, handler: Json) -> Iterator[str]:
+    client, words = plan.client, hooks.words_of(handler)
+    yield from _missing_program(words[0], plan.root)
+    host, *rest = own_arguments(words)[1:] or [""]
+    if host != client.name:
+        yield f"A hook in {client.hooks} expects another host's events."
+    try:
+        options = HookOptions(rest)
+    except InputError as error:
+        yield f"A hook in {client.hooks} refuses every call: {error.message}"
+        return
+    if event not in client.gates:
+        return
+    timeout, per_second = handler.get("timeout"), 1000 if client.name == "gemini" else 1
+    seconds = (handler["timeout"] / per_second) if is_number(timeout) else 60
+    if seconds <= options.wait + GRACE_SECONDS:
+        yield f"{client.title} gives up on the hook after {seconds:g} s, and then lets a waiting call through."
+    if handler.get("async"):
+        yield f"The {event} hook is `async`, so it cannot stop a call."
+    if client.name == "cursor" and not (handler.get("failClosed") and options.never_silent):
+        yield "A hook that gates calls lacks `failClosed` or `--fail-closed`."
+
+
+def _missing_program(program: str, root: str) -> Iterator[str]:
+    program = program.strip('"')
+    path = os.path.join(root, os.path.expanduser(program)) if "/" in program else program
+    if "$" not in program and "=" not in program and shutil.which(path) is None:
+        yield f"The program {program} is not there, or cannot be run."
+
+
+def _servers(plan: Plan) -> Iterator[Finding]:
+    client, commands = plan.client, []
+    for name, entry in plan.entries().items():
+        if not (ours := own_arguments(words := command_words(entry))):
+            continue
+        commands.append(ours[0])
+        yield from (
+            fault(client.name, problem, _again(plan)) for problem in _missing_program(words[0], plan.root)
+        )
+        if not client.hooks and not os.path.isabs(words[0]):
+            yield fault(client.name, f"The server {name} needs an absolute path to stayhand.", _again(plan))
+        if ours[0] != "proxy":
+            continue
+        options = proxy_options(ours)
+        for problem in _missing_program(options.first, plan.root) if options.operands else ():
+            yield fault(
+                client.name, problem, f"Install it, or correct the server {name} in {plan.servers.path}."
+            )
+        if not options.has("--name"):
+            message = f"The proxy for {name} has no name, so its grants end when its command changes."
+            yield warning(client.name, message, f"Add `--name {name}` in {plan.servers.path}.")
+    if "mcp" not in commands:
+        yield warning(
+            client.name, "It does not have Stayhand's MCP server, for tasks and proofs.", _again(plan)
+        )
+    if names := plan.unguarded():
+        message = f"These MCP servers are not behind the proxy: {', '.join(names)}."
+        yield warning(client.name, message, f"{_again(plan)} --proxy")

@@ -1,0 +1,127 @@
+"""A client's settings file: read as people save it, and written back with only our change in it."""
+
+from __future__ import annotations
+
+import codecs
+import os
+from contextlib import suppress
+from typing import Any
+
+from stayhand.core.errors import InputError
+from stayhand.core.text import read_text
+from stayhand.core.values import Json
+from stayhand.doors.install import jsonc
+
+MAX_BYTES = 16 * 1024 * 1024
+_ENCODINGS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+
+
+class SettingsFile:
+    """Change `data`, look at `diff`, then `save`. A file that is not there reads as empty."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self.exists = os.path.exists(path)
+        if self.exists and not os.path.isfile(path):
+            raise InputError("BAD_INPUT", f"{path} is not a file. Move it away.")
+        self._text = read_text(path, MAX_BYTES) if self.exists else ""
+        self.data = self._parse()
+
+    def _parse(self) -> Json:
+        if self.path.endswith(".toml"):
+            import tomllib
+
+            try:
+                return tomllib.loads(self._text)
+            except (ValueError, RecursionError) as error:
+                raise InputError(
+                    "BAD_INPUT", f"{self.path} is not valid TOML: {error}. Fix that first."
+                ) from None
+        data = jsonc.loads(self._text, self.path) if self._text.strip() else {}
+        if not isinstance(data, dict):
+            raise InputError("BAD_INPUT", f"{self.path} must hold one JSON object. Fix that first.")
+        return data
+
+    def table(self, *keys: str) -> Json:
+        """The object under these keys, made if it is missing."""
+        found = self.data
+        for key in keys:
+            if found.get(key) is None:
+                found[key] = {}
+            if not isinstance(found := found[key], dict):
+                raise InputError("BAD_INPUT", f"`{key}` in {self.path} must be an object. Fix that first.")
+        return found
+
+    def get(self, *keys: str) -> Any:
+        found: Any = self.data
+        for key in keys:
+            found = found.get(key) if isinstance(found, dict) else None
+        return found
+
+    def remove(self, *keys: str) -> None:
+        """Remove an entry, and each object that is empty for it."""
+        parent = self.get(*keys[:-1])
+        if isinstance(parent, dict) and keys[-1] in parent:
+            del parent[keys[-1]]
+            if not parent and len(keys) > 1:
+                self.remove(*keys[:-1])
+
+    def new_text(self) -> str:
+        if self.data == (old := self._parse()):
+            return self._text
+        if not self.path.endswith(".toml"):
+            text = jsonc.rewrite(self._text if self._text.strip() else "{}\n", self.data)
+            return "" if text.strip() == "{}" else text
+        import tomlkit
+
+        document = tomlkit.parse(self._text)
+        _carry_over(old, self.data, document)
+        text = tomlkit.dumps(document).rstrip("\n")
+        return text and text + (self._text[len(self._text.rstrip("\n")) :] or "\n")
+
+    def diff(self) -> str:
+        import difflib
+
+        before, after = self._text.splitlines(), self.new_text().splitlines()
+        names = (self.path if self.exists else os.devnull, self.path if after else os.devnull)
+        return "\n".join(difflib.unified_diff(before, after, *names, lineterm=""))
+
+    def save(self) -> None:
+        """Replace it whole, keeping its mode, encoding, line ends and any link to it. An empty one is removed."""
+        text, path = self.new_text(), os.path.realpath(self.path)
+        if not text and not os.path.islink(self.path):
+            os.unlink(path)
+            with suppress(OSError):  # other files are left in it
+                if os.path.basename(folder := os.path.dirname(path)).startswith("."):
+                    os.rmdir(folder)
+            return
+        text, old = text or ("" if self.path.endswith(".toml") else "{}\n"), b""
+        if self.exists:
+            with open(path, "rb") as file:
+                old = file.read(MAX_BYTES)
+        bom = next((bom for bom in _ENCODINGS if old.startswith(bom)), b"")
+        encoding = _ENCODINGS.get(bom, "utf-8")
+        text = text.replace("\n", "\r\n") if "\r\n".encode(encoding) in old else text
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        draft = f"{path}.{os.getpid()}.tmp"
+        try:
+            with open(
+                os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600 if old else 0o666), "wb"
+            ) as file:
+                file.write(bom + text.encode(encoding))
+            if self.exists:
+                os.chmod(draft, os.stat(path).st_mode)
+            os.replace(draft, path)
+        finally:
+            with suppress(FileNotFoundError):
+                os.unlink(draft)
+
+
+def _carry_over(old: Json, new: Json, table: Any) -> None:
+    for key in old.keys() - new.keys():
+        del table[key]
+    for key, value in new.items():
+        if isinstance(value, dict) and isinstance(old.get(key), dict):
+            _carry_over(old[key], value, table[key])
+        elif value != old.get(key):
+            table[key] = value

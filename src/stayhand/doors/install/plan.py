@@ -1,0 +1,134 @@
+"""The changes that `install` and `uninstall` make to a client's settings."""
+
+from __future__ import annotations
+
+import os
+
+from stayhand.calls.coding.site import Site
+from stayhand.core import places
+from stayhand.core.errors import InputError
+from stayhand.core.values import Json
+from stayhand.doors.install import hooks
+from stayhand.doors.install.clients import (
+    OWN_SERVER,
+    Client,
+    command_words,
+    own_arguments,
+    program,
+    servers_path,
+)
+from stayhand.doors.install.files import SettingsFile
+from stayhand.record.actors import check_agent_name
+
+# Codex starts a server with only the variables that it is told to pass on.
+_PASSED_ON = ["STAYHAND_HOME", "STAYHAND_DB", "STAYHAND_PROJECT_KEY", "STAYHAND_URL", "STAYHAND_TOKEN"]
+# Where a client takes variables for the agent's shell. The others mark their shells themselves.
+_SHELL_VARIABLES = {"claude": ("env",), "codex": ("shell_environment_policy", "set")}
+
+
+def settings_root(folder: str) -> str:
+    """The folder in which a client is started: the project, or else the checkout."""
+    folder = os.path.realpath(folder)
+    return places.find_root(folder) or Site.checkout_of(folder) or folder
+
+
+class Plan:
+    """A client's files, changed in memory until they are saved."""
+
+    def __init__(self, client: Client, root: str) -> None:
+        self.client, self.root = client, root
+        self.servers = SettingsFile(servers_path(client, root))
+        shared = client.hooks in ("", client.servers)
+        self.hooks = self.servers if shared else SettingsFile(os.path.join(root, client.hooks))
+        self._variables = _SHELL_VARIABLES.get(client.name, ())
+        self._variables_file = self.servers if client.name == "codex" else self.hooks
+
+    def changed(self) -> list[SettingsFile]:
+        return [file for file in dict.fromkeys((self.hooks, self.servers)) if file.diff()]
+
+    def entries(self) -> dict[str, Json]:
+        listed = self.servers.get(self.client.servers_key)
+        pairs = listed.items() if isinstance(listed, dict) else ()
+        return {name: entry for name, entry in pairs if isinstance(entry, dict)}
+
+    def unguarded(self) -> list[str]:
+        """The servers that could be put behind the proxy. One at a URL may need the client's own sign-in."""
+        commands = ((name, command_words(entry)) for name, entry in self.entries().items() if "/" not in name)
+        return [name for name, words in commands if words and not own_arguments(words)]
+
+    def remote(self) -> list[str]:
+        return [name for name, entry in self.entries().items() if not command_words(entry)]
+
+    @property
+    def shell_agent(self) -> str | None:
+        """The name under which Stayhand's commands act in the agent's shell."""
+        if not self._variables:
+            return self.client.name
+        name = self._variables_file.get(*self._variables, "STAYHAND_AGENT")
+        return None if name is None else check_agent_name(name)
+
+    def install(self, *, proxy: bool) -> None:
+        client = self.client
+        start = program(absolute=not client.hooks)
+        if client.hooks:
+            hooks.add(client, self.hooks, start)
+        if self._variables:
+            self._variables_file.table(*self._variables).setdefault("STAYHAND_AGENT", client.name)
+        servers = self.servers.table(client.servers_key)
+        own = servers.setdefault(OWN_SERVER, {})
+        if own != {} and not (isinstance(own, dict) and own_arguments(command_words(own))[:1] == ["mcp"]):
+            raise InputError(
+                "BAD_INPUT", f"{self.servers.path} has another server named {OWN_SERVER}. Rename it."
+            )
+        self._set(own, [*start, "mcp", *self._identity()])
+        wanted = self.unguarded() if proxy else []
+        for name, entry in self.entries().items():
+            if inner := command_words(entry) if name in wanted else self._wrapped(name, entry):
+                waits = [
+                    "--wait-seconds",
+                    str(hooks.WAIT_SECONDS),
+                    *["--desktop-notices"] * (not client.hooks),
+                ]
+                self._set(entry, [*start, "proxy", *self._identity(), "--name", name, *waits, "--", *inner])
+
+    def uninstall(self) -> None:
+        hooks.remove(self.hooks)
+        for name, entry in self.entries().items():
+            if own_arguments(command_words(entry))[:1] == ["mcp"] and name == OWN_SERVER:
+                self.servers.remove(self.client.servers_key, name)
+            elif inner := self._wrapped(name, entry):
+                self._restore(name, entry, inner)
+        if self._variables and self.shell_agent == self.client.name:
+            self._variables_file.remove(*self._variables, "STAYHAND_AGENT")
+
+    def _identity(self) -> list[str]:
+        # A desktop program starts its servers in no folder of ours.
+        project = ["--project", self.root] if not self.client.hooks and places.is_root(self.root) else []
+        return ["--which", self.shell_agent or self.client.name, *project]
+
+    def _set(self, entry: Json, words: list[str]) -> None:
+        entry["command"], entry["args"] = words[0], words[1:]
+        if self.client.name == "codex" and isinstance(passed := entry.setdefault("env_vars", []), list):
+            passed += [name for name in _PASSED_ON if name not in passed]
+        homeless = not self.client.hooks and os.environ.get("STAYHAND_HOME")  # nor with the user's variables
+        if homeless and isinstance(variables := entry.setdefault("env", {}), dict):
+            variables["STAYHAND_HOME"] = places.home()
+
+    def _wrapped(self, name: str, entry: Json) -> list[str]:
+        """The server's own command, if `install` wrapped it. What a person wrapped by hand stays theirs."""
+        words = own_arguments(command_words(entry))
+        if words[:2] != ["proxy", "--which"] or "--" not in words:
+            return []
+        ours = words[3 : words.index("--")]
+        ours = ours[2:] if ours[:1] == ["--project"] else ours
+        return words[words.index("--") + 1 :] if ours[:3] == ["--name", name, "--wait-seconds"] else []
+
+    def _restore(self, name: str, entry: Json, words: list[str]) -> None:
+        entry["command"], entry["args"] = words[0], words[1:]
+        if isinstance(passed := entry.get("env_vars"), list):
+            passed[:] = [each for each in passed if each not in _PASSED_ON]
+        for key in ("args", "env_vars"):
+            if entry.get(key) == []:
+                del entry[key]
+        if not self.client.hooks:
+            self.servers.remove(self.client.servers_key, name, "env", "STAYHAND_HOME")
