@@ -12,6 +12,14 @@ def anyio_backend():
 
 
 @pytest.fixture
+def engine(request, isolated, monkeypatch):
+    """The proxy sees only the gate, so a test runs on PostgreSQL too only if it is marked `BOTH_ENGINES`."""
+    if (name := getattr(request, "param", "sqlite")) == "postgres":
+        monkeypatch.setenv("STAYHAND_DB", request.getfixturevalue("postgres").url)
+    return name
+
+
+@pytest.fixture
 def server(tmp_path):
     return Scripted(tmp_path / "server")
 

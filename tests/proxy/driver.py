@@ -10,6 +10,8 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
+import pytest
+
 from tests.support import STAYHAND, until
 
 SERVERS = Path(__file__).parent / "servers"
@@ -18,6 +20,8 @@ STATELESS = {
     "io.modelcontextprotocol/clientCapabilities": {},
     "io.modelcontextprotocol/clientInfo": {"name": "Test Client", "version": "1"},
 }
+
+BOTH_ENGINES = pytest.mark.parametrize("engine", ["sqlite", "postgres"], indirect=True)
 
 ALLOW = '[[rule]]\ndecision = "allow"\n'
 PAYMENT = {"to": "ann", "amount": 5}
@@ -42,6 +46,12 @@ def official(*command, proxy=None, **options):
         command = (STAYHAND, "proxy", *proxy, *(("--", *command) if command else ()))
     program, *args = map(str, command)
     return Client(StdioServerParameters(command=program, args=args, env=dict(os.environ)), **options)
+
+
+async def elicit(context, params):
+    from mcp.types import ElicitResult
+
+    return ElicitResult(action="accept", content={"reason": "moving"})
 
 
 def lines_of(path):
@@ -70,13 +80,21 @@ class Scripted:
         self.command = [sys.executable, "-IS", str(SERVERS / "scripted.py"), str(folder)]
 
     def script(self, *calls):
-        (self.folder / "script.json").write_text(json.dumps(calls))
+        (self.folder / "script.new").write_text(json.dumps(calls))
+        (self.folder / "script.new").replace(self.folder / "script.json")
 
     def define(self, *tools):
         (self.folder / "tools.json").write_text(json.dumps(tools))
 
     def release(self, name):
         (self.folder / name).touch()
+
+    def marked(self):
+        return (self.folder / "mark").exists()
+
+    def forget(self):
+        for path in self.folder.iterdir():
+            path.unlink()
 
     def effects(self):
         return lines_of(self.folder / "effects.jsonl")
@@ -87,10 +105,10 @@ class Scripted:
 
 
 class Proxy:
-    def __init__(self, *args, version="2025-11-25", wrapper=(), **options):
+    def __init__(self, *args, version="2025-11-25", program=(STAYHAND,), **options):
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
         self.process = subprocess.Popen(
-            [*wrapper, STAYHAND, "proxy", *map(str, args)],
+            [*program, "proxy", *map(str, args)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,
@@ -144,7 +162,7 @@ class Proxy:
             return message
 
     def reply(self, request_id):
-        return self.take(lambda message: "method" not in message and message.get("id") == request_id)
+        return self.take(lambda each: "id" in each and "method" not in each and each["id"] == request_id)
 
     def notice(self, method):
         return self.take(lambda message: message.get("method") == method)
@@ -158,8 +176,8 @@ class Proxy:
     def call(self, tool, arguments=None, **params):
         return self.reply(self.start(tool, arguments, **params))
 
-    def cancel(self, request_id):
-        self.send(method="notifications/cancelled", params={"requestId": request_id, "reason": "gave up"})
+    def cancel(self, request_id, reason="gave up"):
+        self.send(method="notifications/cancelled", params={"requestId": request_id, "reason": reason})
 
     def log(self):
         return os.pread(self._log.fileno(), 1 << 20, 0).decode()

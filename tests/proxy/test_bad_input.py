@@ -8,6 +8,7 @@ from contextlib import closing
 import pytest
 
 from stayhand.doors.mcp.proxy.relay import MAX_OPEN_REQUESTS
+from stayhand.doors.mcp.proxy.transports.stdio import MAX_BACKLOG_BYTES
 from stayhand.doors.mcp.proxy.wire import MAX_CLIENT_BYTES
 from tests.proxy.driver import ALLOW, PAYMENT, code, request_in, text
 
@@ -106,6 +107,16 @@ def test_open_requests_are_limited(launch):
     assert "open already" in proxy.reply(sent[-1])["error"]["message"] and proxy.heard == []
 
 
+def test_what_a_deaf_server_has_not_read_is_limited(launch):
+    proxy = launch("--", "sleep", "60", version=None)
+    sent = proxy.request("ping")
+    notice = b'{"jsonrpc":"2.0","method":"x"' + b" " * (MAX_BACKLOG_BYTES // 8 + 65536) + b"}"
+    for _ in range(8):
+        proxy.write(notice)
+    assert "stopped reading" in proxy.reply(sent)["error"]["message"]
+    assert proxy.process.wait(60) == 1
+
+
 @pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux")
 def test_a_full_store_blocks_until_there_is_room(connect, server, configure):
     configure(ALLOW)
@@ -117,6 +128,18 @@ def test_a_full_store_blocks_until_there_is_room(connect, server, configure):
     assert code(reply) == "BLOCKED" and "store" in text(reply).lower() and not server.effects()
     resource.prlimit(proxy.process.pid, resource.RLIMIT_FSIZE, (hard, hard))
     assert text(proxy.call("pay", PAYMENT)) == "did pay"
+
+
+def test_a_read_only_store_blocks(connect, server, configure, folder):
+    configure(ALLOW)
+    first = connect()
+    first.call("look")
+    first.leave()
+    with open(folder / ".stayhand" / "store.db", "r+b") as database:
+        database.seek(18)  # its write version; a file's mode would not hold root back
+        database.write(b"\3")
+    reply = connect().call("pay", PAYMENT)
+    assert code(reply) == "BLOCKED" and "read-only" in text(reply) and not server.effects()
 
 
 def test_a_locked_store_blocks_calls_and_holds_up_nothing_else(connect, server, configure, folder):

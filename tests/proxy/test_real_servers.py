@@ -5,10 +5,10 @@ import sys
 
 import anyio
 import pytest
-from mcp import types
+from mcp import MCPError, types
 
-from tests.proxy.driver import ALLOW, SERVERS, lines_of, official, outcomes, request_in
-from tests.support import BIN, stayhand
+from tests.proxy.driver import ALLOW, SERVERS, elicit, lines_of, official, outcomes, request_in
+from tests.support import BIN, stayhand, until
 
 pytestmark = pytest.mark.anyio
 
@@ -68,10 +68,6 @@ async def sample(context, params):
     return types.CreateMessageResult(role="assistant", model="m", content=types.TextContent(text="sampled"))
 
 
-async def elicit(context, params):
-    return types.ElicitResult(action="accept", content={"reason": "moving"})
-
-
 async def test_the_everything_server_looks_the_same_through_the_proxy(configure, npm_server):
     configure(ALLOW)
 
@@ -118,3 +114,21 @@ async def test_an_sdk_server_asks_for_input_within_one_approval(project, tmp_pat
         assert crashed.meta["stayhand/code"] == "OUTCOME_UNKNOWN"
     assert lines_of(ledger) == [{"closed": "a1", "reason": "moving"}, {"to": "crash", "amount": 1}]
     assert outcomes(project, "close_account") == ["completed"]
+
+
+async def test_a_write_that_outlasts_the_clients_timeout_is_collected_by_its_retry(
+    configure, project, tmp_path
+):
+    configure(ALLOW)
+    ledger, payment = tmp_path / "ledger", {"to": "slow", "amount": 1}
+    async with official(
+        sys.executable, SERVERS / "bank.py", ledger, proxy=["--call-seconds", "60"]
+    ) as client:
+        await client.call_tool("balance", {"account": "a1"})
+        with pytest.raises(MCPError, match="timed out"):
+            await client.call_tool("pay", payment, read_timeout_seconds=2)
+        assert (await client.call_tool("pay", payment)).meta["stayhand/code"] == "DUPLICATE_CALL"
+        (tmp_path / "go").touch()
+        until(lambda: outcomes(project) == ["completed"])
+        assert (await client.call_tool("pay", payment)).content[0].text == "paid slow"
+    assert lines_of(ledger) == [payment]

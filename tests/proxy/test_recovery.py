@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.proxy.driver import ALLOW, PAYMENT, code, outcomes, said, text
+from bench import proxy_faults
+from tests.proxy.driver import ALLOW, BOTH_ENGINES, PAYMENT, code, outcomes, said, text
 from tests.support import stored_bytes, until
 
 BUSY = [{"fail": "HTTP 503 Service Unavailable"}]
@@ -44,6 +45,7 @@ def test_an_ordinary_error_passes_unchanged_and_the_call_may_be_made_again(conne
     assert server.effects() == [PAYMENT, PAYMENT]
 
 
+@BOTH_ENGINES
 def test_an_unknown_write_outlives_the_proxy_until_a_person_settles_it(connect, server, configure, project):
     configure(ALLOW)
     first = connect()
@@ -101,6 +103,7 @@ def test_a_callers_operation_key_never_runs_twice(connect, server, configure):
     assert codes == [None, "ALREADY_DONE", "BLOCKED"] and server.effects() == [PAYMENT]
 
 
+@BOTH_ENGINES
 def test_a_lookup_settles_what_it_finds_and_not_found_only_if_final(connect, server, configure, project):
     configure(ALLOW + LOOKUP)
     proxy = connect()
@@ -148,6 +151,20 @@ def test_a_write_that_completes_after_its_client_gave_up_is_not_lost(
     assert text(proxy.call("pay", PAYMENT)) == "did pay"
 
 
+def test_a_write_that_never_ends_is_cancelled_some_time_after_its_client_timed_out(
+    connect, server, configure, project
+):
+    configure(ALLOW + "[tools.pay]\ndeadline = 2")
+    proxy = connect()
+    server.script(["effect"])
+    sent = proxy.start("pay", PAYMENT)
+    until(server.effects)
+    proxy.cancel(sent, "MCP error -32001: Request timed out")
+    until(lambda: outcomes(project) == ["unknown"])
+    (notice,) = until(lambda: server.received("notifications/cancelled"))
+    assert notice["params"]["requestId"] == sent
+
+
 def test_after_a_restart_such_a_write_is_already_done(connect, server, configure, project):
     configure(ALLOW)
     proxy = connect()
@@ -185,3 +202,8 @@ def test_a_result_that_breaks_its_schema_arrives_whole_and_marked(connect, serve
     assert marked["structuredContent"] == {"n": "1"} and marked["content"][0] == bad["content"][0]
     assert marked["_meta"] == {"stayhand/mismatch": True} and "output schema" in marked["content"][1]["text"]
     assert project.operations.list()[0]["mismatch"]
+
+
+def test_each_kind_of_fault_with_a_lookup_and_without():
+    counts = proxy_faults.run(2 * len(proxy_faults.FAULTS), seed=1)
+    assert counts.keys() == {"unknown"}, counts

@@ -7,7 +7,7 @@ import signal
 import pytest
 
 from tests.proxy.driver import ALLOW, PAYMENT, STATELESS, code, outcomes, request_in, said, text
-from tests.support import stayhand, until
+from tests.support import STAYHAND, stayhand, until
 
 GENERATIONS = pytest.mark.parametrize("version", ["2025-11-25", "2026-07-28"])
 
@@ -135,9 +135,19 @@ def test_a_result_with_nan_or_a_lone_surrogate_still_arrives(connect, server, pr
 
 def test_the_server_gets_no_credential_of_the_proxy(connect):
     secrets = {"STAYHAND_TOKEN": "t", "STAYHAND_DB": "", "STAYHAND_KEY_PASSPHRASE": "p"}
+    secrets |= {"STAYHAND_PROJECT_KEY": "", "STAYHAND_WEBHOOK_SECRET": "w"}
     proxy = connect("--desktop-notices", env={**os.environ, **secrets, "API_KEY": "k"})
     names = set(proxy.ask("ping")["result"]["environment"])
     assert "API_KEY" in names and not names & {*secrets, "STAYHAND_NOTIFY_DESKTOP"}
+
+
+def test_a_server_cannot_answer_for_a_person(connect, launch, project):
+    request = connect("--wait-seconds", 0).call("pay", PAYMENT)["result"]["_meta"]["stayhand/requestId"]
+    shell = launch(
+        "--", "sh", "-c", '"$@" >&2', "sh", STAYHAND, "approvals", "approve", request, version=None
+    )
+    assert shell.process.wait(60) == 1 and "PERSON_REQUIRED" in shell.log()
+    assert request_in(project, "stopped")["id"] == request
 
 
 def test_piped_requests_are_answered_before_it_exits(folder, server):

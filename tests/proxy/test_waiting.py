@@ -2,10 +2,11 @@
 
 import pytest
 
-from tests.proxy.driver import PAYMENT, code, outcomes, request_in, said, text
+from tests.proxy.driver import BOTH_ENGINES, PAYMENT, code, outcomes, request_in, said, text
 from tests.support import until
 
 
+@BOTH_ENGINES
 def test_a_waiting_call_sends_progress_and_holds_up_no_other(connect, server, project):
     proxy = connect()
     sent = proxy.start("pay", PAYMENT, _meta={"progressToken": "p"})
@@ -34,6 +35,7 @@ def test_a_denial_is_a_result_that_the_model_reads(connect, server, project, ver
     assert not server.effects()
 
 
+@BOTH_ENGINES
 def test_a_cancelled_call_never_runs_and_its_retry_collects_the_answer(connect, server, project):
     proxy = connect()
     sent = proxy.start("pay", PAYMENT)
@@ -73,6 +75,7 @@ def test_a_limited_wait_answers_pending(connect, server, project, configure, opt
     assert server.effects() == [PAYMENT]
 
 
+@BOTH_ENGINES
 def test_approving_once_runs_one_of_several_identical_calls(connect, server, project):
     proxy = connect()
     sent = [proxy.start("pay", PAYMENT) for _ in range(3)]

@@ -1,9 +1,10 @@
 """A server built on the official SDK. It counts its effects in a file.
 
-python bank.py LEDGER [PORT [json]]       with a port, it speaks streamable HTTP
+python bank.py LEDGER [FD]       given a listening socket, it speaks streamable HTTP
 """
 
 import json
+import socket
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -54,6 +55,8 @@ async def pay(to: str, amount: int) -> str:
     record(to=to, amount=amount)
     if to == "crash":
         raise RuntimeError("after the effect")
+    while to == "slow" and not LEDGER.with_name("go").exists():
+        await anyio.sleep(0.01)
     return f"paid {to}"
 
 
@@ -82,6 +85,9 @@ def greet(name: str) -> str:
 
 
 if len(sys.argv) > 2:
-    server.run("streamable-http", host="127.0.0.1", port=int(sys.argv[2]), json_response=len(sys.argv) > 3)
+    import uvicorn
+
+    config = uvicorn.Config(server.streamable_http_app(), log_level="critical")
+    uvicorn.Server(config).run([socket.socket(fileno=int(sys.argv[2]))])
 else:
     server.run()

@@ -69,6 +69,8 @@ def perform(request, steps):
             send(**value)
         elif verb == "raw":
             write(value.replace("$ID", json.dumps(request["id"])))
+        elif verb == "mark":
+            (FOLDER / "mark").touch()
         elif verb == "await":
             while not (FOLDER / value).exists():
                 time.sleep(0.005)
@@ -106,4 +108,9 @@ for line in open(0, encoding="utf-8"):  # noqa: SIM115
     append("received.jsonl", line)
     message = json.loads(line)
     if "method" in message and "id" in message:
-        threading.Thread(target=perform, args=(message, steps_for(message)), daemon=True).start()
+        steps = steps_for(message)
+        at_once = int(
+            steps[:1] == ["effect"]
+        )  # before the next line is read, so that a lookup's word is final
+        perform(message, steps[:at_once])
+        threading.Thread(target=perform, args=(message, steps[at_once:]), daemon=True).start()

@@ -90,8 +90,8 @@ def proxy(
     from stayhand.doors.mcp.proxy.session import Settings
     from stayhand.record.actors import check_agent_name
 
-    transport, default_name = choose_server(command, url, headers)
     agent = which or os.environ.get("STAYHAND_AGENT")
+    transport, default_name = choose_server(command, url, headers, agent)
     settings = Settings(
         server=default_name if name is None else server_name(name),
         run=check_name(run_id(), "run's id (STAYHAND_RUN)"),

@@ -8,7 +8,7 @@ import sys
 import click
 
 from stayhand.core.config import FILE_NAME
-from stayhand.core.errors import ForbiddenError, InputError
+from stayhand.core.errors import ForbiddenError, InputError, RefusedError
 from stayhand.core.text import nearest, visible
 from stayhand.core.tools import tool_names
 from stayhand.core.values import MAX_NAME_LENGTH, Json
@@ -60,8 +60,12 @@ def tools(
     proposed = [row for row in rows if row["source"] != "config"]
     confirmed = {row["tool"]: row["effect"] for row in _confirm(proposed, path)}
     if confirmed:
-        if os.environ.get("STAYHAND_AGENT"):
+        if here.actor().which is not None:
             raise ForbiddenError("PERSON_REQUIRED", "Only a person says what a tool may do. Ask the user.")
+        if here.server_url:
+            raise RefusedError(
+                "SERVER_ONLY", "STAYHAND_URL is set, so the server's config counts. Run this where it runs."
+            )
         effects.write_effects(path, server, confirmed)
         summary = f"Wrote {len(confirmed)} of them to {path}, for the server {server}."
     else:

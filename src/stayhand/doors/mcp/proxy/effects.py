@@ -28,10 +28,11 @@ _READING = frozenset(
 )
 _ACTING = frozenset(
     """
-    add and append apply approve archive book buy cancel clear close commit copy create delete deploy download
-    drop edit exec execute import insert install kill mark merge modify move or patch pay post publish purge
-    push put query remove rename replace reply reset restart run save send set share start stop submit sync
-    then transfer update upload upsert write
+    add and append apply approve archive assign book buy cancel change clear close commit copy create delete
+    deploy destroy disable download drop edit empty enable erase exec execute flush import insert install kill
+    make mark merge modify move new or patch pay post publish purge push put query record remove rename replace
+    reply reset restart restore revoke run save send set share start stop store submit sync then toggle transfer
+    update upload upsert wipe write
     """.split()  # noqa: SIM905
 )
 

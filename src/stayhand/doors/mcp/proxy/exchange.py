@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+import time
 from collections.abc import Callable
 from queue import Empty, SimpleQueue
 
@@ -24,7 +25,7 @@ class Exchange:
         self.params: Json = message["params"]
         self.tool: str = self.params["name"]
         self.args: Json = self.params.get("arguments") or {}
-        self.cancelled = False
+        self.cancellation: Json | None = None  # the params of the client's notice
         self.waiting: Call | None = None  # while a person is being asked
         self.sent_as: RequestId | None = None
         self.on_cancel: Callable[[], object] | None = None  # for a cancellation that crosses the answer
@@ -34,6 +35,10 @@ class Exchange:
         self._lock = threading.RLock()
         self._replies: SimpleQueue[Reply | None] = SimpleQueue()
         self._on_reply: Callable[[Reply], None] = self._replies.put
+
+    @property
+    def cancelled(self) -> bool:
+        return self.cancellation is not None
 
     def send(self, args: Json, schema: Json) -> bool:
         """Send the call, unless it has been cancelled. It is encoded afresh from what the gate saw."""
@@ -55,6 +60,13 @@ class Exchange:
         except Empty:
             return None
 
+    def reply_by(self, deadline: float) -> Reply | None:
+        """The server's reply, if it comes by this monotonic time. A cancellation does not end the wait."""
+        while (left := deadline - time.monotonic()) > 0:
+            if reply := self.reply(left):
+                return reply
+        return None
+
     def divert(self, on_reply: Callable[[Reply], None]) -> None:
         """Stop waiting, and hand the reply to `on_reply` if it ever comes."""
         with self._lock:
@@ -64,9 +76,9 @@ class Exchange:
                     on_reply(reply)
 
     def cancel(self, notice: Json) -> None:
+        """See that it is never sent from now on, and wake its operation, which tells the server."""
         with self._lock:
-            self.cancelled = True
-            self.recall(notice)
+            self.cancellation = wire.part(notice, "params")
             self._replies.put(None)
 
     def withdraw(self) -> Call | None:
@@ -76,10 +88,10 @@ class Exchange:
             self._withdrawn |= call is not None
             return call
 
-    def recall(self, notice: Json) -> None:
+    def recall(self) -> None:
         """Tell the server to stop, if it has the call."""
         if self.sent_as is not None and self._upstream.awaits(self.sent_as):
-            params = {**wire.part(notice, "params"), "requestId": self.sent_as}
+            params = {**(self.cancellation or {"reason": "timed out"}), "requestId": self.sent_as}
             self._upstream.tell(wire.notification(wire.CANCELLED, params))
 
     def answer(self, response: Json | Reply) -> None:

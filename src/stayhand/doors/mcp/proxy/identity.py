@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-import subprocess
 from collections.abc import Sequence
 from hashlib import blake2b
 from typing import NamedTuple
@@ -99,6 +98,8 @@ def _stdin_of(pid: int) -> str:
 
 
 def _describe(pid: int) -> _Process | None:
+    import subprocess  # a hook, which must start quickly, uses this module for the names
+
     try:
         if os.path.exists("/proc/self/stat"):
             with open(f"/proc/{pid}/stat", "rb") as stat, open(f"/proc/{pid}/cmdline", "rb") as cmdline:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import time
 
 from stayhand.calls.attempts import Attempts, settled_words
@@ -21,6 +22,9 @@ from stayhand.recovery.schemas import UnusableSchema, violation
 
 # Most servers never answer a cancelled call. One that does so later than this gives a late receipt.
 CANCEL_GRACE_SECONDS = 2.0
+# How long a write with no limit of its own may outlast its client's timer, before the server is told.
+LINGER_SECONDS = 5.0
+_TIMED_OUT = re.compile(r"(?i)timed?[ _-]?out")
 
 
 def task_id(result: Json) -> str | None:
@@ -92,16 +96,28 @@ class Operation:
         self._sent = True
         limits = (self._session.settings.call_seconds, self.spec.get("deadline"))
         seconds = min(filter(None, limits), default=None)
+        deadline = None if seconds is None else time.monotonic() + seconds
         reply = exchange.reply(seconds)
         if reply is None and not exchange.cancelled:
-            exchange.recall({"params": {"reason": "timed out"}})
+            exchange.recall()
             return stand_in(exchange.id, "timeout", "The server did not answer in time."), Fault("timeout")
-        ends = time.monotonic() + (0 if self.is_read else CANCEL_GRACE_SECONDS)
-        while reply is None and (left := ends - time.monotonic()) > 0:
-            reply = exchange.reply(left)
+        reply = reply or self._wind_down(exchange, deadline)
         if reply is None:
             return stand_in(exchange.id, "timeout", "It was cancelled."), Fault("interrupted")
         return reply, self._fault_in(exchange, reply)
+
+    def _wind_down(self, exchange: Exchange, deadline: float | None) -> Reply | None:
+        """Pass a cancellation on, and give a write the chance to say how it ended."""
+        if self.is_read:
+            exchange.recall()
+            return None
+        # A timer ran out, and nobody wants the write stopped. Once told, the official SDKs withhold the reply
+        # even of a write that completes, which would leave every slow write unknown.
+        timed_out = _TIMED_OUT.search(str((exchange.cancellation or {}).get("reason"))[:200])
+        if timed_out and (reply := exchange.reply_by(deadline or time.monotonic() + LINGER_SECONDS)):
+            return reply
+        exchange.recall()
+        return exchange.reply_by(time.monotonic() + CANCEL_GRACE_SECONDS)
 
     def _fault_in(self, exchange: Exchange, reply: Reply) -> Fault | None:
         fault = results.fault_in(reply, self.spec, self._args)

@@ -61,9 +61,9 @@ class Relay:
             self.session.downstream.send(bad.reply)
 
     def is_idle(self) -> bool:
-        """Whether every request that can end has been answered."""
+        """Whether every request that can end has been answered, and every operation recorded."""
         methods = {request["method"] for request in list(self._forwarded.values())}
-        return not self._calls and methods <= {"subscriptions/listen"}
+        return not (self._calls or self.session.workers.busy) and methods <= {"subscriptions/listen"}
 
     def release_waiting(self) -> None:
         """Wake the calls that wait for a person, once one side has gone."""

@@ -14,6 +14,7 @@ from stayhand.recovery.contracts import broken_contract
 from stayhand.recovery.failures import Fault
 
 _HEADER_MISMATCH, _UNSUPPORTED_VERSION = -32020, -32022
+_MOVED_ON = (302, 303)  # a server may answer so after it has done what was posted
 
 
 def texts(value: object, depth: int = 4) -> Iterator[str]:
@@ -58,6 +59,8 @@ def fault_in(reply: Reply, spec: ToolSpec, args: Json) -> Fault | None:
     """How an attempt failed, if it did."""
     message = reply.message
     if reply.fault == "http":
+        if reply.status in _MOVED_ON:
+            return Fault("error", status=reply.status)
         return failures.from_status(reply.status, reply.headers, str(message["error"]["message"]))
     if reply.fault is not None:
         return Fault(reply.fault, definite=reply.fault == "not_sent")

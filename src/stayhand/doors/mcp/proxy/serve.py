@@ -13,9 +13,10 @@ from typing import IO
 from stayhand.calls.protocol import Gate
 from stayhand.core.config import Config
 from stayhand.core.errors import InputError
-from stayhand.doors.mcp.proxy import headers, identity, wire
+from stayhand.doors.mcp.proxy import identity, wire
 from stayhand.doors.mcp.proxy.relay import Relay
 from stayhand.doors.mcp.proxy.session import Settings
+from stayhand.doors.mcp.proxy.transports import headers
 from stayhand.doors.mcp.proxy.upstream import Transport
 from stayhand.doors.mcp.proxy.workers import background, log
 from stayhand.recovery.schemas import violation
@@ -26,20 +27,20 @@ _EXIT_SECONDS = 2.0
 
 
 def choose_server(
-    command: Sequence[str], url: str | None, header_options: Sequence[str]
+    command: Sequence[str], url: str | None, header_options: Sequence[str], agent: str | None = None
 ) -> tuple[Transport, str]:
     """The transport that the command line asks for, and the server's default name."""
     if bool(command) == (url is not None):
         raise InputError("BAD_INPUT", "Name one server: its command after `--`, or its address with --url.")
     if url is not None:
-        from stayhand.doors.mcp.proxy.http import HttpTransport
+        from stayhand.doors.mcp.proxy.transports.http import HttpTransport
 
         return HttpTransport(url, headers.from_options(header_options)), identity.name_for_url(url)
     if header_options:
         raise InputError("BAD_INPUT", "--header goes with --url. A command reads its own environment.")
-    from stayhand.doors.mcp.proxy.stdio import StdioTransport
+    from stayhand.doors.mcp.proxy.transports.stdio import StdioTransport
 
-    return StdioTransport(command), identity.name_for_command(command)
+    return StdioTransport(command, agent), identity.name_for_command(command)
 
 
 def serve(gate: Gate, config: Callable[[], Config], settings: Settings, transport: Transport) -> int:

@@ -4,6 +4,7 @@ a line where the proxy found none, or other arguments than the person saw."""
 from __future__ import annotations
 
 import json
+import math
 import re
 import unicodedata
 from collections.abc import Iterator
@@ -40,7 +41,11 @@ _ID_FIRST = re.compile(rb'\s*\{\s*(?:"\w+"\s*:\s*"[^"\\]*"\s*,\s*)*' + _ID + rb"
 _ID_LAST = re.compile(_ID + rb"(?:,\s*" + _VERSION + rb")?\}\s*\Z")
 _ENCODER = json.JSONEncoder(separators=(",", ":"), allow_nan=False, check_circular=False)
 # A server's NaN reaches the client as it was written; the gate, which takes only JSON, sees it as text.
-_LENIENT = json.JSONDecoder(parse_constant=str, strict=False)
+_LENIENT = json.JSONDecoder(
+    parse_constant=str,
+    parse_float=lambda text: text if math.isinf(float(text)) else float(text),
+    strict=False,
+)
 
 
 class BadMessageError(Exception):

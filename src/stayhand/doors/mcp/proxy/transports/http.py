@@ -12,9 +12,9 @@ import httpx
 
 from stayhand.core.errors import InputError
 from stayhand.core.values import Json
-from stayhand.doors.mcp.proxy import headers as header_rules
 from stayhand.doors.mcp.proxy import wire
-from stayhand.doors.mcp.proxy.events import EventReader, TooLargeError
+from stayhand.doors.mcp.proxy.transports import headers as header_rules
+from stayhand.doors.mcp.proxy.transports.events import EventReader, TooLargeError
 from stayhand.doors.mcp.proxy.upstream import Reply, Upstream, stand_in
 from stayhand.doors.mcp.proxy.wire import RequestId
 from stayhand.doors.mcp.proxy.workers import background, log

@@ -17,18 +17,24 @@ from stayhand.doors.mcp.proxy import wire
 from stayhand.doors.mcp.proxy.upstream import Upstream
 from stayhand.doors.mcp.proxy.workers import background
 
-# With any of these a server could reach the store, or answer for a person.
-WITHHELD = ("STAYHAND_TOKEN", "STAYHAND_DB", "STAYHAND_KEY_PASSPHRASE")
+# With any of these a server could reach the store, answer for a person or forge a notice.
+WITHHELD = (
+    *("STAYHAND_TOKEN", "STAYHAND_DB", "STAYHAND_PROJECT_KEY"),
+    *("STAYHAND_KEY_PASSPHRASE", "STAYHAND_WEBHOOK_SECRET"),
+)
+MAX_BACKLOG_BYTES = 4 * wire.MAX_CLIENT_BYTES
 
 
 class StdioTransport:
-    def __init__(self, command: Sequence[str]) -> None:
+    def __init__(self, command: Sequence[str], agent: str | None) -> None:
         self._command = list(command)
         # Taken now, before the proxy's options change its own environment.
         self._environment = {name: value for name, value in os.environ.items() if name not in WITHHELD}
+        # A server that runs commands runs them for an agent, so `stayhand approvals approve` refuses it.
+        self._environment["STAYHAND_AGENT"] = agent or "mcp-server"
         self._lock = threading.Lock()
         self._backlog: SimpleQueue[bytes | None] = SimpleQueue()
-        self._queued = 0
+        self._queued = 0  # bytes
         self._closing = False
 
     def start(self, upstream: Upstream) -> None:
@@ -59,8 +65,11 @@ class StdioTransport:
                 return
             if not self._queued and not (data := self._write_now(data)):
                 return
-            self._queued += 1
+            self._queued += len(data)
             self._backlog.put(data)
+            stuck = self._queued > MAX_BACKLOG_BYTES
+        if stuck:
+            self._upstream.closed("The MCP server has stopped reading. See its log, then start it again.")
 
     def close(self, seconds: float) -> None:
         with self._lock:
@@ -92,7 +101,7 @@ class StdioTransport:
                 self._input.write(data)
                 self._input.flush()
                 with self._lock:
-                    self._queued -= 1
+                    self._queued -= len(data)
             self._input.close()
         except OSError:
             self._ended()
