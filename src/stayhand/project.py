@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
 
 from stayhand.calls.python.toolbox import Toolbox
 from stayhand.core import places
@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from stayhand.record.runs import Runs
     from stayhand.record.tokens import Tokens
     from stayhand.record.storage import Storage
+    from stayhand.remote.client import Client
     from stayhand.store.base import Store, Tx
     from stayhand.tasks.board import Board
     from stayhand.tasks.desk import Desk
@@ -78,6 +79,11 @@ class Project(Toolbox):
         self._home: str | None = places.home()
         self._opened_at = None if path is None else os.path.abspath(path)
         self._wiring = threading.RLock()
+        if self.server_url:
+            from stayhand.remote.parts import RemoteConfig
+
+            self._token = os.environ.get("STAYHAND_TOKEN")
+            self.config = RemoteConfig(lambda: self._client)
 
     @classmethod
     def in_memory(cls, config: Config | None = None) -> Project:
@@ -97,6 +103,15 @@ class Project(Toolbox):
         """Close idle connections to the store. The project may still be used afterwards."""
         if "store" in self.__dict__:
             self.store.close()
+        if "_client" in self.__dict__:
+            self._client.close()
+
+    def over(self, store: Store) -> Project:
+        """This project with another view of its store, as when `serve` does a request in one transaction."""
+        twin = object.__new__(Project)
+        settings = {name: value for name, value in vars(self).copy().items() if not hasattr(Project, name)}
+        vars(twin).update(settings, store=store, ledger=self.ledger, presence=self.presence, feed=self.feed)
+        return twin
 
     def actor(self, which: str | None = None) -> Actor:
         """Who acts here: the named agent, the one whose tool is running, `STAYHAND_AGENT`, or the person."""
@@ -112,6 +127,10 @@ class Project(Toolbox):
 
     @_Part
     def gate(self) -> Gate:
+        if self.server_url:
+            from stayhand.remote.gate import RemoteGate
+
+            return RemoteGate(self._client, self._home or places.home())
         return self.local_gate()
 
     @_Part
@@ -140,6 +159,8 @@ class Project(Toolbox):
 
     @_Part
     def limits(self) -> Limits:
+        if self.server_url:
+            return cast("Limits", self._remote("limits"))
         from stayhand.tasks.limits.book import Limits
 
         return Limits(self._desk)
@@ -200,9 +221,22 @@ class Project(Toolbox):
 
     @_Part
     def board(self) -> Board:
+        if self.server_url:
+            return cast("Board", self._remote("board"))
         from stayhand.tasks.board import Board
 
         return Board(self._desk)
+
+    def _remote(self, part: str) -> object:
+        from stayhand.remote.parts import RemotePart
+
+        return RemotePart(self._client, part, self.actor)
+
+    @_Part
+    def _client(self) -> Client:
+        from stayhand.remote.client import Client
+
+        return Client(self.server_url or "", self._token)
 
     @_Part
     def _desk(self) -> Desk:

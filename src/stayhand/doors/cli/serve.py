@@ -26,7 +26,10 @@ from stayhand.doors.cli.base import Command, emit, project_folders, say
 @click.option("--url", metavar="URL", help="The address that people use, if it is not --host and --port.")
 @click.option("--no-open", is_flag=True, help="Do not open a browser.")
 @click.option("--no-link", is_flag=True, help="Print no sign-in link, as when the output goes to a log.")
-def serve(url: str | None, no_open: bool, no_link: bool, **listening: Any) -> None:
+@click.option(
+    "--log-requests", is_flag=True, help="Log every request as a line of JSON, and not only faults."
+)
+def serve(url: str | None, no_open: bool, no_link: bool, log_requests: bool, **listening: Any) -> None:
     """Serve the dashboard and the REST API.
 
     It prints a one-time sign-in link, and opens it. Listening beyond loopback takes --tls-cert or
@@ -40,9 +43,11 @@ def serve(url: str | None, no_open: bool, no_link: bool, **listening: Any) -> No
 
     options = Options(url=None if url is None else check_url(url), **listening)
 
+    from stayhand.doors.web.ops.observer import log_to_stderr
     from stayhand.doors.web.server import Server
     from stayhand.project import Project
 
+    log_to_stderr(log_requests)
     project = Project(next(iter(project_folders()), None), local=True)
     server = Server(project, options)
     link = None if no_link else server.link()

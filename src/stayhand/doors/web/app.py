@@ -8,8 +8,9 @@ from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
 
 from stayhand import __version__
-from stayhand.doors.web import errors
+from stayhand.doors.web import errors, remote
 from stayhand.doors.web.access import Access
+from stayhand.doors.web.ops import routes as ops
 from stayhand.doors.web.options import Options
 from stayhand.doors.web.perimeter import Perimeter
 from stayhand.project import Project
@@ -24,4 +25,6 @@ def create_app(project: Project, options: Options, who: str) -> FastAPI:
     app.add_middleware(Perimeter, access=app.state.access)
     errors.install(app)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
+    remote.install(app, project)
+    ops.install(app, project)
     return app

@@ -16,12 +16,13 @@ from stayhand.core.values import check_arguments, parse_json
 from stayhand.doors.web.access import Access
 from stayhand.doors.web.errors import TooLargeError, error_response
 from stayhand.doors.web.options import split_host
+from stayhand.remote import wire
 
 MAX_BODY_BYTES = 256 * 1024
 # Path prefix -> its own limit. Such a route parses its body itself.
-LARGE_BODIES: dict[str, int] = {}
+LARGE_BODIES: dict[str, int] = {wire.PREFIX: wire.MAX_BODY_BYTES}
 # These hold nothing of the project, or check a secret themselves.
-PUBLIC = {("GET", "/login"), ("POST", "/api/session"), ("GET", "/openapi.json")}
+PUBLIC = {("GET", "/login"), ("POST", "/api/session"), ("GET", "/openapi.json"), ("GET", "/health")}
 
 HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "

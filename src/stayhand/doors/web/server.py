@@ -53,6 +53,14 @@ class Server(uvicorn.Server):
         """A new one-time link, which signs in the person who runs the server."""
         return sign_in_link(self.url, self._project.tokens.link(actor=Actor(who=self._who)))
 
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self.app.state.waitroom.close()
+        await super().shutdown(sockets)
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self.app.state.live.close()  # or open pages would keep the server waiting
+        await super().shutdown(sockets)
+
     def serve_forever(self) -> None:
         self.run([self._listener])
 

@@ -1,0 +1,1 @@
+"""For those who keep a server running: its health, its metrics and its log."""

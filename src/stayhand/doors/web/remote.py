@@ -1,0 +1,94 @@
+"""The routes behind `STAYHAND_URL`. They are for Stayhand's own client, so OpenAPI does not list them."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+from collections.abc import Callable
+from typing import Any
+
+from anyio import CapacityLimiter, to_thread
+from fastapi import APIRouter, FastAPI, Request, Response
+
+from stayhand.doors.web.access import Anyone, Served
+from stayhand.project import Project
+from stayhand.remote.server import gate, parts, shapes
+from stayhand.remote.server.waitroom import Waitroom
+from stayhand.remote.wire import PREFIX
+
+# Writers of a project take turns anyway. More threads would slow the one whose turn it is, and the dashboard.
+_THREADS = 4
+
+router = APIRouter(prefix=PREFIX.rstrip("/"), include_in_schema=False)
+
+
+def install(app: FastAPI, project: Project) -> None:
+    limiter = CapacityLimiter(_THREADS)
+
+    async def aside(action: Callable[..., Any], *args: Any) -> Any:
+        return await to_thread.run_sync(action, *args, limiter=limiter)
+
+    app.state.aside = aside
+    app.state.waitroom = Waitroom(project.store, project.feed, aside)
+    app.include_router(router)
+
+
+@router.post("/gate/{method}")
+async def call_gate(method: str, request: Request, project: Served, actor: Anyone) -> Response:
+    value = await request.app.state.aside(
+        gate.answer,
+        project.store,
+        lambda store: project.over(store).local_gate(actor.who),
+        parts.require_agent(actor),
+        method,
+        await request.body(),
+    )
+    request.state.noted = {"operation": method}
+    if method == "before":
+        request.state.noted |= {"op": value["op"], "ruling": value.get("code", "RUN")}
+    return _reply(value)
+
+
+@router.post("/wait")
+async def wait(request: Request, actor: Anyone) -> Response:
+    agent = parts.require_agent(actor)
+    said = await request.app.state.aside(shapes.read, shapes.WAIT, await request.body())
+    waiting = asyncio.ensure_future(request.app.state.waitroom.wait(agent, **said))
+    # With the body read, the next message is the hang-up. A caller that is gone must send no more heartbeats.
+    gone = asyncio.ensure_future(request.receive())
+    try:
+        await asyncio.wait((waiting, gone), return_when=asyncio.FIRST_COMPLETED)
+        return _reply(waiting.done() and waiting.result())
+    finally:
+        waiting.cancel()
+        gone.cancel()
+
+
+@router.post("/board/{method}")
+async def call_board(method: str, request: Request, project: Served, actor: Anyone) -> Response:
+    return await _part(request, project, lambda store: project.over(store).board, actor, method)
+
+
+@router.post("/limits/{method}")
+async def call_limits(method: str, request: Request, project: Served, actor: Anyone) -> Response:
+    return await _part(request, project, lambda store: project.over(store).limits, actor, method)
+
+
+@router.post("/config")
+def config(project: Served, actor: Anyone) -> Response:
+    """Only what a door needs to describe a call. The rules stay here, and `[notify]` may hold a secret."""
+    loaded = project.config()
+    return _reply({"tools": loaded.tools, "trust": loaded.trust})
+
+
+async def _part(
+    request: Request, project: Project, part_on: Callable[[Any], Any], actor: Anyone, method: str
+) -> Response:
+    body = await request.body()
+    value = await request.app.state.aside(parts.answer, project.store, part_on, actor, method, body)
+    request.state.noted = {"operation": method}
+    return _reply(value)
+
+
+def _reply(value: object) -> Response:
+    return Response(json.dumps({"value": value}), media_type="application/json")

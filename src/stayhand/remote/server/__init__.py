@@ -1,0 +1,1 @@
+"""What `serve` does for a remote agent, whose every word it checks. It knows nothing of HTTP."""

@@ -1,0 +1,92 @@
+"""The gate, for an agent that its token names. It may touch only its own runs and operations."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from stayhand.calls.gate import LocalGate
+from stayhand.calls.protocol import Call, Ruling
+from stayhand.core.errors import NotFoundError
+from stayhand.core.values import Json
+from stayhand.remote.server import shapes, sitting
+from stayhand.remote.server.sitting import Sitting
+from stayhand.store.base import Store, Tx
+
+_READING = ("check", "recall", "trace")
+_DURABLE = ("before", "settle")
+
+
+def answer(store: Store, gate_on: Callable[[Store], LocalGate], agent: str, method: str, body: bytes) -> Any:
+    """Do one of the gate's methods, and return what it returns."""
+    if method not in shapes.GATE:
+        raise NotFoundError("NOT_FOUND", "The gate has no such method. Is this server older than the agent?")
+    said = shapes.read(shapes.GATE[method], body)
+
+    def act(within: Sitting) -> Any:
+        _claim(within.tx, agent, said)
+        return _do(within.tx, gate_on(within), agent, method, said)
+
+    return sitting.sit(store, act, writing=method not in _READING, durable=method in _DURABLE)
+
+
+def _claim(tx: Tx, agent: str, said: Json) -> None:
+    """Put the token's name on all that was said, and refuse what is another agent's."""
+    if call := said.get("call"):
+        call |= {"agent": agent, "owner": sitting.owner_of(agent)}
+        sitting.require_own_run(tx, agent, call["run"])
+        sitting.require_own_operation(tx, agent, call["op"])
+    if isinstance(run := said.get("run"), dict):
+        run["agent"] = agent
+        run = run["id"]
+    if run:
+        sitting.require_own_run(tx, agent, run)
+    if "op" in said:
+        sitting.require_own_operation(tx, agent, said["op"])
+
+
+def _do(tx: Tx, gate: LocalGate, agent: str, method: str, said: Json) -> Any:
+    match method:
+        case "before":
+            return _before(tx, gate, said["call"])
+        case "stop":
+            return _stop(tx, gate, **said)
+        case "after":
+            return gate.report(**said)
+        case "check":
+            return gate.check(gate.complete(said["call"], agent_known=True))
+        case "pin":
+            return gate.pin(agent, **said)
+        case "beat":
+            return gate.beat(sitting.owner_of(agent), **said)
+    return getattr(gate, method)(**said)
+
+
+def _before(tx: Tx, gate: LocalGate, call: Call) -> Ruling:
+    earlier = sitting.earlier_reply(tx, call["agent"], call["op"])
+    if earlier and earlier[0]["status"] == "refuse":
+        repeated: Ruling = earlier[0]
+        return repeated
+    ruling = gate.admit(call)
+    # The gate itself repeats "wait" and "run", but it tells a denial or ALREADY_DONE only once.
+    if not earlier and (ruling["status"] == "refuse" or ruling["op"] != call["op"]):
+        sitting.save_reply(tx, call["agent"], call["op"], ruling)
+    return ruling
+
+
+def _stop(tx: Tx, gate: LocalGate, call: Call, unheard: bool) -> None:
+    gate.stop(call)
+    for ruling in sitting.earlier_reply(tx, call["agent"], call["op"]) if unheard else ():
+        if ruling["status"] == "run":  # it had taken over a hook's operation
+            gate.stop({**call, "op": ruling["op"]})
+        elif ruling["code"] == "ALREADY_DONE":
+            _still_to_tell(tx, ruling["earlierOp"], call["run"])
+
+
+def _still_to_tell(tx: Tx, op: str, run: str) -> None:
+    """Undo `repeats.note_told`. Otherwise the agent's next try would count as knowing, and run it again."""
+    tx.run("DELETE FROM told WHERE project = ? AND op = ? AND run = ?", (tx.project, op, run))
+    tx.run(
+        "UPDATE operations SET watch = 'undelivered' WHERE project = ? AND id = ? AND watch IS NULL",
+        (tx.project, op),
+    )

@@ -1,0 +1,54 @@
+"""The task board and the limits, for a token's holder. A write that is sent twice is done once."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+from stayhand.core.errors import ForbiddenError, InputError, NotFoundError
+from stayhand.record.actors import Actor
+from stayhand.remote.server import shapes, sitting
+from stayhand.remote.server.sitting import Sitting
+from stayhand.store.base import Store
+
+
+def answer(store: Store, part_on: Callable[[Store], Any], actor: Actor, method: str, body: bytes) -> Any:
+    """Do one of the `OPERATIONS` of a part, and return what it returns."""
+    said = shapes.read(shapes.PART, body)
+    if said["asAgent"]:
+        require_agent(actor)
+    actor = actor._replace(run=said["run"] if actor.which else None)
+    caller = actor.which or f"person:{actor.who}"
+
+    def act(within: Sitting) -> Any:
+        tx, part = within.tx, part_on(within)
+        if method not in part.OPERATIONS:
+            raise NotFoundError(
+                "NOT_FOUND", "There is no such operation. Is this server older than the agent?"
+            )
+        if earlier := sitting.earlier_reply(tx, caller, said["id"]):
+            return earlier[0]
+        if actor.which and actor.run:
+            sitting.require_own_run(tx, actor.which, actor.run)
+        operation, began_at = getattr(part, method), tx.head.seq
+        try:
+            given = inspect.signature(operation).bind(*said["args"], **said["options"], actor=actor)
+        except TypeError:
+            raise InputError("BAD_INPUT", f"Those are not the arguments of {method}.") from None
+        reply = operation(*given.args, **given.kwargs)
+        if tx.head.seq > began_at:
+            sitting.save_reply(tx, caller, said["id"], reply)
+        return reply
+
+    return sitting.sit(store, act, writing=False)
+
+
+def require_agent(actor: Actor) -> str:
+    if actor.which is None:
+        raise ForbiddenError(
+            "AGENT_TOKEN_REQUIRED",
+            "STAYHAND_TOKEN is a person's, with which an agent could answer its own requests. "
+            "Give it one of its own: stayhand token create NAME --agent",
+        )
+    return actor.which

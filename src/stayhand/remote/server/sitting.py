@@ -1,0 +1,108 @@
+"""One transaction around a whole request, so that checking the caller, acting and noting the reply are one step."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any, TypeVar
+
+from stayhand.core.errors import ForbiddenError, StayhandError
+from stayhand.core.text import visible
+from stayhand.inbox import waiters
+from stayhand.record import runs
+from stayhand.recovery import operations
+from stayhand.store.base import Store, Tx
+
+T = TypeVar("T")
+KEEP_REPLIES_MS = 86_400_000
+
+
+class _WritesAfterAllError(Exception):
+    pass
+
+
+class Sitting(Store):
+    """A store whose every transaction is the one that is already open."""
+
+    def __init__(self, store: Store, tx: Tx, writing: bool) -> None:
+        self.shared, self.tx = store.shared, tx
+        self._store, self._writing = store, writing
+        self.failure: BaseException | None = None  # what would have rolled a transaction of its own back
+
+    def read(self) -> AbstractContextManager[Tx]:
+        return self._join()
+
+    def write(self, *, durable: bool = True) -> AbstractContextManager[Tx]:
+        if not self._writing:
+            raise _WritesAfterAllError
+        return self._join()
+
+    @contextmanager
+    def _join(self) -> Iterator[Tx]:
+        try:
+            yield self.tx
+        except BaseException as error:
+            self.failure = error
+            raise
+
+    def pause(self) -> None:
+        self._store.pause()
+
+    def close(self) -> None:
+        """The transaction is `sit`'s to end."""
+
+
+def sit(store: Store, act: Callable[[Sitting], T], *, writing: bool, durable: bool = True) -> T:
+    """Run `act` in one transaction. A reading one starts over with the lock if `act` turns out to write."""
+    try:
+        with store.write(durable=durable) if writing else store.read() as tx:
+            sitting = Sitting(store, tx, writing)
+            try:
+                result = act(sitting)
+            except StayhandError as error:
+                if sitting.failure:
+                    raise
+                refusal = error  # it came after the work, which stands
+            else:
+                if sitting.failure:
+                    raise sitting.failure
+                return result
+    except _WritesAfterAllError:
+        return sit(store, act, writing=True)
+    raise refusal
+
+
+def earlier_reply(tx: Tx, caller: str, id: str) -> list[Any]:
+    """The reply that was saved under this id, in a list, or else an empty list."""
+    sql = "SELECT reply FROM replies WHERE project = ? AND caller = ? AND id = ?"
+    return [json.loads(row["reply"]) for row in tx.all(sql, (tx.project, caller, id))]
+
+
+def save_reply(tx: Tx, caller: str, id: str, reply: object) -> None:
+    tx.run("DELETE FROM replies WHERE project = ? AND at < ?", (tx.project, tx.now - KEEP_REPLIES_MS))
+    tx.run(
+        "INSERT INTO replies (project, caller, id, at, reply) VALUES (?, ?, ?, ?, ?)",
+        (tx.project, caller, id, tx.now, json.dumps(reply)),
+    )
+
+
+def owner_of(agent: str) -> str:
+    """What a remote agent's operations and waiters are kept under. No lock has this name, so heartbeats count."""
+    return f"remote:{agent}"
+
+
+def require_own_run(tx: Tx, agent: str, run: str) -> None:
+    """Adding a trusted prompt to another agent's run, or reading its origins, would be acting as that agent."""
+    if (row := runs.find(tx, run)) and row["agent"] != agent:
+        raise _not_yours("run", run)
+
+
+def require_own_operation(tx: Tx, agent: str, op: str) -> None:
+    row, waiter = operations.find(tx, op), waiters.find(tx, op)
+    if (row and row["agent"] != agent) or (waiter and waiter["owner"] != owner_of(agent)):
+        raise _not_yours("operation", op)
+
+
+def _not_yours(what: str, id: str) -> ForbiddenError:
+    return ForbiddenError("NOT_YOURS", f"The {what} {visible(id)} is another agent's. Use an id of your own.")
