@@ -36,7 +36,7 @@ $(VENV)/pyvenv.cfg:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.demo: $(VENV)/pyvenv.cfg $(PINS) pyproject.toml
-	$(INSTALL) --constraint $(PINS) --editable . mcp-server-git
+	$(INSTALL) --constraint $(PINS) --editable . mcp-server-git pytest
 	touch $@
 
 $(VENV)/.dev: $(VENV)/pyvenv.cfg $(PINS) pyproject.toml

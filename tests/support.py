@@ -63,11 +63,12 @@ class Terminal:
         os.close(self._screen)
 
     def expect(self, *texts):
-        """Read on until each text has appeared, in order."""
+        """Read on until each text has appeared, in order. Returns what came before the last."""
         for text in map(str.encode, texts):
             while text not in self._unread:
                 assert self._read(), (text, self._unread)
-            self._unread = self._unread.partition(text)[2]
+            before, _, self._unread = self._unread.partition(text)
+        return before.decode()
 
     def _read(self):
         data = b""

@@ -8,6 +8,7 @@ import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from typing import Self
 
 import click
 
@@ -34,22 +35,30 @@ class _SettledElsewhereError(Exception):
 
 
 class Watch:
+    """Enter it to start listening. Quitting raises `EOFError`."""
+
     def __init__(self, project: Project, answered: Callable[[Json], None]) -> None:
         self._project, self._answered = project, answered
         self._heard: queue.SimpleQueue[object] = queue.SimpleQueue()
         self._passed: set[str] = set()
+        self._listening = project.feed.listen(None, lambda: self._heard.put(_NEWS))
+
+    def __enter__(self) -> Self:
+        if sys.stdin.isatty():
+            self._project.keys.require_person("answer a request")  # while a passphrase can be asked for
+            threading.Thread(target=self._read_keyboard, daemon=True).start()
+        self._listening.__enter__()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._listening.__exit__(None, None, None)
 
     def run(self) -> None:
-        with suppress(KeyboardInterrupt, EOFError), self._project.feed.listen(None, self._wake):
+        with suppress(KeyboardInterrupt, EOFError), self:
             if sys.stdin.isatty() and not wants_json():
-                self._project.keys.require_person("answer a request")  # while a passphrase can be asked for
-                threading.Thread(target=self._read_keyboard, daemon=True).start()
                 self._answer_each()
             else:
                 self._print_each()
-
-    def _wake(self) -> None:
-        self._heard.put(_NEWS)
 
     def _read_keyboard(self) -> None:
         # Unbuffered, since a daemon thread that holds the buffer's lock would abort the interpreter's exit.
@@ -91,17 +100,30 @@ class Watch:
             while not (fresh := self._fresh()):
                 if self._hear() == "q":
                     return
-            self._forget_typed()
-            item = fresh[0]
-            say("\n" + "─" * 72, dim=True)
-            try:
-                (self._settle if "outcome" in item else self._answer)(item, len(fresh) - 1)
-            except _SettledElsewhereError:
-                say(f"\n{item['id']} was answered elsewhere.", fg="yellow")
-            except StayhandError as error:
-                say(f"{error.message} [{error.code}]", fg="red")
-                if not isinstance(error, StoreError):
-                    self._passed.add(item["id"])
+            self.ask(fresh[0], len(fresh) - 1)
+
+    def ask(self, item: Json, more: int = 0) -> bool:
+        """Put one request or unknown outcome to the person. True if it no longer waits."""
+        self._forget_typed()
+        say("\n" + "─" * 72, dim=True)
+        try:
+            (self._settle if "outcome" in item else self._answer)(item, more)
+        except _SettledElsewhereError:
+            say(f"\n{item['id']} was answered elsewhere.", fg="yellow")
+        except StayhandError as error:
+            say(f"{error.message} [{error.code}]", fg="red")
+            if not isinstance(error, StoreError):
+                self._passed.add(item["id"])
+        return not self._waits(item)
+
+    def wait_for_enter(self, prompt: str) -> None:
+        self._forget_typed()
+        click.echo(prompt, nl=False)
+        while self._hear() is None:
+            pass
+
+    def _waits(self, item: Json) -> bool:
+        return any(each["id"] == item["id"] for each in self._waiting())
 
     def _forget_typed(self) -> None:
         """What was typed before a question appeared was meant for another one."""
@@ -115,7 +137,7 @@ class Watch:
     def _line(self, item: Json, prompt: str) -> str:
         click.echo(prompt, nl=False)
         while (typed := self._hear()) is None:
-            if all(each["id"] != item["id"] for each in self._waiting()):
+            if not self._waits(item):
                 raise _SettledElsewhereError
         return typed
 

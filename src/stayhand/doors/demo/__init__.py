@@ -1,0 +1,1 @@
+"""`stayhand demo`: a scripted agent meets every guard, in a temporary project."""
