@@ -151,6 +151,26 @@ def test_a_write_that_completes_after_its_client_gave_up_is_not_lost(
     assert text(proxy.call("pay", PAYMENT)) == "did pay"
 
 
+def test_a_retry_that_arrives_while_the_result_is_being_recorded_does_not_run(
+    connect, server, configure, project
+):
+    configure(ALLOW)
+    proxy = connect()
+    server.script(["effect", {"await": "go"}, "reply", {"send": {"method": "replied"}}])
+    sent = proxy.start("pay", PAYMENT)
+    until(server.effects)
+    with project.store.write():  # the receipt has to wait for this
+        server.release("go")
+        proxy.notice("replied")
+        proxy.ask("ping")
+        proxy.cancel(sent)
+        retry = proxy.start("pay", PAYMENT)
+        proxy.ask("ping")
+    reply = proxy.reply(retry)
+    assert text(reply) == "did pay" or code(reply) == "DUPLICATE_CALL"
+    assert server.effects() == [PAYMENT]
+
+
 def test_a_write_that_never_ends_is_cancelled_some_time_after_its_client_timed_out(
     connect, server, configure, project
 ):

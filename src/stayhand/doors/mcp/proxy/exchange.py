@@ -81,6 +81,13 @@ class Exchange:
             self.cancellation = wire.part(notice, "params")
             self._replies.put(None)
 
+    def when_cancelled(self, report: Callable[[], object]) -> bool:
+        """Leave a report for a cancellation that comes from now on. False if one has come already."""
+        with self._lock:
+            if not self.cancelled:
+                self.on_cancel = report
+            return not self.cancelled
+
     def withdraw(self) -> Call | None:
         """If it waits for a person, see that it is never sent, and return it for the gate to stop."""
         with self._lock:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import threading
 import time
 
 from stayhand.calls.attempts import Attempts, settled_words
@@ -138,14 +139,27 @@ class Operation:
             reply = Reply(message, wire.encode(message))
         if self.is_read:
             self._report(outcome)
-        elif exchange.cancelled or self._session.downstream.gone:
-            self._undelivered(reply, outcome)
         else:
-            self._report(outcome)
-            receipt = outcome.copy()
-            receipt.pop("result", None)  # it is labelled already
-            exchange.on_cancel = lambda: self._undelivered(reply, receipt)
+            self._report_write(exchange, reply, outcome)
         exchange.answer(reply)
+
+    def _report_write(self, exchange: Exchange, reply: Reply, outcome: Outcome) -> None:
+        """Whenever its client gives up, no retry may find the write recorded as completed and delivered."""
+        recorded = threading.Event()
+        receipt = outcome.copy()
+        receipt.pop("result", None)  # the first report labels it
+
+        def amend() -> None:
+            recorded.wait()
+            self._undelivered(reply, receipt)
+
+        try:
+            if not self._session.downstream.gone and exchange.when_cancelled(amend):
+                self._report(outcome)
+            else:
+                self._undelivered(reply, outcome)
+        finally:
+            recorded.set()
 
     def _undelivered(self, reply: Reply, outcome: Outcome) -> None:
         self._session.memory.keep(self.call["op"], reply)

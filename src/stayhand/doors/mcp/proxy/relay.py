@@ -134,6 +134,8 @@ class Relay:
                 exchange.cancel(notice)
         if exchange is not None:
             self._wake(exchange)
+            if exchange.on_cancel is not None:
+                self.guard.first(exchange.on_cancel)
         elif self._forwarded.pop(request_id, None) is not None:
             session.upstream.forget(request_id)
         elif on_cancel is not None and time.monotonic() - answered_at < CROSSING_SECONDS:
@@ -158,8 +160,6 @@ class Relay:
                         self._just_answered.popitem(last=False)
         if is_open:
             self.session.downstream.answer(exchange.id, line)
-        elif exchange.on_cancel is not None:
-            self.guard.first(exchange.on_cancel)
 
     def _from_server(self, message: Json, line: bytes) -> None:
         if message.get("method") == "notifications/tools/list_changed":
