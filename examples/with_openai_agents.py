@@ -11,6 +11,7 @@ import sys
 from pathlib import Path
 
 from agents import Agent, Runner, RunState, function_tool, set_tracing_disabled
+from agents.function_schema import function_schema
 from agents.testing import ModelStep, ScriptedModel, assistant_message, function_call
 from agents.tool_context import ToolContext
 
@@ -22,17 +23,23 @@ PROMPT = "Pay 98.70 to DE89370400440532013000"
 SAVED = Path("openai-run.json")
 
 
-async def waits_for_a_person(ctx, args: dict, call_id: str) -> bool:
-    return await asyncio.to_thread(project.request, "pay", args) is not None
-
-
-@function_tool(needs_approval=waits_for_a_person)
 @project.tool(ask=True, wait=False, operation_key="ctx.tool_call_id")
 async def pay(ctx: ToolContext, iban: str, amount: float) -> dict:
     """Send money to an account."""
     with open("payments.txt", "a") as payments:
         print(iban, amount, file=payments)
     return {"paid": amount}
+
+
+async def open_request(args: dict, call_id: str) -> str | None:
+    """The request that this call waits on, if any. The SDK pauses before a tool is called, so it asks ahead."""
+    # As the SDK will pass them: the model's 100 becomes 100.0, and a request covers only its exact arguments.
+    parsed = dict(function_schema(pay).params_pydantic_model(**args))
+    return await asyncio.to_thread(project.request, "pay", parsed, key=call_id)
+
+
+async def needs_approval(ctx, args: dict, call_id: str) -> bool:
+    return await open_request(args, call_id) is not None
 
 
 def script(call):
@@ -42,7 +49,8 @@ def script(call):
     return [function_call("pay", {"iban": "DE89370400440532013000", "amount": 98.7}, call_id="call_1")]
 
 
-agent = Agent(name="billing", tools=[pay], model=ScriptedModel([ModelStep(responder=script)] * 2))
+tools = [function_tool(pay, needs_approval=needs_approval)]
+agent = Agent(name="billing", tools=tools, model=ScriptedModel([ModelStep(responder=script)] * 2))
 
 
 async def main(command: str) -> None:
@@ -53,12 +61,12 @@ async def main(command: str) -> None:
             state = await RunState.from_string(agent, SAVED.read_text())
             for paused in state.get_interruptions():
                 # This only lets the SDK make the call. Whether it runs is the person's answer.
-                if project.request(paused.name, json.loads(paused.arguments)) is None:
+                if await open_request(json.loads(paused.arguments), paused.call_id) is None:
                     state.approve(paused)
             result = await Runner.run(agent, state)
         for paused in result.interruptions:
             SAVED.write_text(result.to_state().to_string())
-            print("Paused for", project.request(paused.name, json.loads(paused.arguments)))
+            print("Paused for", await open_request(json.loads(paused.arguments), paused.call_id))
         if not result.interruptions:
             print(result.final_output)
 

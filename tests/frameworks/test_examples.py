@@ -1,13 +1,19 @@
-"""The examples, as a user runs them: each step in a process of its own."""
+"""The examples, as a user runs them."""
 
+import io
 import runpy
 import subprocess
 import sys
+from contextlib import redirect_stdout
+from unittest.mock import patch
 
 import pytest
 from fastapi.testclient import TestClient
 
+from tests.decorator.guarding import sqlite_only
 from tests.support import ROOT
+
+pytestmark = sqlite_only
 
 
 def example(name, *args, status=0):
@@ -17,18 +23,37 @@ def example(name, *args, status=0):
     return done.stdout
 
 
+def here(name, *args):
+    """The same in this process, which has the framework loaded already."""
+    with redirect_stdout(io.StringIO()) as said, patch("sys.argv", [name, *args]):
+        runpy.run_path(str(ROOT / "examples" / f"{name}.py"), run_name="__main__")["project"].close()
+    return said.getvalue()
+
+
 def lines(path):
     return path.read_text().splitlines() if path.exists() else []
 
 
-@pytest.mark.parametrize("name", ["with_openai_agents", "with_pydantic_ai", "with_langgraph"])
+FRAMEWORKS = ["with_openai_agents", "with_pydantic_ai", "with_langgraph"]
+
+
+@pytest.mark.parametrize("name", FRAMEWORKS)
+def test_a_denial_reaches_the_model_on_resuming(name, project, folder):
+    here(name, "start")
+    project.approvals.deny(project.approvals.list()[0]["id"], "Wrong account.")
+    said = here(name, "resume")
+    assert "The tool said: DENIED" in said and "Wrong account." in said
+    assert lines(folder / "payments.txt") == []
+
+
+@pytest.mark.parametrize("name", FRAMEWORKS)
 def test_a_frameworks_pause_resumes_in_another_process(name, project, folder):
-    started = example(name, "start")
+    started = here(name, "start")
     (request,) = project.approvals.list()
     assert f"Paused for {request['id']}" in started
     assert request["args"] == {"iban": "DE89370400440532013000", "amount": 98.7}
 
-    assert f"Paused for {request['id']}" in example(name, "resume")
+    assert f"Paused for {request['id']}" in here(name, "resume")
     assert lines(folder / "payments.txt") == []
 
     project.approvals.approve(request["id"])
@@ -38,7 +63,7 @@ def test_a_frameworks_pause_resumes_in_another_process(name, project, folder):
         assert "paid" in example(name, "resume")
     assert len(lines(folder / "payments.txt")) == 1
 
-    assert "The tool said: ALREADY_DONE" in example(name, "resume")
+    assert "The tool said: ALREADY_DONE" in here(name, "resume")
     assert len(lines(folder / "payments.txt")) == 1
     assert project.approvals.list() == []
 

@@ -21,6 +21,10 @@ from pydantic import BaseModel, Field
 from pydantic_ai.messages import ModelResponse, TextPart, ToolCallPart
 from pydantic_ai.models.function import FunctionModel
 
+from tests.decorator.guarding import sqlite_only
+
+pytestmark = sqlite_only
+
 
 class Receipt(BaseModel):
     number: int

@@ -1,4 +1,4 @@
-"""Failure classes, waits, contracts, schemas and lookups: the pure parts that both doors share."""
+"""Failure classes, waits, contracts and schemas: the pure parts that both doors share."""
 
 import io
 import json
@@ -16,7 +16,6 @@ from stayhand.core.errors import RefusedError
 from stayhand.recovery.contracts import broken_contract
 from stayhand.recovery.exceptions import from_exception
 from stayhand.recovery.failures import Fault, from_rpc_error, from_status, from_text
-from stayhand.recovery.lookups import happened
 from stayhand.recovery.schemas import UnusableSchema, violation
 
 URL = "http://127.0.0.1/"
@@ -95,6 +94,7 @@ def test_a_wait_may_be_a_date_or_an_epoch():
         (requests.exceptions.ChunkedEncodingError(), "connection"),
         (urllib.error.URLError("no route"), "connection"),
         (json.JSONDecodeError("", "", 0), "schema"),
+        (ExceptionGroup("", [TimeoutError()]), "timeout"),
         (ValueError("404"), "error"),
         (RefusedError("DENIED", ""), "error"),
         (SystemExit(404), "interrupted"),
@@ -177,37 +177,21 @@ def test_a_schema_never_follows_a_reference_out_of_itself(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("answer", "ours", "foreign"),
+    ("pattern", "text", "fits"),
     [
-        (True, True, True),
-        ({"found": True}, True, True),
-        ({"id": 7, "key": "op_1"}, True, True),
-        ('{"result": [{"status": "succeeded"}]}', True, True),
-        ({"id": 7}, True, None),
-        ("receipt 7", True, None),
-        (None, False, False),
-        ([], False, False),
-        ({"found": False, "key": "op_1"}, False, False),
-        ({"status": "not_found"}, False, False),
-        ({"query": "op_1", "results": []}, False, False),
-        ("Not found.", False, False),
-        ("No payment for op_1", None, None),
-        ("ambiguous", None, None),
-        ({"ambiguous": True}, None, None),
-        ({"key": "op_1", "payment": None}, None, None),
-        ({"key": "op_1", "paid": False}, None, None),
-        ({"key": "op_1", "status": "pending"}, None, None),
-        ({"ok": True}, None, None),
-        ({"ok": False, "found": False}, None, None),
-        ([{"id": 7}, {"id": 8}], None, None),
-        ('{"found": tr', None, None),
+        (r"^[A-Z]{2}\d+$", "de1", False),
+        (r"^[A-Z]{2}\d+$", "DE1", True),
+        (r"^\p{L}+$", "1", True),
+        (r"^(a+)+$", "a" * 99 + "!", True),
     ],
-    ids=str,
 )
-def test_what_a_lookup_settles(answer, ours, foreign):
-    assert happened(answer, "op_1", final=True) is ours
-    assert happened(answer, "op_1", final=True, foreign=True) is foreign
-    assert happened(answer, "op_1", final=False) is (ours or None)
+def test_a_pattern_is_held_only_where_python_can_do_so_safely(pattern, text, fits):
+    schema = {
+        "$schema": "http://json-schema.org/draft-07/schema#",
+        "pattern": pattern,
+        "items": {"$ref": "#"},
+    }
+    assert (violation(schema, [text]) is None) is fits
 
 
 def attempts(effect, chance=1.0, keyed=True, **spec):

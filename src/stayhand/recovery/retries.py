@@ -7,13 +7,13 @@ from collections.abc import Mapping
 
 MAX_ATTEMPTS = 3
 DEFAULT_DEADLINE = 30.0
-_FIRST_BACKOFF = 0.25
+FIRST_BACKOFF = 0.25
 _AN_EPOCH = 10**9  # a reset above this is a time, and one below it a number of seconds
 
 
 def backoff(failures: int, asked: float | None, chance: float) -> float:
     """Seconds to wait after so many failures: never less than was `asked`. `chance` is from 0 to 1."""
-    step = _FIRST_BACKOFF * 2.0 ** (failures - 1)
+    step = FIRST_BACKOFF * 2.0 ** (failures - 1)
     return max(step / 2, asked or 0.0) + chance * step / 2
 
 

@@ -3,12 +3,17 @@
 from __future__ import annotations
 
 import json
+import re
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
 from stayhand.core.text import visible
 
 _CACHED = 256
+# A match cannot be interrupted, so a pattern is tried only on text too short to stall it. A repeated group
+# can take exponential time, and anything else polynomial.
+_LONGEST_MATCHED, _LONGEST_WITH_GROUPS = 256, 16
 # By the schema's identity, which saves encoding it on every call. Holding the schema keeps its id in use.
 _by_identity: dict[int, tuple[object, Any]] = {}
 
@@ -46,8 +51,28 @@ def _compile(source: str) -> Any:
     from referencing import Registry
 
     schema = json.loads(source)
+    dialect = validators.validator_for(schema, Draft202012Validator)
+    if isinstance(schema, dict):
+        schema.pop("$schema", None)  # or a `$ref` to the root would switch back to the stock validator
+    extend: Any = validators.extend
     # An empty registry retrieves nothing, so a `$ref` never reaches the network or the disk.
-    return validators.validator_for(schema, Draft202012Validator)(schema, registry=Registry())
+    return extend(dialect, {"pattern": _pattern})(schema, registry=Registry())
+
+
+def _pattern(validator: Any, pattern: str, value: Any, schema: Any) -> Iterator[Exception]:
+    """What cannot be tried safely, or is ECMAScript that Python does not read, is left to the server."""
+    repeats_groups = re.search(r"\)[*+{]", pattern) or len(re.findall(r"[*+]", pattern)) > 3
+    if isinstance(value, str) and len(value) <= (
+        _LONGEST_WITH_GROUPS if repeats_groups else _LONGEST_MATCHED
+    ):
+        try:
+            found = re.search(pattern, value, re.ASCII)
+        except re.error:
+            return
+        if not found:
+            from jsonschema import ValidationError
+
+            yield ValidationError("no match")
 
 
 def _name(text: object) -> str:

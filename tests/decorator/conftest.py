@@ -1,0 +1,3 @@
+from tests.decorator.guarding import allowed, guard
+
+__all__ = ["allowed", "guard"]
