@@ -17,7 +17,7 @@ from typing import Annotated
 from fastapi import Depends, Request, Response
 
 from stayhand.core.errors import ForbiddenError
-from stayhand.doors.web.errors import SignInError, ThrottledError, is_page
+from stayhand.doors.web.errors import SignInError, ThrottledError, is_page, token_required
 from stayhand.doors.web.options import Options, split_host
 from stayhand.project import Project
 from stayhand.record.actors import ROLES, Actor
@@ -93,7 +93,7 @@ class Access:
             return self._session(request, cookie)
         if self._anonymous and not is_page(request):
             return self._anonymous
-        raise SignInError("TOKEN_REQUIRED", "Send a token as `Authorization: Bearer TOKEN`, or sign in.")
+        raise token_required()
 
     def _session(self, request: Request, cookie: str) -> Holder:
         if (holder := self.project.tokens.holder(cookie, "session")) is None:

@@ -35,12 +35,17 @@ class InternalError(StayhandError):
     http_status = 500
 
 
+def token_required() -> SignInError:
+    return SignInError("TOKEN_REQUIRED", "Send a token as `Authorization: Bearer TOKEN`, or sign in.")
+
+
 def is_page(request: Request) -> bool:
     """Whether a person's browser navigated here, as opposed to a program calling."""
     return not request.scope["path"].startswith("/api/") and "text/html" in request.headers.get("accept", "")
 
 
 def error_response(request: Request, error: StayhandError) -> Response:
+    response: Response
     if is_page(request):
         response = error_page(error)
     else:

@@ -54,11 +54,10 @@ class Server(uvicorn.Server):
         return sign_in_link(self.url, self._project.tokens.link(actor=Actor(who=self._who)))
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        # Waiting calls, open pages and running proofs would each keep the server from ending.
         self.app.state.waitroom.close()
-        await super().shutdown(sockets)
-
-    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        self.app.state.live.close()  # or open pages would keep the server waiting
+        self.app.state.live.close()
+        self.app.state.stopping.set()
         await super().shutdown(sockets)
 
     def serve_forever(self) -> None:

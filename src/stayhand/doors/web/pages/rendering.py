@@ -1,9 +1,75 @@
-"""Drawing pages."""
+"""Drawing pages. Whatever a template prints is escaped, and its invisible characters are made visible."""
 
-from fastapi import Response
+from __future__ import annotations
+
+import json
+from itertools import groupby
+from typing import Any
+from urllib.parse import quote
+
+from fastapi.responses import HTMLResponse
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
 
 from stayhand.core.errors import StayhandError
+from stayhand.core.text import is_hidden, visible
+from stayhand.core.values import Json
+from stayhand.doors.web.pages import arguments, diffs
+
+_LAYOUT = "\n\t"
 
 
-def error_page(error: StayhandError) -> Response:
-    return Response(error.message, error.http_status, media_type="text/plain")
+def _finalize(value: object) -> object:
+    if value is None:
+        return ""
+    return visible(value, keep=_LAYOUT) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+def marked(text: str) -> Markup:
+    """Text in which each hidden character is an escape, marked so that typed text cannot pose as one."""
+    if visible(text, keep=_LAYOUT) == text:
+        return escape(text)
+    runs = groupby(text, key=lambda char: is_hidden(char) and char not in _LAYOUT)
+    mark = Markup('<mark class="unseen" title="Invisible characters">{}</mark>')
+    return Markup().join(
+        mark.format(visible("".join(run))) if hidden else "".join(run) for hidden, run in runs
+    )
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def targets(found: list[Json]) -> str:
+    """One to a line, with no line break of their own."""
+    return "\n".join(visible(f"{each['path']}: {each['value']}") for each in found)
+
+
+_templates = Environment(
+    loader=PackageLoader("stayhand.doors.web"),
+    autoescape=True,
+    finalize=_finalize,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_templates.filters |= {
+    "marked": marked,
+    "plural": plural,
+    "targets": targets,
+    "segment": lambda text: quote(text, safe=""),
+    "json": lambda value, indent=None: json.dumps(value, ensure_ascii=False, indent=indent),
+    "without": lambda table, name: {key: value for key, value in table.items() if key != name},
+    "arguments": arguments.lay_out,
+    "diff": diffs.parse,
+}
+
+
+def render(template: str, status: int = 200, **values: Any) -> HTMLResponse:
+    return HTMLResponse(_templates.get_template(template).render(values), status)
+
+
+def error_page(error: StayhandError) -> HTMLResponse:
+    signing_in = error.http_status in (401, 429)
+    return render("sign_in.html" if signing_in else "error.html", error.http_status, error=error)

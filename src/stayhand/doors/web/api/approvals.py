@@ -1,0 +1,146 @@
+"""Requests, their answers, and the standing grants."""
+
+from typing import Annotated, Any, Literal, NotRequired
+
+from fastapi import APIRouter, Query
+from pydantic import Field
+
+from stayhand.core.values import Json
+from stayhand.doors.web.access import Anyone, Approver, Served
+from stayhand.doors.web.api.shapes import NEWEST, Before, Body, Limit, Offset, Shape
+from stayhand.inbox.requests import MAX_NOTE
+
+router = APIRouter(tags=["approvals"])
+
+
+class Check(Shape):
+    rule: str
+    decision: Literal["allow", "ask", "block"]
+    message: str
+
+
+class Origin(Shape):
+    path: str
+    label: str
+    untrusted: bool
+
+
+class Step(Shape):
+    kind: str
+    tool: str | None
+    origin: str | None
+    trusted: bool
+    at: str
+
+
+class Waiter(Shape):
+    op: str
+    run: str
+    since: str
+    aliveAt: str
+
+
+class GivenAnswer(Shape):
+    who: str
+    at: str
+    answer: str
+    note: str | None
+
+
+class Request(Shape):
+    id: str
+    kind: str
+    tool: str
+    server: str | None
+    agent: str | None
+    run: str | None
+    subject: str | None
+    state: Literal["open", "approved", "denied", "withdrawn"]
+    status: Literal["alive", "stopped", "approved", "denied", "withdrawn"]
+    args: Annotated[dict[str, Any] | None, Field(description="Erased once the request is decided.")]
+    argsHash: str
+    why: str
+    checks: list[Check]
+    origins: list[Origin]
+    path: list[Step]
+    offers: list[str]
+    waiters: list[Waiter]
+    approvers: list[str]
+    quorum: int
+    answers: list[GivenAnswer]
+    askedAt: str
+    waitedSeconds: int
+    aliveAt: str | None
+    answer: NotRequired[str | None]
+    decidedBy: NotRequired[str | None]
+    decidedAt: NotRequired[str | None]
+    decidedSeq: NotRequired[int]
+    grantId: NotRequired[str]
+
+
+class Grant(Shape):
+    id: str
+    seq: int
+    tool: str
+    agent: str | None
+    scope: Literal["exact", "like"]
+    span: Literal["run", "hour", "forever"]
+    state: Literal["active", "revoked", "expired"]
+    args: dict[str, Any] | None
+    argsHash: str | None
+    targets: list[dict[str, Any]]
+    approvedBy: str
+    approvedAt: str
+    uses: int
+    revokedBy: str | None
+    revokedAt: str | None
+
+
+class Answer(Body):
+    answer: Literal["once", "always", "like", "deny"]
+    note: str | None = Field(None, max_length=MAX_NOTE, description="The agent reads a denial's note.")
+    span: Literal["run", "hour", "forever"] | None = Field(None, description="How long `like` lasts.")
+
+
+@router.get("/approvals", response_model=list[Request])
+def list_approvals(
+    project: Served,
+    actor: Anyone,
+    decided: bool = False,
+    state: Literal["approved", "denied", "withdrawn"] | None = None,
+    limit: Annotated[
+        int | None, Query(ge=1, le=1000, description="Default: all open, 1,000 decided.")
+    ] = None,
+    offset: Offset = 0,
+    before: Before = NEWEST,
+) -> list[Json]:
+    """Open requests, live ones first, paged by `offset`. With `decided` or a `state`, past answers, paged by
+    passing the last `decidedSeq` as `before`. An agent sees only its own."""
+    decided = decided or state is not None
+    return project.approvals.list(
+        decided=decided, state=state, limit=limit, offset=offset, before=before, actor=actor
+    )
+
+
+@router.get("/approvals/{id}", response_model=Request)
+def show_approval(project: Served, actor: Anyone, id: str) -> Json:
+    return project.approvals.show(id, actor=actor)
+
+
+@router.post("/approvals/{id}/answer", response_model=Request)
+def answer_approval(project: Served, actor: Approver, id: str, body: Answer) -> Json:
+    """The first answer stands; a later one gets 409. A request that needs more people stays `open`."""
+    return project.approvals.answer(id, body.answer, note=body.note, span=body.span, actor=actor)
+
+
+@router.get("/grants", response_model=list[Grant])
+def list_grants(
+    project: Served, actor: Anyone, revoked: bool = False, limit: Limit = 1000, before: Before = NEWEST
+) -> list[Json]:
+    """The grants in force, newest first; with `revoked`, those revoked or run out. An agent sees its own."""
+    return project.grants.list(revoked=revoked, limit=limit, before=before, actor=actor)
+
+
+@router.post("/grants/{id}/revoke", response_model=Grant)
+def revoke_grant(project: Served, actor: Approver, id: str) -> Json:
+    return project.grants.revoke(id, actor=actor)

@@ -1,0 +1,208 @@
+"""The task board, and the verifications of its tasks. A move acts as the caller's own identity."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Annotated, Any, Literal, NotRequired
+
+from anyio import to_thread
+from fastapi import APIRouter, Query, Request
+from pydantic import Field
+
+from stayhand.core.errors import ForbiddenError
+from stayhand.core.values import Json
+from stayhand.doors.web.access import Anyone, Served, Worker
+from stayhand.doors.web.api.shapes import NEWEST, Before, Body, Limit, Shape
+from stayhand.record.actors import Actor
+from stayhand.tasks.fields import NO_PROOF, VERIFY
+from stayhand.tasks.proofs.runner import Watch
+
+router = APIRouter(tags=["tasks"])
+State = Literal["DRAFT", "READY", "IN_PROGRESS", "BLOCKED", "IN_REVIEW", "DONE", "CANCELED"]
+
+
+class Task(Shape):
+    id: str
+    seq: int
+    title: str
+    description: str
+    state: State
+    parentId: str | None
+    warnings: list[str]
+    metadata: dict[str, Any]
+    priority: int
+    labels: list[str]
+    after: list[str]
+    review: bool
+    proof: str | None
+    tests: list[str]
+    claim: dict[str, Any] | None
+    actions: list[str]
+    createdAt: str
+    updatedAt: str
+
+
+class Verdict(Shape):
+    verdict: Literal["ALLOWED", "REFUSED"]
+    to: NotRequired[State]
+    code: NotRequired[str]
+    message: NotRequired[str]
+    focus: dict[str, Any]
+
+
+class Verification(Shape):
+    id: str
+    seq: int
+    task: str
+    time: str
+    tree: str
+    decision: Literal["passed", "failed", "inconclusive"]
+    reason: str
+    nextSteps: list[str]
+    request: str | None
+    acceptedBy: str | None
+    report: NotRequired[dict[str, Any]]
+
+
+class Changes(Body):
+    title: str | None = None
+    description: str | None = None
+    parent: str | None = Field(None, alias="parentId", description='In an edit, "" makes it a root.')
+    priority: int | None = None
+    labels: list[str] | None = None
+    after: list[str] | None = None
+    review: bool | None = None
+    proof: str | None = Field(None, description="`verify`, or a command, which from an agent needs approval.")
+    tests: list[str] | None = None
+
+    def given(self, actor: Actor) -> Json:
+        # Whoever names the command and then completes the task has a shell on the server's machine.
+        is_command = (self.proof or VERIFY).strip().lower() not in (VERIFY, NO_PROOF)
+        if is_command and actor.which is None and actor.role != "admin":
+            raise ForbiddenError(
+                "ROLE_REQUIRED", "It takes the role admin to name a proof's command. Ask one."
+            )
+        return self.model_dump(exclude_none=True)
+
+
+class NewTask(Changes):
+    title: str
+    draft: bool = False
+
+
+class Claim(Body):
+    id: str | None = Field(None, description="Default: the first task that is ready.")
+    label: str | None = None
+    lease_seconds: int | None = None
+    renew: bool = False
+
+
+class Completion(Body):
+    note: str | None = None
+
+
+class Move(Completion):
+    action: str
+    reason: str | None = None
+    feedback: str | None = None
+
+
+class Trial(Move):
+    which: str | None = Field(None, description="Judge it as this agent's move.")
+
+
+async def _proving(request: Request, move: Callable[..., Json]) -> Json:
+    """A move may run a proof for minutes, so it must not take one of the threads that answer requests."""
+    state = request.app.state
+    return await to_thread.run_sync(partial(move, watch=Watch(cancel=state.stopping)), limiter=state.movers)
+
+
+@router.get("/tasks", response_model=list[Task])
+def list_tasks(
+    project: Served,
+    actor: Anyone,
+    state: State | None = None,
+    label: str | None = None,
+    parent: Annotated[str | None, Query(alias="parentId")] = None,
+    agent: str | None = None,
+    limit: Limit = 1000,
+    before: Before = NEWEST,
+) -> list[Json]:
+    """Newest first."""
+    return project.tasks.list(
+        state=state, label=label, parent=parent, agent=agent, limit=limit, before=before, actor=actor
+    )
+
+
+@router.post("/tasks", response_model=Task, status_code=201)
+def create_task(project: Served, actor: Worker, body: NewTask) -> Json:
+    """An advisory limit adds `warnings`; an enforced one refuses with GUARD_EXCEEDED."""
+    return project.tasks.add(**body.given(actor), has_shell=False, actor=actor)
+
+
+@router.get("/tasks/ready", response_model=list[Task])
+def ready_tasks(project: Served, actor: Anyone, label: str | None = None, limit: Limit = 100) -> list[Json]:
+    return project.tasks.ready(limit=limit, label=label, actor=actor)
+
+
+@router.get("/tasks/counts")
+def count_tasks(project: Served, actor: Anyone) -> dict[str, int]:
+    return project.tasks.counts(actor=actor)
+
+
+@router.post("/tasks/claim", response_model=Task)
+def claim_task(project: Served, actor: Worker, body: Claim) -> Json:
+    return project.tasks.claim(**body.model_dump(), actor=actor)
+
+
+@router.get("/tasks/{id}", response_model=Task)
+def show_task(project: Served, actor: Anyone, id: str) -> Json:
+    return project.tasks.show(id, actor=actor)
+
+
+@router.patch("/tasks/{id}", response_model=Task)
+def edit_task(project: Served, actor: Worker, id: str, body: Changes) -> Json:
+    """No edit changes a state. A list is replaced whole."""
+    return project.tasks.edit(id, **body.given(actor), has_shell=False, actor=actor)
+
+
+@router.post("/tasks/{id}/move", response_model=Task)
+async def move_task(request: Request, project: Served, actor: Worker, id: str, body: Move) -> Json:
+    """A move that closes the task first runs its proof, on the server's machine."""
+    return await _proving(request, partial(project.tasks.move, id, **body.model_dump(), actor=actor))
+
+
+@router.post("/tasks/{id}/done", response_model=Task)
+async def finish_task(request: Request, project: Served, actor: Worker, id: str, body: Completion) -> Json:
+    """Start the task if it is READY, and complete it."""
+    return await _proving(request, partial(project.tasks.done, id, body.note, actor=actor))
+
+
+@router.post("/tasks/{id}/guard", response_model=Verdict)
+def guard(project: Served, actor: Anyone, id: str, body: Trial) -> Json:
+    """The move's own verdict. It writes nothing, and a refusal is a result with status 200."""
+    return project.tasks.guard(id, **body.model_dump(), actor=actor)
+
+
+@router.get("/focus")
+def focus(project: Served, actor: Anyone) -> Json:
+    """The caller, its tasks and its runs."""
+    return project.tasks.focus(actor=actor)
+
+
+@router.get("/reflect")
+def reflect(project: Served, actor: Anyone) -> Json:
+    """Completion rate, churn, depth, and how near each limit is."""
+    return project.tasks.reflect(actor=actor)
+
+
+@router.get("/verifications", response_model=list[Verification])
+def list_verifications(
+    project: Served, actor: Anyone, task: str | None = None, limit: Limit = 100, before: Before = NEWEST
+) -> list[Json]:
+    """Newest first, without their reports."""
+    return project.tasks.verifications(task=task, limit=limit, before=before, actor=actor)
+
+
+@router.get("/verifications/{id}", response_model=Verification)
+def show_verification(project: Served, actor: Anyone, id: str) -> Json:
+    return project.tasks.verification(id, actor=actor)

@@ -1,0 +1,110 @@
+"""Arguments as rows that a person can read: one for each value, under its path, with its origins."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import Any, NamedTuple
+
+from stayhand.core.values import Json
+
+Path = tuple[str | int, ...]
+
+
+class Room(NamedTuple):
+    """Each argument has its own room, so that a long one cannot push another out of sight."""
+
+    arguments: int
+    rows: int
+    characters: int
+
+
+CARD, PAGE = Room(30, 12, 4_000), Room(200, 200, 100_000)
+_FOLD_CHARACTERS, _FOLD_LINES, _KEY_CHARACTERS = 600, 10, 80
+# Text that could be taken for another type, or whose edges would not show.
+_NEEDS_QUOTES = re.compile(r'true|false|null|-?\d[\d.eE+-]*|\[\]|\{\}|".*"|', re.DOTALL)
+
+
+class Row(NamedTuple):
+    parent: str  # the path up to the last key
+    key: str
+    kind: str  # "text", "literal", or "more" for the values that had no room
+    value: str  # what shows at once
+    folded: str  # what a click shows
+    cut: int  # characters, or for "more" values, that had no room
+    origins: list[Json]
+
+
+class Layout(NamedTuple):
+    rows: list[Row]
+    cut_arguments: int
+    whole: bool  # whether nothing was cut
+
+
+def lay_out(args: Json, origins: Sequence[Json] = (), whole_page: bool = False) -> Layout:
+    room = PAGE if whole_page else CARD
+    by_path: dict[str, list[Json]] = {}
+    for origin in origins:
+        by_path.setdefault(_plain(origin["path"]), []).append(origin)
+    rows: list[Row] = []
+    whole = len(args) <= room.arguments
+    for name, argument in islice(args.items(), room.arguments):
+        leaves, left = _leaves((name,), argument), room.characters
+        for path, value in islice(leaves, room.rows):
+            row = _row(path, value, max(left, _FOLD_CHARACTERS), by_path.pop(_plain(_dotted(path)), []))
+            rows.append(row)
+            left -= len(row.value) + len(row.folded)
+            whole = whole and not row.cut and all(len(str(key)) <= _KEY_CHARACTERS for key in path)
+        if more := sum(1 for _ in leaves):
+            hidden = (
+                each for path, found in by_path.items() if path.startswith(f"{name}.") for each in found
+            )
+            untrusted = list(islice((each for each in hidden if each["untrusted"]), room.rows))
+            rows.append(Row("", _step(name, first=True), "more", "", "", more, untrusted))
+            whole = False
+    return Layout(rows, max(0, len(args) - room.arguments), whole)
+
+
+def _leaves(path: Path, value: Any) -> Iterator[tuple[Path, Any]]:
+    if isinstance(value, dict | list) and value:
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _leaves((*path, key), item)
+    else:
+        yield path, value
+
+
+def _row(path: Path, value: Any, room: int, origins: list[Json]) -> Row:
+    steps = [_step(key, first=place == 0) for place, key in enumerate(path)]
+    if not isinstance(value, str):
+        kind, text = "literal", json.dumps(value)
+    else:
+        one_padded_line = value != value.strip() and "\n" not in value.strip()
+        kind, text = "text", f'"{value}"' if one_padded_line or _NEEDS_QUOTES.fullmatch(value) else value
+    fold = min(_FOLD_CHARACTERS, len("\n".join(text.split("\n", _FOLD_LINES)[:_FOLD_LINES])))
+    # A chip names its value only where that is a part of a longer one.
+    chips = [
+        origin | {"part": None if origin.get("value") == value else origin.get("value")} for origin in origins
+    ]
+    return Row(
+        "".join(steps[:-1]), steps[-1], kind, text[:fold], text[fold:room], max(0, len(text) - room), chips
+    )
+
+
+def _step(key: str | int, *, first: bool) -> str:
+    if isinstance(key, int):
+        return f"[{key}]"
+    if key.replace("-", "_").isidentifier() and len(key) <= _KEY_CHARACTERS:
+        return key if first else f".{key}"
+    quoted = json.dumps(key[:_KEY_CHARACTERS], ensure_ascii=False) + "…" * (len(key) > _KEY_CHARACTERS)
+    return quoted if first else f"[{quoted}]"
+
+
+def _dotted(path: Path) -> str:
+    return ".".join(map(str, path))
+
+
+def _plain(path: str) -> str:
+    """`to[0]` and `to.0` are one path."""
+    return path.replace("[", ".").replace("]", "")
