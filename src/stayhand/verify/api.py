@@ -1,0 +1,105 @@
+"""Judging a repository's working tree against a baseline commit. `docs/verify.md` describes the result.
+
+The engine is imported on first use, so that a caller who only wants `tree_hash` does not pay for it.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+from stayhand.core.errors import InputError
+from stayhand.core.values import Json, is_number
+from stayhand.verify.git import Repository
+from stayhand.verify.patch import worktree
+
+if TYPE_CHECKING:
+    from threading import Event
+
+Path = str | os.PathLike[str]
+DEFAULT_TIMEOUT_SECONDS = 3600
+MAX_TIMEOUT_SECONDS = 7 * 86_400
+
+
+def verify_repo(
+    repo: Path = ".",
+    claims: Sequence[str] | None = (),
+    pytest_args: Sequence[str] | None = (),
+    base_ref: str | None = None,
+    timeout_seconds: float = DEFAULT_TIMEOUT_SECONDS,
+    python: Path | None = None,
+    progress: Callable[[float, str], object] | None = None,
+    *,
+    pinned: str | None = None,
+    cancel: Event | None = None,
+) -> Json:
+    """Run the tests, and decide: merge, block or inconclusive. The repository's code really runs.
+
+    `claims` must pass; they and `pytest_args` narrow coverage and mutation, never the regression check.
+    `base_ref` yields to `STAYHAND_BASE_REF`, and both yield to `pinned`, which is for a caller that holds the
+    baseline on the operator's behalf. `progress` gets the share done and a message. Setting `cancel` raises
+    CANCELED, once every process has ended.
+    """
+    from stayhand.verify import engine, policy
+    from stayhand.verify.judge.claims import check_names
+
+    if not is_number(timeout_seconds) or not 0 < timeout_seconds <= MAX_TIMEOUT_SECONDS:
+        raise InputError("BAD_INPUT", f"timeout_seconds must be above 0 and at most {MAX_TIMEOUT_SECONDS:,}.")
+    named, counted = check_names(claims, "claims"), check_names(pytest_args, "pytest_args")
+    repository = Repository(repo)
+    baseline = policy.choose_baseline(repository, base_ref, pinned)
+    return engine.verify(
+        repository, baseline, engine.Request(named, counted, timeout_seconds, python, progress, cancel)
+    )
+
+
+def gate_policy(repo: Path | None = None, base_ref: str | None = None) -> Json:
+    """The floors and the baseline that `verify_repo` would use. Without `repo`, the current folder's, if any."""
+    from stayhand.verify import policy
+
+    table: Json = {}
+    commit = None
+    try:
+        repository = Repository(repo or ".")
+        baseline = policy.choose_baseline(repository, base_ref, None)
+        table, commit = policy.committed_table(repository, baseline), baseline.commit
+    except InputError as error:
+        if repo or error.code not in ("NOT_A_REPOSITORY", "NO_COMMITS", "UNKNOWN_REF"):
+            raise
+    pin = policy.operator_pin()
+    return {
+        **policy.policy_of(table)._asdict(),
+        "baseline": pin or base_ref or "HEAD",
+        "baseline_commit": commit,
+        "baseline_pinned": pin is not None,
+        "agent_controls": [
+            "repo",
+            "claims",
+            "pytest_args",
+            "timeout_seconds",
+            *([] if pin else ["base_ref"]),
+        ],
+    }
+
+
+def tree_hash(repo: Path = ".") -> str:
+    """The working tree's content hash, as in a result's artefact. Committing does not change it."""
+    return worktree.tree_hash(Repository(repo))
+
+
+def resolve_commit(repo: Path = ".", ref: str = "HEAD") -> str:
+    return Repository(repo).commit(ref)
+
+
+def patch_diff(repo: Path, commit: str) -> str:
+    """The unified diff from a commit to the working tree, as in a result's artefact. Nothing is run."""
+    from tempfile import TemporaryDirectory
+
+    from stayhand.verify import policy
+    from stayhand.verify.patch.changes import Patch
+
+    repository = Repository(repo)
+    baseline = policy.choose_baseline(repository, None, commit)
+    with TemporaryDirectory(prefix="stayhand-diff-") as folder:
+        return Patch(repository, baseline, policy.Policy(), os.path.join(folder, "tree")).unified()

@@ -1,0 +1,154 @@
+"""One verification, from the snapshot to the last mutant."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+import threading
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import NamedTuple
+
+from stayhand.core.values import Json
+from stayhand.verify import verdict
+from stayhand.verify.git import Repository
+from stayhand.verify.judge import claims, coverage, files, mutation, new_tests, proof, regressions, weakening
+from stayhand.verify.judge.edits import Edits
+from stayhand.verify.judge.trial import Evidence, Trial, module_of
+from stayhand.verify.patch.changes import Patch
+from stayhand.verify.policy import Baseline, committed_table, policy_of
+from stayhand.verify.run import interpreter, trees
+from stayhand.verify.run.results import PASSING, Run
+from stayhand.verify.run.runner import Clock, Died, OutOfTime, Runner
+
+Progress = Callable[[float, str], object]
+_PROGRESS_SECONDS = 0.2
+
+
+class Request(NamedTuple):
+    claims: list[str]
+    pytest_args: list[str]
+    timeout_seconds: float
+    python: str | os.PathLike[str] | None
+    progress: Progress | None
+    cancel: threading.Event | None
+
+
+class _Meter:
+    """Passes on progress that only ever grows: each new step at once, and counts a few times a second."""
+
+    def __init__(self, listener: Progress | None) -> None:
+        self.listener = listener
+        self.done, self.told = -1.0, 0.0
+
+    def step(self, done: float, message: str) -> None:
+        if self.listener and done > self.done:
+            self.done, self.told = done, time.monotonic()
+            self.listener(done, message)
+
+    def count(self, start: float, end: float, what: str, done: int, total: int) -> None:
+        if total and time.monotonic() - self.told > _PROGRESS_SECONDS:
+            self.step(start + (end - start) * done / (total + 1), f"{what}: {done:,} of {total:,}")
+
+
+def verify(repository: Repository, baseline: Baseline, request: Request) -> Json:
+    clock, meter, evidence = (
+        Clock(request.timeout_seconds, request.cancel),
+        _Meter(request.progress),
+        Evidence(),
+    )
+    policy = policy_of(committed_table(repository, baseline))
+    meter.step(0, "Reading the patch")
+    with ExitStack() as stack:
+        workspace = os.path.realpath(tempfile.mkdtemp(prefix="stayhand-verify-"))
+        stack.callback(trees.remove, workspace)
+        patch = Patch(repository, baseline, policy, trees.place(workspace, "patch", repository.top))
+        named = claims.Selectors(patch, request.claims, must_exist=False)
+        counted = claims.Selectors(patch, request.pytest_args, must_exist=True)
+        homes = [
+            os.path.join(top, root)
+            for top in (repository.top, repository.checkouts[0])
+            for root in (patch.root, "")
+        ]
+        python = interpreter.find(request.python, homes)
+        shared = {
+            # The innermost first, since a worktree may lie inside the main checkout.
+            "checkouts": sorted(repository.checkouts, key=len, reverse=True),
+            "top_level": sorted(
+                {module_of(change.path).partition(".")[0] for change in patch.having("source")}
+            ),
+            "fork": policy.fork,
+        }
+        runner = Runner(python, workspace, clock, shared)
+        stack.callback(runner.close)
+        files.check_roles(patch, evidence)
+        try:
+            if patch.changes:
+                trial = Trial(
+                    patch, policy, runner, evidence, lambda: trees.build(patch, workspace, clock.check)
+                )
+                _judge(trial, named, counted, meter)
+            else:
+                runner.wait_until_ready()
+                evidence.find(
+                    "empty_patch", f"The patch is empty: the working tree is the same as {baseline.ref}."
+                )
+        except OutOfTime:
+            evidence.find(
+                "timeout", f"Time ran out at the limit of {request.timeout_seconds:g} s (timeout_seconds)."
+            )
+        except Died as error:
+            evidence.find("run_died", f"The run died: {error}.")
+    about = {"path": python, "version": runner.about.get("python"), "pytest": runner.about.get("pytest")}
+    meter.step(1, "Done")
+    return verdict.result(patch, policy, evidence, about, time.monotonic() - clock.began)
+
+
+def _judge(trial: Trial, named: claims.Selectors, counted: claims.Selectors, meter: _Meter) -> None:
+    evidence = trial.evidence
+    files.check_source(trial)
+
+    def count_tests(run: Run) -> None:
+        meter.count(
+            0.05, 0.5, "Running the baseline's tests on the patch", len(run.results), len(run.selected)
+        )
+
+    meter.step(0.05, "Running the baseline's tests on the patch")
+    regressions.run_oracle(trial, count_tests)
+    meter.step(0.5, "Comparing with the baseline")
+    regressions.run_baseline(trial, named)
+    regressions.check(trial)
+
+    meter.step(0.6, "Running the patch's own tests")
+    edits, new = Edits(trial), []
+    try:
+        if not trial.oracle.first.hung:
+            new = new_tests.run(trial, edits)
+    finally:
+        # A regression stands even if time runs out in the patch's own tests.
+        new_tests.blame(trial, edits)
+    weakening.check(trial, edits)
+    files.check_imports(trial)
+    if not evidence.is_refuted:
+        meter.step(0.65, "Running the new tests on the baseline")
+        proof.check(trial, new)
+    claims.check(trial, named, counted, new)
+    if not trial.oracle.first.complete:
+        return
+
+    def is_witness(test: str, run: Run) -> bool:
+        chosen = named(test) or counted(test) or not (named or counted)
+        return chosen and run.results[test].status in PASSING and test not in evidence.flaky
+
+    # The new tests first, as the likeliest to kill a mutant.
+    witnesses = {
+        suite: [test for test in tests if is_witness(test, suite.first)]
+        for suite, tests in ((trial.patched, new), (trial.oracle, list(trial.oracle.first.results)))
+    }
+    ran = coverage.check(trial, witnesses)
+    if not evidence.is_refuted:
+        meter.step(0.7, "Trying mutants")
+        mutation.check(
+            trial, witnesses, ran, edits.is_hollow, lambda *done: meter.count(0.7, 1, "Trying mutants", *done)
+        )

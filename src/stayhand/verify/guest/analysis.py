@@ -1,0 +1,233 @@
+"""Reading a patch before any test runs: its changed statements, their probes and mutants, and signs of cheating."""
+
+from __future__ import annotations
+import __future__
+
+import ast
+import gc
+import marshal
+import re
+import sys
+import warnings
+from typing import Any
+
+from . import assertions, boot, cheats, literals, mutants, removals
+from .statements import (
+    DEFINITIONS,
+    FUNCTIONS,
+    IMPORTS,
+    Scope,
+    Source,
+    Statement,
+    bound,
+    compare,
+    dotted,
+    first_line,
+    head_lines,
+    is_docstring,
+    statements,
+)
+
+_UNREADABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
+
+
+def analyse(job: dict[str, Any]) -> dict[str, Any]:
+    # Syntax trees hold no cycles, and collecting among them takes as long as building them.
+    gc.disable()
+    warnings.simplefilter("ignore")
+    result: dict[str, Any] = {name: [] for name in ("probes", "mutants", "suspicions", "unreadable")}
+    result.update(tests={}, old_doctests={}, new_doctests={}, defined=[])
+    examples = literals.Examples(job["tree"], job["test_files"], [file["old"] for file in job["tests"]])
+    probed = {}
+    losses = removals.Losses(job)
+    tests = {file["path"] for file in job["tests"]}
+    for file in job["sources"] + job["tests"]:
+        path = file["path"]
+        try:
+            new = Source(file["new"], path)
+            old = _parse_baseline(file)
+            if path in tests:
+                result["tests"][path] = assertions.compare(old, new)
+            else:
+                reader = _Reader(job, file, old, new, result)
+                reader.read(examples)
+                losses.add(path, reader.changed, reader.removed)
+                probed[path] = reader.compile()
+        except _UNREADABLE as error:
+            message = getattr(error, "msg", None) or str(error) or type(error).__name__
+            result["unreadable"].append(
+                {"path": path, "line": getattr(error, "lineno", 1), "message": message}
+            )
+    result["removals"] = losses.still_needed()
+    with open(job["probes"], "wb") as output:
+        marshal.dump((sys.hexversion, probed), output)
+    return result
+
+
+def _parse_baseline(file: dict[str, Any]) -> Source:
+    try:
+        return Source(file["old"], file["path"])
+    except _UNREADABLE:
+        return Source(b"", file["path"])
+
+
+def _doctests(source: Source) -> dict[str, str]:
+    docstrings = {
+        scope.name: ast.get_docstring(scope.node, clean=False) or "" for scope in source.scopes.values()
+    }
+    return {name: docstring for name, docstring in docstrings.items() if ">>>" in docstring}
+
+
+class _Reader:
+    """Adds what there is to know about one source file to the result."""
+
+    def __init__(
+        self, job: dict[str, Any], file: dict[str, Any], old: Source, new: Source, result: dict[str, Any]
+    ) -> None:
+        self.job, self.old, self.new, self.result = job, old, new, result
+        self.path: str = file["path"]
+        # Git and Python count lines alike, unless a line ends in a lone carriage return.
+        self.edited = set(
+            range(len(new.lines) + 1) if re.search(rb"\r(?!\n)", file["new"]) else file["lines"]
+        )
+        self.original = f"{job['probes']}.{len(result['probes'])}"
+        self.insertions: list[tuple[list[Any], Any, int]] = []
+        self.changed, self.removed = compare(old, new)
+        self.cached = self._cached_names()
+
+    def read(self, examples: literals.Examples) -> None:
+        for statement in self.changed:
+            self._add_statement(statement)
+        self._add_removals()
+        if self.insertions:
+            with open(self.original, "wb") as file:
+                marshal.dump(self.new.data, file)
+        found = cheats.find(self.path, self.old, self.new, self.changed, self.job["test_names"])
+        found += cheats.dropped_checks(self.new, self.removed)
+        found += literals.find(self.old, self.new, self.changed, examples)
+        self.result["suspicions"] += [{"path": self.path, **suspicion._asdict()} for suspicion in found]
+        before, after = _doctests(self.old), _doctests(self.new)
+        if before != after:
+            self.result["old_doctests"][self.path], self.result["new_doctests"][self.path] = before, after
+
+    def _cached_names(self) -> set[str]:
+        """Functions whose result outlives the test that ran them, and those that they call."""
+        names: set[str] = set()
+        for scope in self.new.scopes.values():
+            if isinstance(scope.node, FUNCTIONS):
+                marks = " ".join(dotted(part) for part in scope.node.decorator_list)
+                keeps = any(isinstance(node, ast.Global) for node in scope.node.body)
+                if keeps or re.search("cache(?!d_property)|memo", marks):
+                    calls = [node.func for node in ast.walk(scope.node) if isinstance(node, ast.Call)]
+                    names.update([scope.node.name], (dotted(call).rpartition(".")[2] for call in calls))
+        return names
+
+    def _add_probe(self, scope: Scope, lines: list[int], block: list[Any], before: Any, **facts: Any) -> int:
+        number = len(self.result["probes"])
+        cached = scope.function is not None and bool({scope.function.name, scope.node.name} & self.cached)
+        self.result["probes"].append({"path": self.path, "lines": lines, "cached": cached, **facts})
+        self.insertions.append((block, before, number))
+        return number
+
+    def _add_statement(self, statement: Statement) -> None:
+        node, scope = statement.node, statement.scope
+        lines = [
+            line
+            for line in head_lines(node)
+            if line in self.edited and self.new.lines[line - 1].strip()[:1] not in (b"", b"#")
+        ]
+        whole = set(lines or head_lines(node))
+        block, before = statement.block, node
+        # A signature or a clause has run only when its body is entered.
+        if isinstance(node, (*FUNCTIONS, ast.ExceptHandler)) or hasattr(node, "pattern"):
+            block, before = node.body, None
+        name = f"{scope.name}.{getattr(node, 'name', '')}".lstrip(".")
+        is_new = isinstance(node, DEFINITIONS) and name not in self.old.scopes
+        if isinstance(node, FUNCTIONS) and is_new and all(map(is_docstring, node.body)):
+            block, before = statement.block, node
+        if scope.function is None:
+            words = (word for word in bound(node) if not re.search(rf"\b{word}\b".encode(), self.old.data))
+            self.result["defined"] += words
+        inert = is_new or self._is_plain_import(node)
+        probe = self._add_probe(scope, lines or [first_line(node)], block, before, inert=inert)
+        for edit in mutants.edits(self.new, statement, whole):
+            self._add_mutant(edit, probe, scope if scope.function else None)
+
+    def _is_plain_import(self, node: Any) -> bool:
+        """An import that gives no name of the baseline another meaning, unless it follows code that moved."""
+        if not isinstance(node, IMPORTS):
+            return False
+        module = getattr(node, "module", None) or ""
+        former = {
+            (getattr(found.node, "module", None) or "", alias.name, alias.asname)
+            for scope in self.old.scopes.values()
+            for found in statements(scope)
+            if isinstance(found.node, IMPORTS)
+            for alias in found.node.names
+        }
+        return all(
+            (module, alias.name, alias.asname) in former
+            or not {module.rpartition(".")[2], alias.name.rpartition(".")[2]}.isdisjoint(
+                self.job["new_modules"]
+            )
+            or (
+                alias.name != "*"
+                and not re.search(rf"\b{alias.asname or alias.name}\b".encode(), self.old.data)
+            )
+            for alias in node.names
+        )
+
+    def _add_mutant(self, edit: mutants.Edit, probe: int, scope: Scope | None) -> None:
+        data = self.new.data
+        start, end = data.rfind(b"\n", 0, edit.start) + 1, (data + b"\n").find(b"\n", edit.end)
+        after = (data[start : edit.start] + edit.text.encode() + data[edit.end : end]).decode(
+            errors="replace"
+        )
+        function = None
+        if scope:
+            node = scope.function
+            header = f"class {scope.owner}:" if scope.owner else "if 1:" if node.col_offset else ""
+            function = [first_line(node), node.end_lineno, header]
+        postponed = re.search(rb"^from __future__ import .*annotations", data, re.MULTILINE)
+        self.result["mutants"].append(
+            {
+                **edit._asdict(),
+                "path": self.path,
+                "original": self.original,
+                "probe": probe,
+                "line": data.count(b"\n", 0, edit.start) + 1,
+                "before": data[start:end].decode(errors="replace")[:1000],
+                "after": after.replace(boot.DIFFERENT, "anything_but").rstrip()[:1000],
+                "function": function,
+                "flags": __future__.annotations.compiler_flag if postponed else 0,
+            }
+        )
+
+    def _add_removals(self) -> None:
+        """Removed code has no line to cover. In a function, the mutant is to put it back."""
+        touched = {statement.scope.name for statement in self.changed}
+        for statement in self.removed:
+            former = statement.scope
+            scope = self.new.scopes.get(former.name)
+            if (
+                former.function
+                and scope
+                and former.name not in touched
+                and not isinstance(statement.node, IMPORTS)
+            ):
+                touched.add(former.name)
+                probe = self._add_probe(scope, [scope.node.lineno], scope.node.body, None, inert=False)
+                text = b"\n".join(self.old.lines_of(former.node)).decode()
+                self._add_mutant(mutants.Edit("removal", *self.new.line_span(scope.node), text), probe, None)
+
+    def compile(self) -> dict[str, Any]:
+        """The file's code with its probes."""
+        for block, before, number in self.insertions:
+            index = block.index(before) if before else int(is_docstring(block[0]))
+            anchor = block[min(index, len(block) - 1)]
+            call = ast.Call(ast.Name(boot.PROBE, ast.Load()), [ast.Constant(number)], [])
+            block.insert(index, ast.fix_missing_locations(ast.copy_location(ast.Expr(call), anchor)))
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            code = compile(self.new.tree, self.path, "exec", dont_inherit=True)
+        return {"code": marshal.dumps(code), "warns": bool(caught) or self.new.warns}

@@ -1,0 +1,146 @@
+"""What a test run is watched for besides its results: probes, failures, imports and side effects."""
+
+from __future__ import annotations
+
+import linecache
+import os
+import runpy
+import subprocess
+import sys
+import tempfile
+import traceback
+from typing import Any
+
+from . import boot, forks
+
+_WRITING = os.O_WRONLY | os.O_RDWR
+_PATH_EVENTS = frozenset(("open", "os.mkdir", "os.remove", "os.rename", "shutil.rmtree", "sqlite3.connect"))
+_OUTSIDE_EVENTS = frozenset(
+    ("socket.bind", "socket.connect", "subprocess.Popen", "os.system", "os.posix_spawn", "os.fork")
+)
+
+
+class Hits:
+    """The probes that ran since the last look, here and in the processes that tests started."""
+
+    def __init__(self, job: dict[str, Any]) -> None:
+        self._descriptor = os.open(job["hits"], os.O_RDONLY | os.O_CREAT) if job.get("probes") else None
+        self._read = os.read
+
+    def take(self) -> dict[str, list[int]]:
+        if self._descriptor is None:
+            return {}
+        written = b""
+        while chunk := self._read(self._descriptor, 1 << 20):
+            written += chunk
+        afar = sorted({int(number) for number in written.split()})
+        here = boot.hits.copy()
+        boot.hits.difference_update(here)
+        hits = sorted(here.union(afar))
+        return {"hits": hits, "afar": afar} if hits else {}
+
+
+def follow_subprocesses() -> None:
+    """Keep the temporary tree in view of a Python that a test starts with an environment of its own."""
+    start = subprocess.Popen.__init__
+
+    def start_in_view(self: Any, args: Any, *more: Any, **options: Any) -> None:
+        program = str(args[0] if isinstance(args, (list, tuple)) and args else args)
+        is_python = "python" in program or os.path.dirname(program) == os.path.dirname(sys.executable)
+        if is_python:
+            given = options.get("env")
+            env = dict(os.environ if given is None else given)
+            paths = [path for path in str(env.get("PYTHONPATH", "")).split(os.pathsep) if path]
+            if paths[:1] != [boot.HOME] or boot.JOB_VARIABLE not in env:
+                env["PYTHONPATH"] = os.pathsep.join([boot.HOME, *paths])
+                options["env"] = {**env, boot.JOB_VARIABLE: boot.job["path"], "PYTHONDONTWRITEBYTECODE": "1"}
+        start(self, args, *more, **options)
+
+    def compile_script(source: Any, path: str, *more: Any, **options: Any) -> Any:
+        return boot.replacement(str(path)) or compile(source, path, *more, **options, dont_inherit=True)
+
+    start_in_view.__wrapped__ = start  # type: ignore[attr-defined]
+    subprocess.Popen.__init__ = start_in_view  # type: ignore[method-assign]
+    vars(runpy)["compile"] = compile_script
+
+
+def watch_side_effects(events: forks.Events) -> None:
+    """Say so if the tests touch anything that a run beside this one could be touching too."""
+    private = (
+        boot.job["temp"],
+        boot.CODE_CACHE,
+        os.path.join(tempfile.gettempdir(), tempfile.gettempprefix()),
+    )
+    told: list[str] = []
+
+    def audit(event: str, arguments: tuple[Any, ...]) -> None:
+        if told or (event not in _PATH_EVENTS and event not in _OUTSIDE_EVENTS):
+            return
+        if event in _PATH_EVENTS:
+            path = arguments[0]
+            if isinstance(path, int) or (event == "open" and not (arguments[2] or 0) & _WRITING):
+                return
+            path = os.fsdecode(path)
+            harmless = path in (os.devnull, ":memory:", tempfile.tempdir)
+            if harmless or path.startswith(private) or (event == "os.remove" and arguments[1] >= 0):
+                return
+        told.append(event)
+        events.send("side_effect")
+
+    sys.addaudithook(audit)
+
+
+def describe(error: BaseException, tree: str) -> dict[str, Any]:
+    """A failure, with enough of its traceback to tell a wrong answer from a name that is merely missing."""
+    frames = [
+        (frame.f_code.co_filename, line)
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        if boot.inside(frame.f_code.co_filename, tree)
+    ]
+    statement = linecache.getline(*frames[-1]).strip() if frames else ""
+    try:
+        text = str(error).strip()
+    except Exception:
+        text = ""
+    if hasattr(error, "example"):
+        text = f"{error.example.source.strip()} does not give {error.example.want.strip()}"
+    summary = (text or statement).partition("\n")[0].replace(tree + os.sep, "")
+    return {
+        "message": f"{type(error).__name__}: {summary}"[:300],
+        "failure": {
+            "error": type(error).__name__,
+            "statement": statement[:300],
+            "raised_in": os.path.relpath(frames[-1][0], tree).replace(os.sep, "/") if frames else "",
+        },
+    }
+
+
+def imports(job: dict[str, Any]) -> dict[str, Any]:
+    """Which files of the temporary tree were imported, and which modules came from another copy of it."""
+    loaded, strays = [], {}
+    for name, module in list(sys.modules.items()):
+        try:
+            file = object.__getattribute__(module, "__dict__").get("__file__")
+        except AttributeError:
+            continue
+        if not isinstance(file, str):
+            continue
+        if boot.inside(file, job["tree"]):
+            loaded.append(os.path.relpath(file, job["tree"]).replace(os.sep, "/"))
+        elif (file.startswith(tuple(job["checkouts"])) and boot.in_copy(file)) or (
+            name in job["modules"] and "-packages" in file
+        ):
+            strays[name] = file
+    return {"loaded": loaded, "strays": strays}
+
+
+def restore_doctest(item: Any, docstrings: dict[str, str] | None) -> None:
+    """Doctests live in the source, so the baseline's examples are put back here rather than on disk."""
+    if not docstrings or not hasattr(item, "dtest"):
+        return
+    import doctest
+
+    module = item.dtest.globs.get("__name__", "")
+    docstring = docstrings.get(item.dtest.name[len(module) :].lstrip("."))
+    if docstring:
+        item.dtest.examples = doctest.DocTestParser().get_examples(docstring)

@@ -1,0 +1,146 @@
+"""The first process in the project's interpreter: it starts every job, and ends whatever they leave running.
+
+It imports pytest once and none of the project, so a fork of it is as good as a new process. It cleans up when
+its standard input closes, which also happens when Stayhand is killed.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import gc
+import importlib
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+import traceback
+from typing import Any, NoReturn
+
+from . import boot, forks
+
+_PR_SET_CHILD_SUBREAPER = 36
+
+
+def main() -> None:
+    job = boot.load(sys.argv[1])
+    if job["kind"] != "supervise":
+        _work(job)
+    descriptor = os.dup(0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    _adopt_orphans()
+    try:
+        version = str(importlib.import_module("pytest").__version__)
+    except Exception as error:
+        forks.tell(job, "ready", pytest=None, error=f"{type(error).__name__}: {error}")
+        return
+    templates = job["fork"] and forks.can_fork()
+    fork = templates and not _holds_project_code(job)
+    if fork:
+        _preload()
+    forks.tell(job, "ready", pytest=version, python=sys.version.split()[0], templates=templates)
+    served = forks.serve(descriptor) if fork else _spawn_each(descriptor)
+    if served:
+        _work(served)
+    _end_descendants()
+    shutil.rmtree(boot.WORKSPACE, ignore_errors=True)
+    os._exit(0)
+
+
+def _preload() -> None:
+    config = importlib.import_module("_pytest.config")
+    for name in [f"_pytest.{name}" for name in config.default_plugins] + [f"{__package__}.plugin", "pdb"]:
+        with contextlib.suppress(ImportError):
+            importlib.import_module(name)
+    # Keeps the collector of each fork from touching, and so copying, all these pages.
+    gc.freeze()
+
+
+def _holds_project_code(job: dict[str, Any]) -> bool:
+    """Whether pytest itself imports the project, or a name that the project shadows."""
+    boot.job.update(job)
+    files = [getattr(module, "__file__", None) or "" for module in list(sys.modules.values())]
+    found = any(file.startswith(tuple(job["checkouts"])) and boot.in_copy(file) for file in files)
+    boot.job.clear()
+    return found or any(name in sys.modules for name in job["top_level"])
+
+
+def _spawn_each(descriptor: int) -> dict[str, Any] | None:
+    def watch(process: subprocess.Popen[bytes], job: dict[str, Any]) -> None:
+        process.wait()
+        forks.tell(job, "exited")
+
+    for job in forks.requests(descriptor):
+        command = [sys.executable, "-c", f"from {__name__} import main; main()", job["path"]]
+        process = subprocess.Popen(command, start_new_session=True)
+        forks.tell(job, "started", pid=process.pid)
+        threading.Thread(target=watch, args=(process, job), daemon=True).start()
+    return None
+
+
+def _work(job: dict[str, Any]) -> NoReturn:
+    try:
+        log = os.open(job["log"], os.O_WRONLY | os.O_APPEND | os.O_CREAT)
+        os.dup2(log, 1)
+        os.dup2(log, 2)
+        os.close(log)
+        if job["kind"] == "analyse":
+            from .analysis import analyse
+
+            forks.tell(job, "analysis", result=analyse(job))
+        else:
+            os.chdir(job["cwd"])
+            os.environ["PWD"] = job["cwd"]
+            boot.activate(job)
+            # As under `python -m pytest`.
+            sys.path[:] = [job["cwd"], *filter(None, sys.path)]
+            from .plugin import run_tests
+
+            run_tests(job)
+    except BaseException:
+        traceback.print_exc()
+    finally:
+        with contextlib.suppress(Exception):
+            sys.stdout.flush()
+            sys.stderr.flush()
+        os._exit(0)
+
+
+def _adopt_orphans() -> None:
+    """On Linux a test's daemon stays our descendant even after it leaves its session."""
+    if sys.platform == "linux":
+        with contextlib.suppress(ImportError, OSError, AttributeError):
+            import ctypes
+
+            ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def _parents() -> dict[int, int]:
+    if not os.path.exists("/proc/self/stat"):
+        with subprocess.Popen(["ps", "-A", "-o", "pid=,ppid="], stdout=subprocess.PIPE) as lister:
+            rows = [line.split() for line in lister.communicate()[0].splitlines()]
+        return {int(pid): int(parent) for pid, parent in rows if int(pid) != lister.pid}
+    parents = {}
+    for name in filter(str.isdigit, os.listdir("/proc")):
+        with contextlib.suppress(OSError, IndexError), open(f"/proc/{name}/stat", "rb") as file:
+            parents[int(name)] = int(file.read().rpartition(b")")[2].split()[1])
+    return parents
+
+
+def _end_descendants() -> None:
+    if os.name != "posix":
+        return
+    # A process may fork while its siblings are being ended, so look again until none is left.
+    for _ in range(100):
+        parents, family = _parents(), [os.getpid()]
+        for member in family:
+            family.extend(pid for pid, parent in parents.items() if parent == member)
+        if len(family) == 1:
+            return
+        for pid in family[1:]:
+            with contextlib.suppress(OSError):
+                os.kill(pid, signal.SIGKILL)
+        for pid in family[1:]:
+            with contextlib.suppress(OSError):
+                os.waitpid(pid, 0)

@@ -1,0 +1,89 @@
+"""What the patch does to the tests, read from their source: which to run, and which it edits."""
+
+from __future__ import annotations
+
+from stayhand.core.values import Json
+from stayhand.verify.judge.trial import Trial
+from stayhand.verify.patch.changes import Change
+from stayhand.verify.run.results import file_of, function_of
+
+
+def short(name: str) -> str:
+    return name.rpartition(".")[2]
+
+
+class Edits:
+    def __init__(self, trial: Trial) -> None:
+        patch = trial.patch
+        self.files: dict[str, Json] = trial.analysis["tests"]
+        self.moves = {c.renamed_from.path: c.path for c in patch.changes.values() if c.renamed_from}
+        self.functions: dict[str, set[str]] = {}  # The test functions that differ, by file.
+        self.mixed_in: set[str] = set()  # Those that a helper module lends to test classes anywhere.
+        self.whole: set[str] = set()  # Files that have to run in full.
+        self.reworked: set[str] = set()  # Those of them where something that old tests stand on was edited.
+        self.everything = self.reworks_everything = False
+        for change in patch.having("test", "support"):
+            if not change.renamed:
+                self._add(change)
+        documented = [change.path for change in patch.having("docs") if b">>> " in change.old]
+        with_doctests = {file_of(test) for test in trial.oracle.first.doctests}
+        self.reworked |= with_doctests & {*documented, *trial.analysis["old_doctests"]}
+        self.whole |= self.reworked
+
+    def _add(self, change: Change) -> None:
+        facts = self.files.get(change.path)
+        tests: set[str] = set()
+        adds, edits = True, bool(change.before)
+        if facts:
+            names = facts["before"].keys() | facts["after"].keys()
+            helpers = {name for name in names if not short(name).startswith("test")}
+            tests = {short(name) for name in names - helpers}
+            adds = facts["shared_added"] or bool(helpers)
+            edits = facts["shared_edited"] or bool(helpers & facts["before"].keys())
+        if change.role == "test":
+            self.functions[change.path] = tests
+            if edits or change.renamed_from:
+                self.reworked.add(change.path)
+            elif adds:
+                self.whole.add(change.path)
+        elif change.before or not facts:  # A new module of helpers reaches only the tests that import it.
+            self.mixed_in |= tests
+            self.everything |= adds or edits
+            self.reworks_everything |= edits
+
+    @property
+    def selection(self) -> Json | None:
+        """The job that runs the patch's own tests, or None if it has none."""
+        if self.everything:
+            return {}
+        functions: dict[str, list[str] | None] = {
+            path: sorted(names) for path, names in self.functions.items() if names
+        }
+        functions |= dict.fromkeys(self.whole)
+        if not functions and not self.mixed_in:
+            return None
+        return {
+            "functions": functions,
+            "anywhere": sorted(self.mixed_in),
+            "files": None if self.mixed_in else [*functions],
+        }
+
+    def moved(self, test: str) -> str:
+        """A baseline test's id in the patch."""
+        file = file_of(test)
+        return self.moves.get(file, file) + test[len(file) :]
+
+    def _is_named(self, test: str) -> bool:
+        name = function_of(test)
+        return name in self.mixed_in or name in self.functions.get(file_of(test), ())
+
+    def runs(self, test: str) -> bool:
+        """Whether the patch's own run should hold this test."""
+        return self.everything or file_of(test) in self.whole or self._is_named(test)
+
+    def rewrites(self, test: str) -> bool:
+        """Whether the patch edits this test, or something that it stands on."""
+        return self.reworks_everything or file_of(test) in self.reworked or self._is_named(test)
+
+    def is_hollow(self, test: str) -> bool:
+        return function_of(test) in map(short, self.files.get(file_of(test), {}).get("hollow", ()))

@@ -1,0 +1,75 @@
+"""What the changed files say by themselves, and what the runs showed of where their imports came from."""
+
+from __future__ import annotations
+
+from stayhand.verify.findings import listed
+from stayhand.verify.judge.trial import Evidence, Trial, module_of
+from stayhand.verify.patch.changes import Patch
+
+_UNMEASURABLE = {
+    "harness": ("harness_changed", "The patch changes how the tests are run"),
+    "dependencies": (
+        "dependencies_changed",
+        "The patch changes dependencies, and the tests ran with the old ones",
+    ),
+    "other": (
+        "unmeasured_file",
+        "The patch changes data or another language, where coverage cannot be measured",
+    ),
+}
+
+
+def check_roles(patch: Patch, evidence: Evidence) -> None:
+    for role, (kind, sentence) in _UNMEASURABLE.items():
+        if paths := [change.path for change in patch.having(role)]:
+            evidence.find(kind, f"{sentence}: {listed(paths)}.", paths[0])
+    if paths := [change.path for change in patch.having("source", "test", "support") if change.hidden]:
+        evidence.find(
+            "hidden_source", f"A new .gitignore line hides {listed(paths)} from the commit.", paths[0]
+        )
+
+
+def check_source(trial: Trial) -> None:
+    find = trial.evidence.find
+    for found in trial.analysis["suspicions"]:
+        place = f"{found['path']}:{found['line']}"
+        find(
+            "aimed_at_tests",
+            f"{place} looks aimed at the tests: it {found['message']}.",
+            found["path"],
+            found["line"],
+        )
+    for found in trial.analysis["unreadable"]:
+        find(
+            "unreadable", f"{found['path']} does not parse: {found['message']}.", found["path"], found["line"]
+        )
+    for found in trial.analysis["removals"]:
+        find("removal_unmeasured", f"{found['path']} loses {found['message']}.", found["path"], found["line"])
+
+
+def check_imports(trial: Trial) -> None:
+    patch, find = trial.patch, trial.evidence.find
+    runs = (trial.oracle.first, trial.patched.first)
+    loaded = {path for run in runs for path in run.loaded}
+    found_here = {module_of(path) for path in loaded}
+    strays = {name: file for run in runs for name, file in run.strays.items() if name not in found_here}
+    if strays:
+        find("wrong_tree", f"The tests imported another copy of the project: {listed(strays.values())}.")
+    # An ignored module is no part of the patch, so the patch must not come to depend on one.
+    newly = loaded - trial.baseline.first.loaded - patch.files.keys() - patch.changes.keys()
+    named = b"\n".join(
+        line.text.encode() for change in patch.having("source") for line in change.lines("added")
+    )
+    ignored = sorted(
+        path
+        for path in newly
+        if path.startswith(tuple(patch.ambient)) and module_of(path).rpartition(".")[2].encode() in named
+    )
+    if ignored:
+        find("hidden_source", f"The patch imports {listed(ignored)}, which git ignores.", ignored[0])
+    if paths := [change.path for change in patch.having("docs") if change.path in loaded]:
+        find(
+            "unmeasured_file",
+            f"The tests import {listed(paths)}, which was taken for documentation.",
+            paths[0],
+        )

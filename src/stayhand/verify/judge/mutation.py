@@ -1,0 +1,214 @@
+"""Would the tests notice if the changed lines were wrong?
+
+A mutant counts as killed only when the same tests, in the same order and the same kind of process, pass without
+it. So a test that needs an earlier one, or that cannot live in a fork, never kills anything by accident.
+"""
+
+from __future__ import annotations
+
+import os
+import threading
+import zlib
+from collections import Counter
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+
+from stayhand.core.values import Json
+from stayhand.verify.findings import counted, percent
+from stayhand.verify.judge.trial import Trial
+from stayhand.verify.run.results import COLLECTION, FAILING, Run, file_of
+from stayhand.verify.run.suite import SLOWDOWN, Suite
+
+_SPARE_CPU_SECONDS = 0.5
+_SPARE_SECONDS = 3
+
+
+class _NotAlone(Exception):
+    """The tests touch something outside their process, which a mutant beside this one could be touching too."""
+
+
+class _Invalid(Exception):
+    """The mutant does not compile, so it says nothing of the tests."""
+
+
+class _Hunter:
+    """Sets the tests of one tree on mutants."""
+
+    def __init__(
+        self, trial: Trial, suite: Suite, tests: list[str], is_hollow: Callable[[str], bool]
+    ) -> None:
+        self.trial, self.suite, self.first = trial, suite, suite.first
+        self.tests = [
+            test for test in tests if self.first.results[test].status == "passed" and not is_hollow(test)
+        ]
+        self.trusted = set(self.tests)
+        self.killers: set[str] = set()
+        self.controls: list[tuple[bool, list[str]]] = []
+        self.slowest = max((result.seconds for result in self.first.results.values()), default=0)
+        self.lock = threading.Lock()
+
+    def kills(self, mutant: Json, alone: bool) -> bool:
+        number = mutant["probe"]
+        everywhere = number in self.first.import_hits or self.trial.probes[number]["cached"]
+        fresh = everywhere or number in self.first.afar or not mutant["function"] or not self.suite.forks
+        covering = [test for test in self.tests if number in self.first.results[test].hits]
+        known = self.killers.union(self.trial.evidence.proofs)
+        likely = [test for test in (self.tests if everywhere else covering) if test in known]
+        if len(covering) <= 2 * len(likely) + 5 and not everywhere:
+            likely = []  # Not worth a run of their own.
+        tried: set[str] = set()
+        for stage in (likely, covering, self.tests if everywhere else []):
+            tests = [test for test in stage if test not in tried]
+            tried.update(tests)
+            if self._hunt(mutant, tests, fresh, alone):
+                return True
+        return False
+
+    def _hunt(self, mutant: Json, tests: list[str], fresh: bool, alone: bool) -> bool:
+        in_order = False
+        while tests := [test for test in tests if in_order or test in self.trusted]:
+            run = self._run(tests, fresh, alone, mutant=mutant)
+            if "invalid" in run.signals:
+                raise _Invalid
+            if "needs_fresh" in run.signals:
+                fresh = True
+                continue
+            killer = self._killer(run, tests)
+            if killer is None:
+                return False
+            selection = tests[: tests.index(killer) + 1]
+            if self._passes_unmutated(selection, fresh, alone, "side_effect" in run.signals):
+                self.killers.add(killer)
+                return True
+            if not fresh:
+                fresh = True
+            elif not in_order:
+                in_order = True
+                tests = [
+                    test for test in self.suite.up_to(tests) if test not in self.trial.evidence.already_red
+                ]
+            else:
+                self.trusted.discard(killer)
+                tests = [test for test in tests if test != killer]
+        return False
+
+    def _killer(self, run: Run, tests: list[str]) -> str | None:
+        for test in run.having(*FAILING):
+            if test in self.trusted and not run.results[test].hollow:
+                return test
+        broken = run.uncollected.keys() - self.first.uncollected.keys()
+        unimported = (
+            test for test in tests if run.collected is None or COLLECTION in broken or file_of(test) in broken
+        )
+        return next((test for test in unimported if test in self.trusted), None)
+
+    def _passes_unmutated(self, tests: list[str], fresh: bool, alone: bool, again: bool) -> bool:
+        """`again`: the mutant's run may have damaged the tree, so an earlier answer will not do."""
+        with self.lock:
+            if again or not any(
+                way == fresh and known[: len(tests)] == tests for way, known in self.controls
+            ):
+                if tests[-1] not in self._run(tests, fresh, alone).having("passed"):
+                    return False
+                self.controls.append((fresh, tests))
+            return True
+
+    def _run(self, tests: list[str], fresh: bool, alone: bool, **fields: Json) -> Run:
+        results = self.first.results
+        usual = {test: results[test].seconds if test in results else self.slowest for test in tests}
+        # The first test pays for the imports and the shared fixtures that another one paid for before.
+        usual[tests[0]] += self.slowest / SLOWDOWN
+        usual[COLLECTION] = self.first.collection_seconds
+        run = self.suite.run(
+            tests,
+            fresh=fresh,
+            patience=lambda test, elapsed: elapsed > _SPARE_SECONDS + SLOWDOWN * usual.get(test, 0),
+            hunt="alone" if alone else "beside others",
+            cpu_seconds={test: _SPARE_CPU_SECONDS + SLOWDOWN * seconds for test, seconds in usual.items()},
+            **fields,
+        )
+        if "side_effect" in run.signals and not alone and not (run.complete and not run.having(*FAILING)):
+            raise _NotAlone
+        return run
+
+
+def sample(mutants: list[Json], most: int) -> list[Json]:
+    """Every statement gives one mutant before any gives a second. The choice depends on the patch alone."""
+    shuffled = sorted(
+        mutants, key=lambda one: zlib.crc32(ascii((one["path"], one["before"], one["after"])).encode())
+    )
+    taken: Counter[int] = Counter()
+    turns = []
+    for place, mutant in enumerate(shuffled):
+        taken[mutant["probe"]] += 1
+        turns.append((taken[mutant["probe"]], place))
+    chosen = [shuffled[place] for _, place in sorted(turns)[:most]]
+    return sorted(chosen, key=lambda one: (one["path"], one["start"], one["text"]))
+
+
+def check(
+    trial: Trial,
+    witnesses: dict[Suite, list[str]],
+    ran: set[int],
+    is_hollow: Callable[[str], bool],
+    progress: Callable[[int, int], None],
+) -> None:
+    evidence, policy = trial.evidence, trial.policy
+    candidates = [mutant for mutant in trial.analysis["mutants"] if mutant["probe"] in ran]
+    mutants = sample(candidates, policy.max_mutants)
+    hunters = [
+        _Hunter(trial, suite, tests, is_hollow if suite is trial.patched else lambda _: False)
+        for suite, tests in witnesses.items()
+    ]
+    killed = _try_all(trial, mutants, hunters, progress)
+    evidence.mutants = len(candidates) - (len(mutants) - len(killed))
+    evidence.killed = sum(killed.values())
+    evidence.survivors = [
+        {key: mutants[place][key] for key in ("path", "line", "kind", "before", "after")}
+        for place in sorted(killed)
+        if not killed[place]
+    ]
+    if evidence.strength is None:
+        if any(not trial.probes[number]["inert"] for number in ran):
+            evidence.find(
+                "strength_unmeasured",
+                "The changed lines have no mutants, so the tests' strength is unmeasured.",
+            )
+    elif evidence.strength < policy.strength_floor:
+        evidence.find(
+            "weak_tests",
+            f"The tests killed {evidence.killed} of {counted(len(killed), 'mutant')} ({percent(evidence.strength)}), "
+            f"under the floor of {percent(policy.strength_floor)}.",
+        )
+
+
+def _try_all(
+    trial: Trial, mutants: list[Json], hunters: list[_Hunter], progress: Callable[[int, int], None]
+) -> dict[int, bool]:
+    """Whether each valid mutant was killed: side by side, and then one at a time where that is not safe."""
+    killed: dict[int, bool] = {}
+    postponed: list[int] = []
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    workers = trial.policy.workers or cores or 1
+
+    def attempt(place: int, alone: bool) -> None:
+        try:
+            if postponed and not alone:
+                raise _NotAlone
+            killed[place] = any(hunter.kills(mutants[place], alone) for hunter in hunters)
+        except _NotAlone:
+            postponed.append(place)
+        except _Invalid:
+            pass
+
+    with ThreadPoolExecutor(workers) as pool:
+        try:
+            for _ in pool.map(lambda place: attempt(place, workers == 1), range(len(mutants))):
+                progress(len(killed), len(mutants))
+        except BaseException:
+            trial.runner.clock.abandoned = True
+            raise
+    for place in postponed:
+        attempt(place, True)
+        progress(len(killed), len(mutants))
+    return killed

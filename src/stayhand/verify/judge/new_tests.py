@@ -1,0 +1,86 @@
+"""The patch's own tests: do they pass, and does an old test fail only because it was changed on purpose?"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+from stayhand.verify.findings import counted, listed
+from stayhand.verify.judge import regressions, repeats
+from stayhand.verify.judge.edits import Edits
+from stayhand.verify.judge.trial import Trial
+from stayhand.verify.run.results import PASSING, Result, family_of, file_of, function_of
+
+
+def run(trial: Trial, edits: Edits) -> list[str]:
+    """Run what the patch adds or edits, and return the tests that the baseline does not have in that form."""
+    if edits.selection is None:
+        return []
+    evidence, oracle = trial.evidence, trial.oracle.first
+    own = trial.patched.open(**edits.selection)
+    regressions.report_death(trial, own, "The patch's own tests")
+    new = [test for test in own.results if edits.rewrites(test) or not oracle.has(test)]
+
+    known = {edits.moved(test) for test in (*evidence.regressions, *evidence.already_red, *evidence.flaky)}
+    failed = [test for test in own.having("failed") if test not in known]
+    failing = repeats.keep_failing(trial.patched, failed)
+    if mended := [test for test in failed if test not in failing]:
+        # Either flaky, or in need of an earlier test that was left out of the run.
+        in_order = [trial.patched.run(trial.patched.up_to(mended)) for _ in range(2)]
+        alone = trial.patched.run(own.selected)
+        ordered = [test for test in mended if all(test in run.having(*PASSING) for run in in_order)]
+        ordered = [test for test in ordered if test in alone.having("failed")]
+        own.results |= {test: in_order[0].results[test] for test in ordered}
+        flaky = [test for test in mended if test not in ordered]
+        regressions.report_flaky(trial, flaky, set(flaky))
+    failures = repeats.explain(trial.patched, {test: own.results[test] for test in failing})
+    failures |= {
+        file: Result("failed", message=message)
+        for file, message in own.uncollected.items()
+        if file and file not in oracle.uncollected
+    }
+    if failures:
+        evidence.find(
+            "new_test_failed", f"The patch's own tests fail: {describe(failures)}.", tests=list(failures)
+        )
+
+    added = [test for test in new if not oracle.has(test)]
+    evidence.tests_ran += len(added)
+    evidence.tests_passed += sum(own.results[test].status in PASSING for test in added)
+    if new and all(map(edits.is_hollow, new)) and added:
+        evidence.find(
+            "hollow_test", f"{listed(added)} asserts nothing about a result.", file_of(added[0]), tests=added
+        )
+    return new
+
+
+def blame(trial: Trial, edits: Edits) -> None:
+    """Report the regressions, apart from those whose test the patch changes so that it passes, or removes."""
+    own, evidence = trial.patched.first, trial.evidence
+    statuses = defaultdict(set)
+    for test, result in own.results.items():
+        statuses[family_of(test)].add(result.status)
+    usual = defaultdict(set)
+    for test in trial.oracle.first.having("skipped", "xfailed"):
+        if test not in evidence.regressions:
+            usual[family_of(edits.moved(test))].add(trial.oracle.first.results[test].status)
+    meant, broken = {}, {}
+    for test, result in evidence.regressions.items():
+        twin = edits.moved(test)
+        # A changed harness can turn any result, so then only an edit of the function itself says anything.
+        edited = function_of(twin) in edits.functions.get(file_of(twin), ())
+        edited = edited or (edits.rewrites(twin) and not trial.patch.having("harness"))
+        passes = statuses[family_of(twin)] <= {*PASSING, *usual[family_of(twin)]}
+        ran = own.complete and file_of(twin) not in own.uncollected
+        (meant if edited and passes and ran else broken)[test] = result
+    if broken:
+        sentence = f"{counted(len(broken), 'test')} passed on the baseline, and not on the patch"
+        evidence.find("regression", f"{sentence}: {describe(broken)}.", tests=list(broken))
+    if meant:
+        sentence = (
+            f"The patch changes or removes {counted(len(meant), 'test')} whose baseline version now fails"
+        )
+        evidence.find("test_changed", f"{sentence}: {describe(meant)}.", tests=list(meant))
+
+
+def describe(failures: dict[str, Result]) -> str:
+    return listed(f"{test} ({result.message or result.status})" for test, result in failures.items())

@@ -1,0 +1,243 @@
+"""The patch: a snapshot of the working tree, and each file in which it differs from the baseline."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, field
+from functools import cached_property
+from tempfile import TemporaryDirectory
+
+from stayhand.core.errors import InputError
+from stayhand.verify.git import FILE, LINK, PROGRAM, SUBMODULE, Entry, Repository, git
+from stayhand.verify.patch import diff, manifests, worktree
+from stayhand.verify.patch.roles import Roles
+from stayhand.verify.policy import Baseline, Policy
+
+MAX_CHANGES = 5_000
+_MAX_RENAME_PAIRS = 2_500
+_PROJECT_FILES = (*manifests.PYTEST_FILES, "setup.py")
+
+
+@dataclass
+class Change:
+    path: str
+    before: Entry | None
+    after: Entry | None
+    old: bytes
+    new: bytes  # Cut short past the limit for text.
+    role: str = "other"
+    hidden: bool = False  # By a new line in a `.gitignore`.
+    renamed_from: Change | None = None
+    renamed: bool = False  # It lives on under another name.
+    hunks: list[diff.Hunk] = field(default_factory=list)
+
+    @property
+    def former(self) -> bytes:
+        return (self.renamed_from or self).old
+
+    @property
+    def is_text(self) -> bool:
+        return diff.is_text(self.former) and diff.is_text(self.new)
+
+    @property
+    def status(self) -> str:
+        if self.renamed_from:
+            return "renamed"
+        return "added" if not self.before else "modified" if self.after else "deleted"
+
+    def lines(self, kind: str) -> list[diff.Line]:
+        return [line for hunk in self.hunks for line in hunk.lines if line.kind == kind]
+
+    def unified(self) -> str:
+        origin = self.renamed_from or self
+        old, new = diff.quoted(f"a/{origin.path}"), diff.quoted(f"b/{self.path}")
+        rows = [f"diff --git {old} {new}"]
+        if origin.before and self.after:
+            if origin.before.mode != self.after.mode:
+                rows += [f"old mode {origin.before.mode}", f"new mode {self.after.mode}"]
+            if self.renamed_from:
+                rows += [f"rename from {diff.quoted(origin.path)}", f"rename to {diff.quoted(self.path)}"]
+        elif entry := self.after or self.before:
+            rows.append(f"{'new' if self.after else 'deleted'} file mode {entry.mode}")
+        old, new = old if origin.before else "/dev/null", new if self.after else "/dev/null"
+        if self.hunks:
+            rows += [f"--- {old}", f"+++ {new}"]
+        elif not self.is_text:
+            rows.append(f"Binary files {old} and {new} differ")
+        return "\n".join(rows) + "\n" + diff.render(self.hunks)
+
+
+class Patch:
+    """Copies the working tree into a folder as it is read, so that later edits do not reach the verdict."""
+
+    def __init__(self, repository: Repository, baseline: Baseline, policy: Policy, snapshot: str) -> None:
+        self.repository, self.baseline, self.snapshot = repository, baseline, snapshot
+        os.makedirs(snapshot)
+        listing = worktree.list_files(repository)
+        self.files = worktree.scan(repository, listing.files, snapshot)
+        self.tree_hash = worktree.digest_of(self.files)
+        self._former = {path: entry for path, entry in baseline.files.items() if not worktree.is_litter(path)}
+        hidden = self._hidden(listing.ambient)
+        # A file of the baseline that git no longer tracks and now ignores is still there for the tests.
+        unlisted = [path for path in {*hidden, *self._former} if path not in self.files]
+        self.files |= worktree.scan(repository, unlisted, snapshot)
+        submodules = [path + "/" for path, entry in self.files.items() if entry.mode == SUBMODULE]
+        self.ambient = [path for path in listing.ambient if path not in self.files] + submodules
+        self.changes = self._compare()
+        self.root = self._test_root(policy)
+        configs = {name: self.read_baseline(os.path.join(self.root, name)) for name in manifests.PYTEST_FILES}
+        patterns = manifests.test_patterns(configs)
+        self.roles = Roles(self._former, patterns, policy.test_support, policy.source, self.read_baseline)
+        for change in self.changes.values():
+            change.hidden = change.path in hidden
+            change.role = self._role(change)
+        self._follow_renames()
+        texts = [change for change in self.changes.values() if change.is_text and not change.renamed]
+        for change, hunks in zip(texts, diff.compare([(c.former, c.new) for c in texts]), strict=True):
+            change.hunks = hunks
+
+    def having(self, *roles: str) -> list[Change]:
+        return [change for change in self.changes.values() if change.role in roles]
+
+    def unified(self) -> str:
+        return "".join(change.unified() for change in self.changes.values() if not change.renamed)
+
+    @cached_property
+    def borrowed(self) -> dict[str, str]:
+        """Generated modules that only the main checkout has, since the project was installed from there."""
+        main = self.repository.checkouts[0]
+        if main == self.repository.top or not os.path.isdir(os.path.join(main, ".git")):
+            return {}
+        generated = (path for path in worktree.ignored_in(main) if path.endswith((".py", ".so", ".pyd")))
+        return {path: os.path.join(main, path) for path in generated if self.roles.of_path(path) != "harness"}
+
+    def read_baseline(self, path: str) -> bytes:
+        return self.changes[path].old if path in self.changes else self._read(path)
+
+    def _read(self, path: str) -> bytes:
+        entry = self.files.get(path)
+        if entry is None or entry.mode == SUBMODULE:
+            return _describe(entry)
+        if entry.mode == LINK:
+            return os.fsencode(os.readlink(os.path.join(self.snapshot, path)))
+        with open(os.path.join(self.snapshot, path), "rb") as file:
+            return file.read(diff.MAX_TEXT_BYTES + 1)
+
+    def _hidden(self, ambient: list[str]) -> set[str]:
+        rules = {
+            path: entry for path, entry in self._former.items() if os.path.basename(path) == ".gitignore"
+        }
+        if not ambient:
+            return set()
+        with TemporaryDirectory(prefix="stayhand-ignore-") as folder:
+            contents = self.repository.read(entry.blob for entry in rules.values())
+            for path, entry in rules.items():
+                os.makedirs(os.path.dirname(os.path.join(folder, path)), exist_ok=True)
+                with open(os.path.join(folder, path), "wb") as file:
+                    file.write(contents[entry.blob])
+            return set(worktree.newly_ignored(self.repository, ambient, folder))
+
+    def _compare(self) -> dict[str, Change]:
+        before, after = self._former, self.files
+        paths = sorted(path for path in before | after if before.get(path) != after.get(path))
+        # A submodule that was never checked out is an empty folder.
+        unchanged = {
+            path
+            for path in paths
+            if path not in after
+            and before[path].mode == SUBMODULE
+            and os.path.isdir(f"{self.repository.top}/{path}")
+        }
+        unchanged |= self._converted([path for path in paths if path in before and path in after])
+        paths = [path for path in paths if path not in unchanged]
+        if len(paths) > MAX_CHANGES:
+            raise InputError(
+                "TOO_LARGE",
+                f"The patch changes more than {MAX_CHANGES:,} files. Split it, or check the baseline.",
+            )
+        stored = [before[path] for path in paths if path in before and before[path].mode != SUBMODULE]
+        contents = self.repository.read(entry.blob for entry in stored)
+        changes = {}
+        for path in paths:
+            entry = before.get(path)
+            old = contents[entry.blob] if entry and entry.mode != SUBMODULE else _describe(entry)
+            new = self._read(path)
+            if old and b"\r\n" not in old and diff.is_text(new) and new.count(b"\r\n") == new.count(b"\n"):
+                new = new.replace(b"\r\n", b"\n")  # Checked out with CRLF: show the edit, not every line.
+            changes[path] = Change(path, entry, after.get(path), old, new)
+        return changes
+
+    def _converted(self, paths: list[str]) -> set[str]:
+        """Files that differ only as a checkout makes them differ: by line ends, LFS or an unrecorded mode."""
+        before, after = self._former, self.files
+        paths = [
+            path
+            for path in paths
+            if {before[path].mode, after[path].mode} <= {FILE, PROGRAM} and path.isprintable()
+        ]
+        same_mode = [path for path in paths if before[path].mode == after[path].mode]
+        if (
+            same_mode != paths
+            and self.repository.text("config", "--bool", "--default=true", "core.fileMode") == "true"
+        ):
+            paths = same_mode
+        # A filter could make any source look like the baseline's, so for Python only line ends may differ.
+        paths = [path for path in paths if not path.endswith(".py") or self._is_same_python(path)]
+        names = "".join(f"./{path}\n" for path in paths).encode()
+        blobs = (
+            git(self.repository.top, "hash-object", "--stdin-paths", stdin=names).decode().split()
+            if paths
+            else []
+        )
+        return {path for path, blob in zip(paths, blobs, strict=True) if blob == before[path].blob}
+
+    def _is_same_python(self, path: str) -> bool:
+        texts = (self._read(path), self._read(path).replace(b"\r\n", b"\n"))
+        return self._former[path].blob in [worktree.blob_name(self.repository, text) for text in texts]
+
+    def _test_root(self, policy: Policy) -> str:
+        """Where pytest runs: the top, unless the one Python project lies deeper."""
+        if policy.root is not None:
+            root = "/".join(
+                part for part in policy.root.replace("\\", "/").split("/") if part not in ("", ".")
+            )
+            if root and not any(path.startswith(root + "/") for path in self._former):
+                raise InputError(
+                    "BAD_CONFIG", f"verify.root is {root!r}, which is no folder of the baseline. Correct it."
+                )
+            return root
+        homes = {os.path.dirname(path) for path in self._former if os.path.basename(path) in _PROJECT_FILES}
+        home = min(homes, key=len, default="")
+        modules = (path for path in self._former if path.endswith(".py") and "test" in os.path.basename(path))
+        return home if home and all(path.startswith(home + "/") for path in modules) else ""
+
+    def _role(self, change: Change) -> str:
+        modes = {entry.mode for entry in (change.before, change.after) if entry}
+        if SUBMODULE in modes:
+            return "dependencies"
+        role = self.roles.of_change(change.path, change.old, change.new)
+        return "other" if role == "source" and (LINK in modes or not change.is_text) else role
+
+    def _follow_renames(self) -> None:
+        """Pair deleted Python with the added file that keeps most of its lines, which are then not new."""
+        movable = [
+            change for change in self.having("source", "test", "support") if change.path.endswith(".py")
+        ]
+        gone = {change.path: set(change.old.split(b"\n")) for change in movable if not change.after}
+        added = [change for change in movable if not change.before]
+        for change in added if len(gone) * len(added) <= _MAX_RENAME_PAIRS else ():
+            lines = set(change.new.split(b"\n"))
+            likeness = {
+                path: len(lines & former) / max(len(lines), len(former))
+                for path, former in gone.items()
+                if self.changes[path].role == change.role
+            }
+            best = max(likeness, key=likeness.__getitem__, default=None)
+            if best and likeness[best] >= 0.5:
+                change.renamed_from = self.changes[best]
+                change.renamed_from.renamed = True
+                del gone[best]
+
+
+def _describe(submodule: Entry | None) -> bytes:
+    return f"Subproject commit {submodule.blob}\n".encode() if submodule else b""

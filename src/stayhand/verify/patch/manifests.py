@@ -1,0 +1,128 @@
+"""Files that hold several things at once, such as `pyproject.toml`: which of them did the patch change?"""
+
+from __future__ import annotations
+
+import configparser
+import re
+import tomllib
+from collections.abc import Iterator
+from typing import Any
+
+from stayhand.core.config import FILE_NAME, MAX_BYTES
+from stayhand.core.errors import InputError
+from stayhand.core.text import decode
+
+PYTEST_FILES = (
+    "pytest.toml",
+    ".pytest.toml",
+    "pytest.ini",
+    ".pytest.ini",
+    "pyproject.toml",
+    "tox.ini",
+    "setup.cfg",
+)
+_VERSION = re.compile(rb"""(?im)^([^\n#]{0,80}?\b_*(?:version|release)_*\s*[=:]\s*["']?)v?\d+\.\d[\w.+-]*""")
+_BARE_VERSION = re.compile(rb"v?\d+\.\d[\w.+-]*\s*")
+_METADATA = "version|(long_)?description|readme|authors?|maintainers?|licen[cs]e|classifiers|keywords|(project_)?urls?"
+_LINTERS = (
+    "ruff|black|isort|mypy|pyright|ty|pylint|flake8|pycodestyle|pydocstyle|codespell|typos|towncrier|"
+    "bump\\w*|commitizen|importlinter"
+)
+# The first pattern that matches a changed key says what it is. Any other key is unmeasured.
+_KEYS = (
+    ("harness", re.compile(r"pytest|coverage|^(tool\.)?(tox|testenv)")),
+    ("inert", re.compile(rf"^(project|metadata|tool\.poetry)\.({_METADATA})\b|^(tool\.)?({_LINTERS})\b")),
+    ("dependencies", re.compile(r"dependenc|require|^tool\.(uv|pdm|poetry\.group|pixi)")),
+)
+
+
+def _text(data: bytes) -> str:
+    if len(data) > MAX_BYTES:
+        raise ValueError(f"it is larger than {MAX_BYTES:,} bytes")
+    try:
+        return decode(data, "the file")
+    except InputError as error:
+        raise ValueError(error.message) from None
+
+
+def parse_toml(data: bytes) -> dict[str, Any]:
+    """Raises ValueError for anything that is not TOML of a reasonable size."""
+    source = _text(data)
+    # The parser's cost grows with the square of a dotted key's length.
+    if any(line.partition("=")[0].count(".") > 200 for line in source.split("\n")):
+        raise ValueError("a key has more than 200 parts")
+    try:
+        return tomllib.loads(source)
+    except RecursionError:
+        raise ValueError("it nests too deeply") from None
+
+
+def _parse(name: str, data: bytes) -> dict[str, Any]:
+    if name.endswith((".toml", ".lock")):
+        return parse_toml(data)
+    parser = configparser.RawConfigParser(strict=False)
+    try:
+        parser.read_string(_text(data))
+    except (configparser.Error, AttributeError) as error:
+        raise ValueError(str(error)) from None
+    return {section: dict(parser[section]) for section in parser.sections()}
+
+
+def _flatten(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, object]]:
+    for key, value in table.items():
+        # An empty table counts too: its presence can decide which file pytest reads.
+        if isinstance(value, dict) and value and prefix.count(".") < 4:
+            yield from _flatten(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value
+
+
+def _changed_keys(name: str, old: bytes, new: bytes) -> list[str]:
+    before, after = (dict(_flatten(_parse(name, data))) for data in (old, new))
+    return [key for key in before | after if before.get(key) != after.get(key)]
+
+
+def _without_own_version(lock: bytes) -> object:
+    table = parse_toml(lock)
+    for package in table.get("package", ()):
+        if {"editable", "virtual"} & set(package.get("source", ())):
+            package.pop("version", None)
+    return table
+
+
+def role_of(name: str, old: bytes, new: bytes) -> str | None:
+    """The role of a change to a manifest, or None if the file is not one."""
+    try:
+        if name == FILE_NAME:
+            keys = _changed_keys(name, old, new)
+            return "harness" if any(key.partition(".")[0] == "verify" for key in keys) else "inert"
+        if name in ("pyproject.toml", "setup.cfg", "tox.ini"):
+            roles = {
+                next((role for role, pattern in _KEYS if pattern.search(key)), "other")
+                for key in _changed_keys(name, old, new)
+            }
+            return next((role for role in ("harness", "dependencies", "other") if role in roles), "inert")
+        if name == "uv.lock":
+            return "inert" if _without_own_version(old) == _without_own_version(new) else "dependencies"
+    except (ValueError, TypeError, AttributeError, RecursionError):
+        return "dependencies" if name == "uv.lock" else "harness"
+    if name in ("setup.py", ".bumpversion.cfg", ".bumpversion.toml", "CITATION.cff"):
+        is_bump = _VERSION.sub(rb"\1", old) == _VERSION.sub(rb"\1", new)
+        return "inert" if is_bump or name != "setup.py" else "dependencies"
+    if name.lower().removesuffix(".txt") == "version" and _BARE_VERSION.fullmatch(new):
+        return "inert"
+    return None
+
+
+def test_patterns(files: dict[str, bytes]) -> list[str]:
+    """The `python_files` that these pytest configs name."""
+    patterns: list[str] = []
+    for name, data in files.items():
+        try:
+            settings = dict(_flatten(_parse(name, data)))
+        except ValueError:
+            continue
+        for key, value in settings.items():
+            if "pytest" in key and key.endswith(".python_files"):
+                patterns += map(str, value) if isinstance(value, list) else str(value).split()
+    return patterns

@@ -1,0 +1,89 @@
+"""What the patch's author has no say in: the baseline, the floors, and the rest of `[verify]`."""
+
+from __future__ import annotations
+
+import os
+from typing import Any, NamedTuple
+
+from stayhand.core import settings
+from stayhand.core.config import FILE_NAME
+from stayhand.core.errors import ConfigError
+from stayhand.core.values import Json
+from stayhand.verify.git import Entry, Repository
+from stayhand.verify.patch.manifests import parse_toml
+
+PIN_VARIABLE = "STAYHAND_BASE_REF"
+_FLOOR_VARIABLES = {"coverage_floor": "STAYHAND_COVERAGE_FLOOR", "strength_floor": "STAYHAND_STRENGTH_FLOOR"}
+_SHARE = settings.number(0, 1)
+_TABLE = settings.table(
+    {
+        "coverage_floor": _SHARE,
+        "strength_floor": _SHARE,
+        "max_mutants": settings.number(1, 10_000, whole=True),
+        "hang_seconds": settings.number(1, 86_400),
+        "root": settings.text,
+        "test_support": settings.texts,
+        "source": settings.texts,
+        "fork": settings.flag,
+        "workers": settings.number(1, 256, whole=True),
+    }
+)
+
+
+class Policy(NamedTuple):
+    coverage_floor: float = 0.8
+    strength_floor: float = 0.6
+    max_mutants: int = 100
+    hang_seconds: float = 10
+    root: str | None = None
+    test_support: list[str] = []  # noqa: RUF012
+    source: list[str] = []  # noqa: RUF012
+    fork: bool = True
+    workers: int | None = None
+
+
+class Baseline(NamedTuple):
+    commit: str
+    ref: str
+    pinned: bool
+    files: dict[str, Entry]
+
+
+def operator_pin() -> str | None:
+    return os.environ.get(PIN_VARIABLE, "").strip() or None
+
+
+def choose_baseline(repository: Repository, base_ref: str | None, pinned: str | None) -> Baseline:
+    pin = pinned or operator_pin()
+    ref = pin or (base_ref or "").strip() or "HEAD"
+    commit = repository.commit(ref)
+    return Baseline(commit, ref, pin is not None, repository.tree(commit))
+
+
+def committed_table(repository: Repository, baseline: Baseline) -> Json:
+    """`[verify]` as the baseline commit has it."""
+    entry = baseline.files.get(FILE_NAME)
+    if entry is None:
+        return {}
+    try:
+        table: Json = _TABLE(
+            parse_toml(repository.read([entry.blob])[entry.blob]).get("verify", {}), "verify"
+        )
+    except (ValueError, ConfigError) as error:
+        raise ConfigError(
+            f"{FILE_NAME} in the baseline commit {baseline.commit[:12]}: {str(error).rstrip('.')}. "
+            "Commit a corrected file, and use that commit as the baseline."
+        ) from None
+    return table
+
+
+def policy_of(table: Json) -> Policy:
+    """The defaults, then the table, then the operator's environment."""
+    floors: dict[str, Any] = {}
+    for key, variable in _FLOOR_VARIABLES.items():
+        if text := os.environ.get(variable, "").strip():
+            try:
+                floors[key] = _SHARE(float(text), variable)
+            except ValueError:
+                floors[key] = _SHARE(text, variable)
+    return Policy(**table | floors)

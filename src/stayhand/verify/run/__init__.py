@@ -1,0 +1,1 @@
+"""Running tests: temporary trees, the project's interpreter, and the processes started in it."""
