@@ -15,6 +15,7 @@ class Relay:
         self._faults = []
         self._open = []
         self.lost = 0
+        self.down = False
         threading.Thread(target=self._accept, daemon=True).start()
 
     def lose_reply(self, to: bytes):
@@ -28,14 +29,24 @@ class Relay:
         """The next request with these bytes goes nowhere, and its connection stays open."""
         self._faults.append((at, "freeze"))
 
+    def cut(self):
+        """End every connection, and each new one until `down` is cleared."""
+        self.down = True
+        _end(*self._open)
+
     def _accept(self):
         with suppress(OSError):
             while True:
                 client, _ = self._listener.accept()
+                if self.down:
+                    client.close()
+                    continue
                 local = isinstance(self._target, int)
                 server = socket.socket(socket.AF_INET if local else socket.AF_UNIX)
                 self._open += [client, server]
                 server.connect(("127.0.0.1", self._target) if local else str(self._target))
+                for each in (client, server) if local else (client,):
+                    each.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                 doomed = threading.Event()
                 for half in (self._requests, self._replies):
                     threading.Thread(target=half, args=(client, server, doomed), daemon=True).start()

@@ -1,9 +1,13 @@
 """What the tests of teams share."""
 
+import pytest
+
 from stayhand.core.ids import ordered_id
 
 ASK = '[[rule]]\ntool = "pay"\ndecision = "ask"\n'
 DONE = {"outcome": "completed", "result": "ok"}
+on_sqlite = pytest.mark.parametrize("engine", ["sqlite"], indirect=True)
+on_postgres = pytest.mark.parametrize("engine", ["postgres"], indirect=True)
 _HARMLESS = {"rule": "test", "decision": "allow", "message": "Harmless."}
 
 

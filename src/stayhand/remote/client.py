@@ -34,6 +34,7 @@ RETRY_SECONDS = 2.0
 # The faults that end by themselves.
 PASSING = ("SERVER_UNREACHABLE", "STORE_UNAVAILABLE", "STORE_BUSY")
 _MAX_IDLE = 8
+_IDLE_SECONDS = 20  # a router may forget a quiet connection, and then a request on it only times out
 _MAX_REPLY_BYTES = 4 * MAX_BODY_BYTES
 _ERRORS: dict[int, type[StayhandError]] = {
     400: InputError,
@@ -87,7 +88,7 @@ class Client:
         if self.token:
             self._headers["Authorization"] = f"Bearer {self.token}"
         self._pid = os.getpid()
-        self._idle: list[HTTPConnection] = []
+        self._idle: list[tuple[HTTPConnection, float]] = []  # each with when it becomes stale
         self._tls: Any = None
 
     def ask(self, method: str, body: Json | bytes) -> Any:
@@ -120,7 +121,7 @@ class Client:
             if hangup:
                 hangup.line = None
             if response.isclosed() and connection.sock and not (hangup and hangup.wanted.is_set()):
-                self._idle.append(connection)
+                self._idle.append((connection, time.monotonic() + _IDLE_SECONDS))
                 connection = None
         except (OSError, HTTPException, UnicodeError) as error:
             self.close()  # the others have most likely ended too
@@ -135,8 +136,10 @@ class Client:
         if self._pid != os.getpid():  # a forked child must not read its parent's replies
             self._pid, self._idle = os.getpid(), []
         with suppress(IndexError):
-            return self._idle.pop()
-        connection: HTTPConnection
+            connection, stale_at = self._idle.pop()
+            if time.monotonic() < stale_at:
+                return connection
+            connection.close()
         if self._secure:
             import ssl
 
@@ -173,12 +176,12 @@ class Client:
     def close(self, keep: int = 0) -> None:
         with suppress(IndexError):
             while len(self._idle) > keep:
-                self._idle.pop(0).close()
+                self._idle.pop(0)[0].close()
 
 
 def encode(body: Json) -> bytes:
     try:
-        data = json.dumps(body, separators=(",", ":")).encode()
+        data = json.dumps(body, separators=(",", ":"), ensure_ascii=False).encode(errors="surrogatepass")
     except (TypeError, ValueError, RecursionError) as error:
         raise InputError("BAD_INPUT", f"That cannot be sent as JSON ({type(error).__name__}).") from None
     if len(data) > MAX_BODY_BYTES:

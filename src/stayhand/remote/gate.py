@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import os
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from stayhand.calls import wording
-from stayhand.core.errors import StayhandError, StoreError
+from stayhand.core.errors import InputError, StayhandError, StoreError
 from stayhand.core.values import Json, check_arguments
 from stayhand.remote.client import PASSING, Client, Hangup, encode
 from stayhand.remote.outbox import Outbox
@@ -18,6 +19,9 @@ if TYPE_CHECKING:
     from stayhand.calls.protocol import Call, Ruling, RunSpec, Verdict
     from stayhand.calls.upkeep import Pulse
     from stayhand.recovery.outcome import Outcome
+
+# More than the server indexes of one result, so it knows that the run has read more than it can trace.
+_CUT_CHARACTERS = 8_000_000
 
 
 class RemoteGate:
@@ -109,7 +113,10 @@ class RemoteGate:
 
     def after(self, call: Call, outcome: Outcome) -> None:
         try:
-            self._outbox.send("gate/after", encode({"call": call, "outcome": outcome}))
+            data = _fitted(
+                lambda read: {"call": call, "outcome": {**outcome, "result": read}}, outcome.get("result")
+            )
+            self._outbox.send("gate/after", data)
         finally:
             self._release(call["op"])
 
@@ -127,9 +134,8 @@ class RemoteGate:
         self._outbox.send("gate/end_run", encode({"run": run}))
 
     def saw(self, run: RunSpec, content: Any, origin: str, trusted: bool = False) -> None:
-        self._outbox.send(
-            "gate/saw", encode({"run": run, "content": content, "origin": origin, "trusted": trusted})
-        )
+        said = {"run": run, "origin": origin, "trusted": trusted}
+        self._outbox.send("gate/saw", _fitted(lambda read: {**said, "content": read}, content))
 
     def pin(self, agent: str, server: str, definitions: list[Json]) -> None:
         self._outbox.send("gate/pin", encode({"server": server, "definitions": definitions}))
@@ -153,3 +159,11 @@ class RemoteGate:
     def _release(self, op: str) -> None:
         if self._pulse:
             self._pulse.discard(op)
+
+
+def _fitted(body: Callable[[Any], Json], content: Any) -> bytes:
+    """The request that reports what a model has read. It must be sent even if that is too large, or no JSON."""
+    try:
+        return encode(body(content))
+    except InputError:
+        return encode(body(str(content)[:_CUT_CHARACTERS]))

@@ -17,8 +17,8 @@ from stayhand.core.places import write_private
 from stayhand.remote.client import PASSING, Client
 
 RETRY_SECONDS = 1.0
-# The server has read it, and will never take it. After any other refusal it is still owed.
-_FINAL = ("BAD_INPUT", "NOT_YOURS", "PERSON_REQUIRED", "REVOKED_KEY")
+# The server will never take it from this token. After any other refusal it is still owed.
+_FINAL = ("BAD_INPUT", "NOT_YOURS", "REVOKED_KEY", "BAD_TOKEN", "TOKEN_REQUIRED", "AGENT_TOKEN_REQUIRED")
 
 
 class Outbox:
@@ -30,11 +30,13 @@ class Outbox:
         self._courier: threading.Thread | None = None
 
     def send(self, method: str, data: bytes) -> None:
-        """Deliver it now, after whatever is waiting, or else keep it. A refusal is raised."""
+        """Deliver it now, after whatever is waiting, or else keep it. Only a final refusal is raised."""
         try:
             self.flush()
             self._client.ask(method, data)
-        except StoreError:
+        except StayhandError as error:
+            if error.code in _FINAL:
+                raise
             self.keep(method, data)
 
     def keep(self, method: str, data: bytes) -> None:
