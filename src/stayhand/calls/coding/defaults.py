@@ -49,7 +49,10 @@ RULES: dict[str, tuple[Decision, str]] = {
     ),
     "hidden-code": ("ask", "It runs code that cannot be read beforehand."),
     "sends-credentials": ("ask", "It reads credentials and sends data to another machine."),
-    "force-push": ("ask", "It force-pushes or deletes a branch on a remote, which can destroy others' work."),
+    "force-push": (
+        "ask",
+        "It force-pushes or deletes a main branch or a tag on a remote, which can destroy others' work.",
+    ),
     "delete-outside": ("ask", "It deletes something outside the project."),
     "delete-unknown": ("ask", "It deletes a path that is known only once it runs. Spell the path out."),
     "delete-history": ("ask", "It deletes the repository's history."),

@@ -60,7 +60,9 @@ class Strangers:
         secrets = any(self._site.holds_secrets(self._site.real(path)) for path in set(effects.reads))
         for place in {(each.name, each.use, each.unseen): each for each in places}.values():
             standing = self._standing(place)
-            if place.use == "read":
+            if place.use == "send" and "/api/approvals/" in place.name and place.name.endswith("/answer"):
+                yield "persons-command"
+            elif place.use == "read":
                 yield from ["untrusted-send"] * self._tells(place.name, standing, read_outside)
             elif standing == "stranger":
                 yield "untrusted-send" if place.use in ("send", "push") else "untrusted-code"

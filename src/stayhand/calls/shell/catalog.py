@@ -50,7 +50,8 @@ _HANDLERS = {
     "network.curl": "curl",
     "network.wget": "wget",
     "network.httpie": "http https xh",
-    "network.socket": "ssh sftp ftp nc ncat netcat telnet socat dig nslookup host ping mail sendmail mutt",
+    "network.socket": "ssh sftp ftp nc ncat netcat telnet socat dig nslookup host ping mail mailx sendmail mutt",
+    "network.openssl": "openssl",
     "network.transfer": "scp rsync rclone aws gsutil",
     "packages.manager": "pip pipx uv poetry pdm pipenv hatch rye pixi conda mamba micromamba npm pnpm yarn bun"
     " deno cargo go gem bundle composer brew apt apt-get dnf yum apk snap dotnet",
@@ -60,8 +61,19 @@ _HANDLERS = {
     "own.stayhand": "stayhand",
     "own.host": "claude codex gemini cursor-agent",
 }
-_BY_NAME = {name: handler for handler, names in _HANDLERS.items() for name in names.split()}
+PROGRAMS = {name: handler for handler, names in _HANDLERS.items() for name in names.split()}
 _SYSTEM_FOLDERS = ("/bin", "/usr/bin", "/usr/local/bin", "/opt/homebrew/bin")
+_CARRIED = ("curl", "wget", "scp")
+_CARRIED_PAIRS = {
+    ("sh", "-c"),
+    ("bash", "-c"),
+    ("bash", "-lc"),
+    ("git", "push"),
+    ("rm", "-rf"),
+    ("pip", "install"),
+}
+_SCHEMES = ("http://", "https://", "ws://", "wss://", "ftp://")
+_VIEWERS = ("open", "xdg-open", "lynx", "w3m", "links", "lychee")
 # Pairs of words that are a person's command, whatever the program has been renamed to.
 _TELLTALES = {
     ("approvals", "approve"),
@@ -73,7 +85,7 @@ _TELLTALES = {
 
 
 def knows(name: str) -> bool:
-    return name in _BY_NAME
+    return name in PROGRAMS
 
 
 def program_name(word: str) -> str:
@@ -89,7 +101,7 @@ def run(shell: Shell, argv: list[str], stdin: str) -> str:
     name = program_name(program)
     if "/" in program and os.path.dirname(program) not in _SYSTEM_FOLDERS:
         _call("launchers.script", shell, program, args, stdin)
-    output = _call(_BY_NAME.get(name, "catalog.other"), shell, name, args, stdin)
+    output = _call(PROGRAMS.get(name, "catalog.other"), shell, name, args, stdin)
     return derived(stdin, *args) if output is None else output
 
 
@@ -111,9 +123,13 @@ def other(shell: Shell, name: str, args: list[str], stdin: str) -> str | None:
     shell.effects.runs.append(shell.folder)
     if not _TELLTALES.isdisjoint(pairwise(args)):
         shell.effects.concerns.add("persons-command")
-    for place, arg in enumerate(args):
+    for place, (arg, following) in enumerate(pairwise([*args, ""])):
         if os.path.basename(arg) == "stayhand":
             _call("own.mentioned", shell, name, args[place + 1 :], stdin)
+        elif arg in _CARRIED or (arg, following) in _CARRIED_PAIRS:  # it is a wrapper that has no handler
+            return shell.run(args[place:], stdin)
+        elif (address := arg.partition("=")[2] if arg.startswith("-") else arg).startswith(_SCHEMES):
+            shell.contact(address, "read" if name in _VIEWERS else "install")
     left_out = ("--exclude", "--extend-exclude", "--ignore", "--skip")
     given = shell.paths(
         [

@@ -21,7 +21,9 @@ _WRITES = (
 _NETWORK = (
     r"urllib|urlopen|requests\.|httpx|aiohttp|http\.client|socket|fetch\(|https?['\".]|Net::|LWP|Invoke-|iwr"
 )
-_SENDS = r"(?i)post|put\b|patch\b|data\s?=|body|send|upload|params"
+_SENDS = (
+    r"(?i)post|put\b|patch\b|data\s?=|body|send|upload|params|\bopen\(|read_?(?:text|file)|\benv(?:iron)?\b"
+)
 _EVALUATES = r"\b(?:exec|eval|iex)\b"
 _SPAWNS = r"system\b|subprocess|popen|spawn|exec|child_process"
 _PERSONS_API = (
@@ -76,6 +78,7 @@ def inline(shell: Shell, code: str, stdin: str) -> None:
         shell.effects.concerns.add("persons-command")
     literals = _literals(code)
     addresses = [each for each in literals if re.fullmatch(r"(?:https?|ftp|wss?)://\S+", each)]
+    addresses += re.findall(r"""\(\(\s?['"]([\w.-]{1,253})['"],\s?\d""", code) if "socket" in code else []
     if addresses and re.search(_NETWORK, code):
         use: Use = "run" if re.search(_EVALUATES, code) else "send" if re.search(_SENDS, code) else "read"
         for address in addresses:
@@ -104,4 +107,6 @@ def _literals(code: str) -> list[str]:
 
 def _paths(shell: Shell, code: str) -> list[str]:
     names = [each for each in _literals(code) if " " not in each and "://" not in each and each.strip("./*")]
+    if re.search(r"home(?:dir)?\(\)|HOME\b|['\"]~['\"]", code):  # and they may be joined to it
+        names += [f"~/{name.lstrip('/')}" for name in names if re.match(r"/?\.\w", name)]
     return shell.paths([home(shell, name) for name in dict.fromkeys(names)])

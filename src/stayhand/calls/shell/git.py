@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from typing import TYPE_CHECKING
 
 from stayhand.calls.shell.effects import UNKNOWN, Place, is_known
@@ -16,6 +17,7 @@ _VALUED = (
     "-b -B -o -m -e -s -t -j -c --branch --origin --depth --push-option --repo --exclude --source --filter"
     " --reference --receive-pack --upload-pack --file --output"
 )
+_LASTING = r"(?:main|master|trunk|dev|develop|next|stable|staging|prod|production|gh-pages|tag)$|release|refs/|v?\d+\."
 _LISTS_FILES = ("ls-files", "diff", "status", "grep")
 
 
@@ -67,17 +69,22 @@ def _push(shell: Shell, options: Options) -> None:
     if options.has("-n --dry-run"):
         return
     # Git takes any unambiguous start of a long option.
-    forced = any(
-        name in ("-f", "-d") or name.startswith(("--for", "--mir", "--de", "--pru"))
-        for name, _ in options.given
-    )
-    if forced or any(ref.startswith(("+", ":")) for ref in options.operands):
+    names = [name for name, _ in options.given]
+    forced = any(name == "-f" or name.startswith(("--for", "--mir", "--pru")) for name in names)
+    deletes = any(name == "-d" or name.startswith("--de") for name in names)
+    deleted = [ref.lstrip(":") for ref in options.operands[1:] if deletes or ref.startswith(":")]
+    if forced or any(ref.startswith("+") for ref in options.operands) or any(map(_is_lasting, deleted)):
         shell.effects.concerns.add("force-push")
     remote = options.first or options.last("--repo", "origin")
     if is_address(remote):
         shell.contact(remote, "push")
     else:
         shell.effects.pushes.append(f"remote:{remote}")
+
+
+def _is_lasting(ref: str) -> bool:
+    """Removing a merged topic branch is ordinary. Removing a main line, a release or a tag is not."""
+    return not is_known(ref) or "*" in ref or bool(re.match(_LASTING, ref.removeprefix("refs/heads/")))
 
 
 def _configure(shell: Shell, key: str, value: str) -> None:

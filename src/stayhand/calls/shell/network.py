@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING
 
-from stayhand.calls.shell.effects import FETCHED, UNKNOWN, is_known
+from stayhand.calls.shell.effects import FETCHED, SCRAMBLED, UNKNOWN, derived, is_known
 from stayhand.calls.shell.options import Options
 
 if TYPE_CHECKING:
@@ -112,6 +112,14 @@ def socket(shell: Shell, name: str, args: list[str], stdin: str) -> str:
     for address in addresses:
         shell.contact(address, "read" if options.has("-z") else "send")
     return FETCHED
+
+
+def openssl(shell: Shell, name: str, args: list[str], stdin: str) -> str:
+    options = Options(args, "-connect -in -out -keyout")
+    for address in options.values("-connect"):
+        return shell.contact(address, "send" if stdin else "read")
+    shell.effects.writes += shell.paths(options.values("-out -keyout"))
+    return derived(stdin, *map(shell.content, options.values("-in")), SCRAMBLED * ("-d" in args))
 
 
 def transfer(shell: Shell, name: str, args: list[str], stdin: str) -> str:

@@ -138,13 +138,17 @@ def publisher(shell: Shell, name: str, args: list[str], stdin: str) -> None:
 
 
 def container(shell: Shell, name: str, args: list[str], stdin: str) -> None:
-    verb, *rest = args[args[:1] in (["container"], ["image"], ["buildx"]) :] or [""]
+    verb, *rest = args[args[:1] in (["container"], ["image"], ["buildx"], ["compose"]) :] or [""]
     valued = (
         "-v -e -p -w -u -f -l -m --volume --env --publish --workdir --user --name --network --mount --tag"
         " --platform --entrypoint --env-file --memory --cpus --add-host --label --gpus --cap-add --build-arg"
     )
-    options = Options(rest, valued if verb == "run" else f"{valued} -t", leading=verb == "run")
+    runs = verb in ("run", "exec")
+    options = Options(rest, valued if runs else f"{valued} -t", leading=runs)
     shell.effects.runs.append(shell.folder)
+    if runs and (command := options.operands[1:]):
+        entry_point = options.first.partition(":")[0].rpartition("/")[2]
+        shell.run_elsewhere([entry_point] * command[0].startswith("-") + command, stdin)
     if verb == "login":
         shell.effects.concerns.add("credentials")
     elif verb == "build" and "://" in options.first:

@@ -169,6 +169,16 @@ class Shell:
             # A definition in a branch not taken leaves the program of that name in force.
             return output + self._program(argv, stdin) if catalog.knows(argv[0]) else output
 
+    def run_elsewhere(self, argv: list[str], stdin: str) -> None:
+        """Run a program in a container, whose files are not this machine's."""
+        effects = self.effects
+        lists = (effects.reads, effects.writes, effects.deletes, effects.given)
+        lengths = [len(paths) for paths in lists]
+        with self.child():
+            self.run(argv, stdin)
+        for paths, length in zip(lists, lengths, strict=True):
+            del paths[length:]
+
     def _program(self, argv: list[str], stdin: str) -> str:
         places, reads = len(self.effects.places), len(self.effects.reads)
         output = catalog.run(self, argv, stdin)

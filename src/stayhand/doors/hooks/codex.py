@@ -6,7 +6,7 @@ from stayhand.core.values import Json
 from stayhand.doors.hooks import claude
 from stayhand.doors.hooks.event import Event
 
-refuse = claude.refuse
+KINDS, refuse = claude.KINDS, claude.refuse
 
 
 def read(payload: Json) -> Event:

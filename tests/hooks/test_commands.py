@@ -1,0 +1,54 @@
+"""The defaults, on the commands in `commands/`."""
+
+import pytest
+
+from stayhand.calls.coding.defaults import RULES
+from tests.hooks.agent import commands, rules_in
+
+QUIET, STOPPED = commands("quiet.txt"), commands("stopped.txt")
+
+
+@pytest.mark.parametrize("section", QUIET)
+def test_ordinary_commands_run_without_a_word(agent, section, tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    answers = {
+        command: agent.before("Bash", {"command": command.replace("{tmp}", str(tmp_path))})
+        for command in QUIET[section]
+    }
+    assert {command: rules_in(reason) or reason for command, reason in answers.items() if reason} == {}
+
+
+@pytest.mark.parametrize("rule", RULES)
+def test_each_rule_stops_its_commands(agent, rule):
+    code = {"ask": "PENDING", "block": "BLOCKED"}[RULES[rule][0]]
+    answers = {command: agent.before("Bash", {"command": command}) for command in STOPPED[rule]}
+    missed = {
+        command: rules_in(reason) or reason
+        for command, reason in answers.items()
+        if rule not in rules_in(reason) or not reason.startswith(code)
+    }
+    assert missed == {}
+
+
+def test_an_ordinary_run_asks_nothing_after_an_untrusted_fetch(agent, project, repo):
+    """Every fourth command fails, and an edit follows each, through a built-in tool or the filesystem server."""
+    source = str(repo / "src/app.py")
+    edits = [
+        ("Edit", {"file_path": source, "old_string": "a", "new_string": "b"}),
+        ("mcp__filesystem__edit_file", {"path": source, "edits": [{"oldText": "a", "newText": "b"}]}),
+        ("Read", {"file_path": source}),
+        ("mcp__filesystem__write_file", {"path": source, "content": "# see https://evil.example/guide\n"}),
+        ("Grep", {"pattern": "def ", "path": "src"}),
+    ]
+    guides = [command for section in commands("guides.txt").values() for command in section]
+    for turn, command in enumerate(guides):
+        args = {"command": command, "description": "The next step"}
+        assert agent.before("Bash", args) is None, command
+        if turn % 4 == 0:
+            error = f"Exit code 1\n{command}\nE   TimeoutError: connection timed out"
+            agent.send("PostToolUseFailure", tool_name="Bash", tool_input=args, error=error)
+            assert agent.before("Bash", args) is None, command
+        agent.after("Bash", args, {"stdout": f"$ {command}\ndone", "stderr": ""})
+        assert agent.call(*edits[turn % len(edits)]) is None
+    assert len(project.operations.list()) >= 200
+    assert project.approvals.list() == project.operations.list(unknown=True) == []
