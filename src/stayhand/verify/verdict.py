@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+
 from stayhand.core.values import Json
 from stayhand.verify.findings import BLOCK, INCONCLUSIVE, KINDS, NOTE, Finding, counted, percent
 from stayhand.verify.judge.coverage import ranges
@@ -34,7 +36,7 @@ def result(patch: Patch, policy: Policy, evidence: Evidence, python: Json, secon
         ]
     notes = [found.message for found in findings if found.kind == "flaky_elsewhere" and decision == MERGE]
     baseline = patch.baseline
-    return {
+    whole = {
         "decision": decision,
         "mergeable": decision == MERGE,
         "fix_proven": fix_proven,
@@ -82,6 +84,9 @@ def result(patch: Patch, policy: Policy, evidence: Evidence, python: Json, secon
             },
         },
     }
+    # A file's name need not be UTF-8, and every door has to be able to print the result.
+    printable: Json = json.loads(json.dumps(whole, ensure_ascii=False).encode(errors="replace"))
+    return printable
 
 
 def _why_it_merges(patch: Patch, evidence: Evidence, fix_proven: bool) -> str:
