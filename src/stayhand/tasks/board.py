@@ -152,9 +152,12 @@ class Board:
     def record_proof(self, id: str, outcome: Json, *, actor: Actor | None = None) -> Json:
         """Keep the outcome of a proof. From a token's holder it is that holder's word, and is marked so."""
         actor = self._actor(actor)
+        return self.witness_proof(id, outcome, reported=actor.who is not None, actor=actor)
+
+    def witness_proof(self, id: str, outcome: Json, *, reported: bool = False, actor: Actor) -> Json:
+        """Keep the outcome of a proof that this process ran itself. Never served, as a client could not know."""
         with self._store.write() as tx:
-            task = self._desk.task(tx, id)
-            return evidence.record(self._desk, tx, actor, task, outcome, reported=actor.who is not None)
+            return evidence.record(self._desk, tx, actor, self._desk.task(tx, id), outcome, reported=reported)
 
     def end_run(self, *, actor: Actor | None = None) -> None:
         """Close the actor's own run, if a write has opened it."""

@@ -11,7 +11,7 @@ from stayhand.tasks import fields, rows
 from stayhand.tasks.desk import Desk
 from stayhand.tasks.fields import VERIFY
 from stayhand.tasks.limits import growth, rules
-from stayhand.tasks.proofs import commands
+from stayhand.tasks.proofs import commands, evidence
 from stayhand.tasks.rows import Task
 
 MAX_DEPTH = 1000
@@ -58,6 +58,8 @@ def edit(desk: Desk, tx: Tx, actor: Actor, old: Task, columns: Json, *, has_shel
     _check_shape(desk, tx, old, new)
     if new.parent != old.parent:
         new = new._replace(warnings=rules.warnings(growth.of_moving(tx, desk.config(), old, new.parent)))
+    if changes.keys() & {"proof", "tests", "baseline"}:
+        evidence.withdraw(desk, tx, actor, old)
     if new.proof != old.proof:
         desk.withdraw(tx, actor, old.proof_request)
         new = _with_proof_request(desk, tx, actor, new._replace(proof_request=None), has_shell)

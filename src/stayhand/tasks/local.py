@@ -16,7 +16,6 @@ from stayhand.core.values import Json, check_name
 from stayhand.record.actors import Actor
 from stayhand.tasks import fields
 from stayhand.tasks.proofs import sites
-from stayhand.tasks.workflow import WORK
 
 if TYPE_CHECKING:
     from stayhand.tasks.board import Board
@@ -159,13 +158,16 @@ class Tasks:
                 f"The worktree of {task['id']}, {task['worktree']}, is not here, so its proof cannot run. Run it "
                 f"there, or claim it where the code is now: stayhand task claim {task['id']} --renew",
             )
-        return self._board.record_proof(id, runner.run(task, site, watch or runner.Watch()), actor=actor)
+        outcome = runner.run(task, site, watch or runner.Watch())
+        if actor is not None and actor.who is not None:  # only a server acts for a token's holder
+            return self._board.witness_proof(id, outcome, actor=actor)
+        return self._board.record_proof(id, outcome, actor=actor)
 
     def _site(self, id: str, action: str, actor: Actor | None) -> Json:
-        if action not in (*WORK, *_CLOSING):
+        if action not in ("start", *_CLOSING):
             return {}
         task = self._board.proof_terms(id, actor=actor)
-        if task["proof"] and action in _CLOSING:
+        if task["proof"] and action in _CLOSING and task["state"] in ("READY", "IN_PROGRESS", "IN_REVIEW"):
             return sites.as_it_stands(self.root, task, self._here())
         return sites.at_start(self._here()) if task["state"] == "READY" else {}
 
@@ -184,6 +186,15 @@ class Tasks:
 
             raise RefusedError("PROOF_FAILED", f"{verification['task']} is not done. {explain(verification)}")
         return self._board.move(id, action, site=self._site(id, action, said["actor"]), **said)
+
+    def _with_a_person(self, id: str, actor: Actor | None) -> Json | None:
+        """The last verification, if it is of this very tree and a person has been asked to accept it."""
+        for last in self.verifications(task=id, limit=1, actor=actor):
+            if last["requestState"] == "open":
+                site = self._site(id, "complete", actor)
+                if [site.get("tree"), site.get("baseline")] == [last["tree"], last["baseline"]]:
+                    return last
+        return None
 
     def _prove_for_review(self, id: str, said: Json, watch: Watch | None) -> None:
         """So that the reviewer sees a verdict, and can approve from the inbox, which runs nothing."""

@@ -53,7 +53,8 @@ def decide(desk: Desk, tx: Tx, actor: Actor, task: Task, action: str, words: Wor
     breaches = growth.of_reopening(tx, desk.config(), task) if action == "reopen" else []
     proof = proof_standing(desk, tx, task, site) if action in ("complete", "approve") else evidence.Standing()
     step = workflow.judge(Facts(task, mover, tx.now, rules.refusal(breaches), proof.refusal), action, words)
-    new = task._replace(state=step.to, review_request=None, waits_on=None)
+    word = words.get(step.needs or "note") or task.last_word
+    new = task._replace(state=step.to, review_request=None, waits_on=None, last_word=word)
     if action == "start" or (action in workflow.WORK and task.holder is None):
         new = taken(new, mover, actor, site, tx.now)
     elif action in workflow.WORK:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from stayhand.core.errors import RefusedError
-from stayhand.core.ids import iso_or_none
+from stayhand.core.ids import iso, iso_or_none
+from stayhand.inbox import requests
+from stayhand.record import runs
 from stayhand.record.actors import Actor
 from stayhand.store.base import Tx
 from stayhand.tasks import moves, rows, workflow
@@ -54,8 +56,11 @@ def wake(desk: Desk, tx: Tx, actor: Actor, task: Task) -> Task:
     data = {"request": task.waits_on}
     if task.state != "BLOCKED":
         return desk.commit(tx, actor, task, task._replace(waits_on=None), "task.answered", data)
+    row = requests.get(tx, task.waits_on or "")
+    notes = [answer["data"]["note"] for answer in desk.inbox.answers(tx, row) if answer["data"]["note"]]
+    resumed = _resumed(task)._replace(last_word=" ".join([f"{row['id']} was {row['state']}.", *notes]))
     return desk.commit(
-        tx, actor, task, _resumed(task), "task.moved", {"action": "unblock", "from": "BLOCKED", **data}
+        tx, actor, task, resumed, "task.moved", {"action": "unblock", "from": "BLOCKED", **data}
     )
 
 
@@ -129,11 +134,11 @@ def to_bind(desk: Desk, tx: Tx, actor: Actor, site: Site) -> list[Task]:
 def bind(desk: Desk, tx: Tx, actor: Actor, task: Task, site: Site) -> Task:
     new = task._replace(session=actor.run, worktree=site.worktree or task.worktree)
     # An MCP server in the main checkout pinned that checkout's commit, and the work is in another worktree.
-    if new.worktree != task.worktree and _first_held(tx, task):
+    if new.worktree != task.worktree and _pinned_by_this_claim(tx, task):
         new = new._replace(baseline=site.baseline or task.baseline)
     return desk.commit(tx, actor, task, new, "task.bound", {**_claim_data(new), "baseline": new.baseline})
 
 
-def _first_held(tx: Tx, task: Task) -> bool:
-    sql = "SELECT count(*) AS value FROM events WHERE project = ? AND about = ? AND at < ? AND kind = 'task.claimed'"
-    return not task.reworks and not tx.value(sql, (tx.project, task.id, task.held_since))
+def _pinned_by_this_claim(tx: Tx, task: Task) -> bool:
+    pins = [event["time"] for event in runs.timeline(tx, task.id) if event["data"].get("baseline")]
+    return pins == [iso(task.held_since or 0)]

@@ -36,6 +36,7 @@ class Task(NamedTuple):
     lease_until: int | None = None
     workers: tuple[str, ...] = ()
     waits_on: str | None = None  # the request whose answer puts it back in the queue
+    last_word: str | None = None  # the latest note, reason, feedback or answer, for whoever takes it next
     reworks: int = 0
     warnings: tuple[str, ...] = ()
     created_by: str = ""

@@ -40,6 +40,7 @@ def view(task: Task) -> Json:
         "baseline": task.baseline,
         "workers": list(task.workers),
         "waitsOn": task.waits_on,
+        "lastWord": task.last_word,
         "request": task.review_request,
         "actions": list(TABLE[task.state]),
         "seq": task.seq,

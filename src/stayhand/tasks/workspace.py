@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, Protocol, TypeVar
 
-from stayhand.core.errors import NotFoundError
+from stayhand.core.errors import InputError, NotFoundError
 from stayhand.core.values import Json
 from stayhand.record.actors import Actor
 from stayhand.tasks import fields
@@ -60,20 +60,29 @@ def claim(
 
 
 def listing(
-    projects: Sequence[HasTasks], *, limit: int, actor: Actor | None = None, **filters: Any
+    projects: Sequence[HasTasks],
+    *,
+    limit: int,
+    ready: bool = False,
+    actor: Actor | None = None,
+    **filters: Any,
 ) -> list[Json]:
-    if filters.get("parent") is not None:
-        projects = [holding(projects, filters["parent"], actor)]
-    return [task for each in projects for task in each.tasks.list(limit=limit, actor=actor, **filters)][
-        :limit
-    ]
+    """Each project's tasks in turn or, with `ready`, one queue of them all."""
+    named = {name: value for name, value in filters.items() if value is not None}
+    if ready:
+        if named.keys() - {"label"}:
+            raise InputError(
+                "BAD_INPUT", "The ready tasks are filtered only by label. Drop the other filters."
+            )
+        found = [task for each in projects for task in each.tasks.ready(limit=limit, actor=actor, **named)]
+        return sorted(found, key=lambda task: -task["priority"])[:limit]
+    if "parent" in named:
+        projects = [holding(projects, named["parent"], actor)]
+    return [task for each in projects for task in each.tasks.list(limit=limit, actor=actor, **named)][:limit]
 
 
-def ready(
-    projects: Sequence[HasTasks], *, limit: int, label: str | None, actor: Actor | None = None
-) -> list[Json]:
-    found = [task for each in projects for task in each.tasks.ready(limit=limit, label=label, actor=actor)]
-    return sorted(found, key=lambda task: -task["priority"])[:limit]
+def timeline(projects: Sequence[HasTasks], id: str, **page: Any) -> list[Json]:
+    return [event for each in projects for event in each.tasks.timeline(id, **page)]
 
 
 def focus(projects: Sequence[HasTasks], *, connected: bool = False, actor: Actor | None = None) -> Json:

@@ -158,7 +158,8 @@ def ready(limit: int, label: str | None, which: str | None) -> None:
     Example: stayhand task ready --json --limit 1
     """
     _listing(
-        projects.ready(workspace(), limit=limit, label=label, actor=local_actor(which)), "No task is ready."
+        projects.listing(workspace(), ready=True, limit=limit, label=label, actor=local_actor(which)),
+        "No task is ready.",
     )
 
 
@@ -191,12 +192,13 @@ def _draw(task: Json) -> None:
         "Worktree": task["worktree"],
         "Baseline": task["baseline"],
         "Waits on": task["waitsOn"] or task["request"],
+        "Last word": task["lastWord"],
         "Warnings": " ".join(task["warnings"]),
         "Moves": ", ".join(task["actions"]),
     }.items():
         if value:
             say(f"  {name:12}{visible(str(value))}")
-    for each in task["verifications"]:
+    for each in task.get("verifications", ()):
         accepted = f", accepted by {each['acceptedBy']}" if each["acceptedBy"] else ""
         say(f"  {each['time']}  {each['id']}  {each['decision']}{accepted}: {visible(each['reason'][:200])}")
 
@@ -212,7 +214,7 @@ def claim(id: str | None, which: str | None, **options: Any) -> None:
 
     Example: stayhand task claim --which builder
     """
-    _changed(projects.claim(workspace(), id, actor=local_actor(which), **options))
+    emit(projects.claim(workspace(), id, actor=local_actor(which), **options), _draw)
 
 
 @task.command()

@@ -25,6 +25,7 @@ CREATE TABLE tasks (
     lease_until BIGINT,
     workers TEXT NOT NULL,
     waits_on TEXT,
+    last_word TEXT,
     reworks INTEGER NOT NULL,
     warnings TEXT NOT NULL,
     created_by TEXT NOT NULL,

@@ -18,7 +18,7 @@ from stayhand.record import events
 from stayhand.record.actors import Actor
 from stayhand.store.base import Row, Tx
 from stayhand.tasks import fields
-from stayhand.tasks.desk import Desk, is_open
+from stayhand.tasks.desk import Desk
 from stayhand.tasks.fields import VERIFY
 from stayhand.tasks.proofs import commands
 from stayhand.tasks.rows import Task
@@ -119,7 +119,9 @@ def explain(verification: Json) -> str:
             f"Meanwhile: stayhand task park {verification['task']} --request {verification['request']}"
         )
     elif verification["requestState"] == "denied":
-        steps.append(f"A person declined to accept this change ({verification['request']}).")
+        steps.append(
+            f"A person declined to accept this change ({verification['request']}). {verification['note']}"
+        )
     return "\n- ".join(
         [f"The proof {verdict}: {verification['reason']}" + "\nNext steps:" * bool(steps), *steps]
     )
@@ -223,7 +225,7 @@ def _ask(desk: Desk, tx: Tx, actor: Actor, task: Task, outcome: Json) -> tuple[s
 def withdraw(desk: Desk, tx: Tx, actor: Actor, task: Task, but: str | None = None) -> None:
     """Take back the question about a patch that has been superseded."""
     for last in listing(desk, tx, task.id, 2**62, 1):
-        if last["request"] not in (None, but) and is_open(tx, last["request"]):
+        if last["request"] != but:
             desk.withdraw(tx, actor, last["request"])
 
 
@@ -250,6 +252,7 @@ def _view(desk: Desk, tx: Tx, row: Row) -> Json:
     event = _signed(desk, tx, row)
     data = event["data"]
     request = requests.find(tx, data["request"]) if data["request"] else None
+    answers = desk.inbox.answers(tx, request) if request else []
     return {
         "id": row["id"],
         "task": row["task"],
@@ -258,5 +261,6 @@ def _view(desk: Desk, tx: Tx, row: Row) -> Json:
         "reason": row["reason"],
         "nextSteps": json.loads(row["next_steps"]),
         "requestState": request["state"] if request else None,
+        "note": " ".join(filter(None, (answer["data"]["note"] for answer in answers))),
         "acceptedBy": _accepted_by(desk, tx, data),
     }

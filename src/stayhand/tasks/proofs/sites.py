@@ -8,7 +8,7 @@ from contextlib import suppress
 from hashlib import file_digest, sha256
 
 from stayhand.core import places
-from stayhand.core.errors import InputError, RefusedError
+from stayhand.core.errors import InputError
 from stayhand.core.values import Json
 
 BASE_REF = "STAYHAND_BASE_REF"
@@ -112,8 +112,8 @@ def tree_hash(worktree: str) -> str:
     try:
         return _folder_hash(worktree)
     except OSError as error:
-        raise RefusedError(
-            "PROOF_REQUIRED", f"Cannot read {error.filename}: {error.strerror}. A proof covers every file."
+        raise InputError(
+            "BAD_INPUT", f"Cannot read {error.filename}: {error.strerror}. A proof covers every file."
         ) from None
 
 

@@ -1,0 +1,1 @@
+"""The MCP server: tasks, limits and verification as tools for an agent."""
