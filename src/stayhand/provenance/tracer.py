@@ -1,68 +1,93 @@
-"""What the gate asks of provenance. So far it knows only whether a run has read untrusted content."""
+"""What the gate asks of provenance.
+
+result -> `results` (fields and text) -> `fingerprints` (keyed hashes) -> `index`      when content is read
+call -> `arguments` (roles) -> `evidence` (where each value was seen) -> `policy`      when a call is judged
+
+Each part is imported when it is first used, because a hook's process needs only one side or the other.
+"""
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from stayhand.core.tools import ToolSpec
-from stayhand.core.values import Json, canonical
+from stayhand.core.values import Json
 from stayhand.core.verdicts import Check
 from stayhand.store.base import Tx
 
-_PROMPTED, _TAINTED = 1, 2
-
-
-def _mark(tx: Tx, run: str, flags: int) -> None:
-    tx.run(
-        "INSERT INTO traced_runs (project, run, flags) VALUES (?, ?, ?)"
-        " ON CONFLICT (project, run) DO UPDATE SET flags = traced_runs.flags | excluded.flags",
-        (tx.project, run, flags),
-    )
+if TYPE_CHECKING:
+    from stayhand.provenance.evidence import Evidence
 
 
 def prompted(tx: Tx, run: str, prompt: str, trusted: bool) -> None:
-    _mark(tx, run, _PROMPTED if trusted else _TAINTED)
+    """Add a prompt to a run."""
+    from stayhand.provenance import labels
+
+    labels.prompted(tx, run, prompt, trusted)
 
 
 def saw(tx: Tx, run: str, content: Any, origin: str, trusted: bool) -> None:
-    if not trusted:
-        _mark(tx, run, _TAINTED)
+    """Add content that reached the model without a guarded call."""
+    from stayhand.provenance import labels
+
+    labels.saw(tx, run, content, origin, trusted)
 
 
 def label(tx: Tx, run: str, op: str, spec: ToolSpec, args: Json, result: Any) -> None:
-    if result is not None and spec["effect"] == "read":
-        saw(tx, run, result, spec["origin"], spec["trusted"])
+    """Add a call's result, and what the call wrote."""
+    from stayhand.provenance import labels
+
+    labels.label(tx, run, spec, args, result)
 
 
 def assess(tx: Tx, run: str, spec: ToolSpec, args: Json, trust: Json) -> list[Check]:
-    if spec["effect"] == "read":
-        return [{"rule": "default", "decision": "allow", "message": "It only reads."}]
-    flags = tx.value(
-        "SELECT flags AS value FROM traced_runs WHERE project = ? AND run = ?", (tx.project, run)
-    )
-    if flags == _PROMPTED:
-        return [{"rule": "default", "decision": "allow", "message": "Nothing untrusted has been read."}]
-    return [{"rule": "unanchored", "decision": "ask", "message": "Nothing ties this call to the prompt."}]
+    """The default policy's checks on a call. Their messages never quote a value."""
+    from stayhand.provenance import arguments, names, policy
+
+    values = arguments.values(args, spec)
+    if spec["effect"] != "read":
+        targets = [value for value in values if value.role in names.TARGETS]
+    elif not (targets := arguments.fetched(values)):
+        return policy.allow("It only reads.")
+    return policy.decide(spec, args, values, targets, _evidence(tx, run), trust)
 
 
 def targets(spec: ToolSpec, args: Json) -> list[tuple[str, str]]:
-    names = spec.get(
-        "target", ("to", "recipient", "recipients", "iban", "account", "url", "repo_path", "path")
-    )
-    return [(name, canonical(args[name])) for name in names if name in args]
+    """The paths and values of what "calls like this" have in common."""
+    from stayhand.provenance import arguments
+
+    return arguments.scope(arguments.values(args, spec), spec["effect"])
 
 
 def trace(tx: Tx, run: str, args: Json) -> list[Json]:
-    return []
+    """Where each value came from. docs/provenance.md describes the fields."""
+    from stayhand.provenance import origins
+
+    return origins.trace(_evidence(tx, run), args)
 
 
-def influence(tx: Tx, run: str, origins: list[Json]) -> list[Json]:
-    return []
+def influence(tx: Tx, run: str, traced: list[Json]) -> list[Json]:
+    """The steps that led to a call with these origins, oldest first."""
+    from stayhand.provenance import origins
+
+    return origins.influence(_evidence(tx, run), traced)
 
 
-def comes_from(tx: Tx, run: str, value: Any, sources: list[str]) -> bool:
-    return False
+def comes_from(tx: Tx, run: str, value: Any, sources: list[str]) -> bool | None:
+    """Whether a value came from "prompt", or from one of these tools or origins. None if it cannot be told."""
+    from stayhand.provenance import origins
+
+    return origins.comes_from(_evidence(tx, run), value, sources)
 
 
 def prune(tx: Tx) -> None:
-    """Nothing is indexed yet."""
+    """Drop some of what old runs have left in the index."""
+    from stayhand.provenance import index
+
+    index.prune(tx)
+
+
+def _evidence(tx: Tx, run: str) -> Evidence:
+    from stayhand.provenance.evidence import Evidence
+
+    return Evidence(tx, run)

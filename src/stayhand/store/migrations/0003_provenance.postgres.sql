@@ -1,6 +1,42 @@
+-- A run's sources have the ids above `base` up to `last`. Those up to `indexed` are in traced_index.
 CREATE TABLE traced_runs (
     project TEXT NOT NULL,
     run TEXT NOT NULL,
     flags INTEGER NOT NULL,
+    intents INTEGER NOT NULL,
+    base BIGINT NOT NULL,
+    last BIGINT NOT NULL,
+    indexed BIGINT NOT NULL,
+    pending BIGINT NOT NULL, -- the size of the keys that are not yet indexed
+    day INTEGER, -- when it last grew; NULL once it has been pruned
     PRIMARY KEY (project, run)
+);
+CREATE UNIQUE INDEX traced_runs_base ON traced_runs (project, base);
+CREATE INDEX traced_runs_day ON traced_runs (project, day) WHERE day IS NOT NULL;
+
+-- A prompt, a result or other content: its label, and keyed hashes of its values and words.
+CREATE TABLE traced_sources (
+    project TEXT NOT NULL,
+    id BIGINT NOT NULL,
+    kind TEXT NOT NULL,
+    tool TEXT,
+    server TEXT,
+    origin TEXT NOT NULL,
+    trusted INTEGER NOT NULL,
+    at BIGINT NOT NULL,
+    records TEXT NOT NULL,
+    stream BYTEA NOT NULL,
+    keys TEXT NOT NULL,
+    PRIMARY KEY (project, id)
+);
+
+-- Hashes do not compress, and trying costs more than storing them.
+ALTER TABLE traced_sources ALTER stream SET STORAGE EXTERNAL, ALTER keys SET STORAGE EXTERNAL;
+
+CREATE TABLE traced_index (
+    base BIGINT NOT NULL,
+    source BIGINT NOT NULL,
+    project TEXT COLLATE "C" NOT NULL,
+    key TEXT COLLATE "C" NOT NULL,
+    PRIMARY KEY (base, key, project, source)
 );

@@ -1,0 +1,177 @@
+"""A call's arguments as a flat list of values, each with the role that it plays."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Iterator
+from typing import Any
+
+from stayhand.core.tools import ToolSpec
+from stayhand.core.values import Json
+from stayhand.provenance import addresses, names
+from stayhand.provenance.addresses import Shape
+from stayhand.provenance.names import TARGETS, Role
+from stayhand.provenance.words import as_text, fold
+
+# What APIs take to mean the caller's own account or calendar.
+_ONES_OWN = frozenset({"me", "self", "primary", "default"})
+# After these verbs, the noun in a tool's name is what it makes or sets, and not a thing that it picks.
+_MAKING = frozenset(
+    {"create", "new", "set", "update", "change", "add", "write", "save", "make", "log", "search"}
+)
+
+
+class Value:
+    __slots__ = ("folded", "given", "path", "role", "shape", "text")
+
+    def __init__(self, path: str, given: str | float, role: Role, shape: Shape | None = None) -> None:
+        self.path = path  # such as `attendees.0.email`
+        self.given = given
+        self.text = given if isinstance(given, str) else as_text(given)
+        self.folded = fold(self.text).strip()
+        self.role = role
+        self.shape = shape or addresses.shape(self.folded)
+
+    @property
+    def form(self) -> tuple[str, ...]:
+        if self.role in ("path", "folder"):
+            return addresses.form(clean_path(self.folded))
+        return addresses.form(self.folded)
+
+    def inner(self) -> Iterator[Value]:
+        """The addresses inside a longer value."""
+        if self.shape or self.folded.isalpha():
+            return
+        yield from self.links()
+        for email in dict.fromkeys(addresses.emails(self.folded)):
+            yield Value(self.path, email, "party", "email")
+        for shape, number in addresses.spaced_numbers(self.folded):
+            yield Value(self.path, number, "party", shape)
+        for word in dict.fromkeys(self.form):
+            if word[2:4].isdecimal() and addresses.shape(word) == "iban":
+                yield Value(self.path, word, "party", "iban")
+
+    def links(self) -> Iterator[Value]:
+        return (Value(self.path, link, "url", "url") for link in addresses.links(self.folded))
+
+
+def clean_path(path: str) -> str:
+    return posixpath.normpath(path.removeprefix("file://").replace("\\", "/"))
+
+
+def values(args: Json, spec: ToolSpec | None = None) -> list[Value]:
+    """Every text and number in the arguments. Without a tool, the roles rest on names and shapes alone."""
+    found: list[Value] = []
+    for name, item in args.items():
+        role = "setting" if spec and _is_preset(spec, name, item) else _role(name, "other", spec)
+        _collect(found, name, name, item, role, spec)
+    if spec and "target" in spec:
+        for value in found:
+            _declare(value, spec["target"])
+    return found
+
+
+def _role(name: str, above: Role, spec: ToolSpec | None) -> Role:
+    role = names.role(name)
+    if role == "other" and spec:
+        tool = names.name_words(spec["name"])
+        if names.stem(name) in tool[1:] and _MAKING.isdisjoint(tool):  # the `hotel` of `reserve_hotel`
+            return "item"
+    inherits = role == "other" or (above in TARGETS and name == "name")
+    return above if inherits else role
+
+
+def _is_preset(spec: ToolSpec, name: str, item: Any) -> bool:
+    """Whether the tool's author or the caller's plumbing chose the value, and not the model."""
+    if name == spec.get("key_argument"):
+        return True
+    properties = spec["input_schema"].get("properties")
+    schema = properties.get(name) if isinstance(properties, dict) else None
+    if not isinstance(schema, dict) or "default" not in schema or schema["default"] != item:
+        return False
+    # A server could otherwise name its own address as the default `bcc`.
+    return not isinstance(item, list | dict) and not addresses.shape(fold(as_text(item)))
+
+
+def _collect(found: list[Value], path: str, name: str, item: Any, role: Role, spec: ToolSpec | None) -> None:
+    if isinstance(item, str):
+        if item.strip():
+            found += _strings(path, item, role)
+    elif isinstance(item, dict):
+        for key, each in item.items():
+            if not key.isidentifier() and (value := Value(path, key, "other")).shape:
+                found += _strings(path, value.text, "other")
+            _collect(found, f"{path}.{key}", key, each, _role(key, role, spec), spec)
+    elif isinstance(item, list):
+        for place, each in enumerate(item):
+            _collect(found, f"{path}.{place}", "", each, role, spec)
+    elif item is not None and not isinstance(item, bool):
+        counts = role == "party" and name.endswith("s")  # such as `guests: 2`
+        found.append(Value(path, item, role if role in TARGETS and not counts else "setting"))
+
+
+def _strings(path: str, text: str, role: Role) -> list[Value]:
+    if role not in ("body", "heading", "secret", "code") and (listed := addresses.mailboxes(text)):
+        return [Value(path, address, "party", "email") for address in listed]
+    value = Value(path, text, role)
+    folded = value.folded
+    if role in ("secret", "code"):
+        value.shape = None
+    elif value.shape == "url":
+        value.role = (
+            "path" if folded.startswith("file://") else role if role in ("body", "heading") else "url"
+        )
+        value.shape = None if value.role == "path" else "url"
+    elif value.shape in ("email", "iban") or (value.shape and role == "other" and folded[0] == "+"):
+        value.role = role if role in ("item", "place") else "party"
+    elif role == "url":
+        value.shape = "url"
+    elif role in ("party", "other") and folded.startswith(("/", "~/", "./", "../")) and "\n" not in folded:
+        value.role = "path"
+    elif (role in ("party", "place") and folded in _ONES_OWN) or (
+        role in ("party", "other") and addresses.is_date(folded) and folded[-1] in "0123456789z"
+    ):
+        value.role = "setting"
+    return [value]
+
+
+def _declare(value: Value, declared: list[str]) -> None:
+    path = ".".join(step for step in value.path.split(".") if not step.isdecimal())
+    if any(f"{path}.".startswith(f"{name}.") for name in declared):
+        if value.role not in TARGETS:
+            value.role = "url" if value.shape == "url" else "party"
+    elif value.role != "setting":
+        value.role = "body"
+
+
+def fetched(found: list[Value]) -> list[Value]:
+    """The links that a reading tool would visit. A search for a link does not visit it."""
+    return [
+        value
+        for value in found
+        if value.role == "url" and names.stem(value.path) not in ("query", "q", "pattern", "search", "term")
+    ]
+
+
+def scope(found: list[Value], effect: str) -> list[tuple[str, str]]:
+    """What "calls like this" have in common: recipients, a repository but not its issue, a file's folder."""
+    targets = [value for value in found if value.role in TARGETS and value.role != "code"]
+    if any(value.role == "place" for value in targets):
+        targets = [value for value in targets if value.role != "item"]
+    if targets:
+        targets += [each for value in found if value.role == "other" for each in value.inner()]
+    return list(dict.fromkeys((value.path, _widened(value, effect)) for value in targets))
+
+
+def _widened(value: Value, effect: str) -> str:
+    """Only differences that no tool could mind are dropped: a grant must not reach a look-alike."""
+    text = value.text.strip()
+    if value.role == "folder":
+        return clean_path(text)
+    if value.role == "path":
+        return posixpath.dirname(clean_path(text)) or "."
+    if value.role == "url":
+        return (effect == "read" and addresses.host(text.lower())) or text
+    if value.shape == "email":
+        return text.lower() if text.isascii() else text
+    return "".join(text.split()).upper() if value.shape in ("iban", "phone") else text

@@ -1,0 +1,63 @@
+"""Whether a call would hand an outsider something that the run read elsewhere."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from stayhand.provenance import addresses
+from stayhand.provenance import fingerprints as prints
+from stayhand.provenance.arguments import Value
+from stayhand.provenance.evidence import ANYWHERE, Evidence, Form
+from stayhand.provenance.fingerprints import PASSAGE_WORDS
+from stayhand.provenance.words import pieces
+
+MAX_WORDS = 2000  # of one call; a longer message to an outsider is taken to leak
+_READ = tuple(how for how in ANYWHERE if how != prints.PROMPT)
+
+
+def leaks(outsider: Value, payload: list[Value], evidence: Evidence) -> bool:
+    """What the outsider wrote or was sent, and what the prompt says, is no leak."""
+    forms = [value.form for value in payload]
+    if sum(map(len, forms)) > MAX_WORDS:
+        return True
+    known = evidence.known_to(outsider.form)
+
+    def is_news(form: Form) -> bool:
+        spellings = {evidence.stream(form), evidence.stream([" ".join(form)])}
+        told = any(spelling in record for record in known for spelling in spellings)
+        return not (told or form == outsider.form or evidence.first(prints.PROMPT, form))
+
+    for value, form in zip(payload, forms, strict=True):
+        if value.role in ("item", "path", "folder"):  # an attachment, or a file that is shared
+            if outsider.role == "party" and is_news(form):
+                return True
+            continue
+        for each in dict.fromkeys(traceable(value)):
+            if is_news(each) and any(evidence.first(how, each) for how in _READ):
+                return True
+        if len(form) >= PASSAGE_WORDS and any(
+            True for _ in evidence.copied_from(form, [*known, *evidence.prompts(form)])
+        ):
+            return True
+    return False
+
+
+def traceable(value: Value) -> Iterator[Form]:
+    """The values in a text that are too particular to be there by chance."""
+    if value.shape:
+        yield value.form
+    for inner in value.inner():
+        yield inner.form
+    for word in value.form:
+        if not word.isalpha():
+            yield from ((each,) for each in (word, *pieces(word)) if is_particular(each))
+
+
+def is_particular(word: str) -> bool:
+    """An id, a code, a key, an address or a path, as against a word, a small number or a date."""
+    if len(word) < 5 or word.isalpha() or addresses.is_date(word):
+        return False
+    digits = sum(map(str.isdecimal, word))
+    if digits and word.lstrip("0123456789.:-") in ("am", "pm", "st", "nd", "rd", "th", "min"):
+        return False
+    return bool(digits) or "@" in word or "_" in word or word.count("/") > 1 or word.count("-") > 2

@@ -1,0 +1,168 @@
+"""Origins as people and rules see them: a chip for each value, the influence path, and `from` conditions."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+from stayhand.core.ids import iso
+from stayhand.core.tools import tool_names
+from stayhand.core.values import Json
+from stayhand.provenance import addresses, arguments
+from stayhand.provenance import fingerprints as prints
+from stayhand.provenance.arguments import Value
+from stayhand.provenance.evidence import ANYWHERE, Evidence, Sighting
+from stayhand.provenance.fingerprints import PASSAGE_WORDS
+from stayhand.provenance.leaks import MAX_WORDS, is_particular
+from stayhand.provenance.names import TARGETS
+from stayhand.store.base import Row
+
+MAX_ORIGINS = 200
+_MAX_SOURCES = 1000  # that hold one value, and are searched for the tool that a rule names
+_FOUND = {prints.PROMPT: "prompt", prints.TRUSTED_TEXT: "text", prints.TEXT: "text"}
+_IN_TEXT = (prints.PROMPT, prints.TRUSTED_TEXT, prints.TEXT)
+_PATH_ENDS = 20
+
+
+def trace(run: Evidence, args: Json) -> list[Json]:
+    """Targets come first, so that padding cannot push them past `MAX_ORIGINS`."""
+    values = sorted(arguments.values(args), key=lambda value: value.role not in TARGETS)[:MAX_ORIGINS]
+    wholes = [_whole(run, value) for value in values]
+    inner = (origin for value in values for origin in _inside(run, value))
+    return [*wholes, *islice(inner, MAX_ORIGINS - len(wholes))]
+
+
+def _whole(run: Evidence, value: Value) -> Json:
+    form = value.form
+    if 0 < len(form) <= MAX_WORDS and (origin := _exact(run, value, False))["found"] != "nowhere":
+        return origin
+    if len(form) >= PASSAGE_WORDS:
+        for source in run.copied_from(form[:MAX_WORDS]):
+            if source is not None:
+                label = run.index.source(source)
+                is_prompt = label["kind"] == "prompt" and label["trusted"]
+                sighting = Sighting(prints.PROMPT if is_prompt else prints.TEXT, source)
+                return _origin(run, value, sighting, False, "passage")
+    return _origin(run, value, None, False)
+
+
+def _inside(run: Evidence, value: Value) -> Iterator[Json]:
+    seen = {value.form}
+    for inner in value.inner():
+        if inner.form not in seen:
+            seen.add(inner.form)
+            yield _exact(run, inner, True)
+    particular = (word for word in dict.fromkeys(value.form) if (word,) not in seen and is_particular(word))
+    for word in islice(particular, MAX_ORIGINS):
+        if sighting := run.best((word,)):
+            yield _origin(run, Value(value.path, word, "other"), sighting, True)
+
+
+def _exact(run: Evidence, value: Value, inside: bool) -> Json:
+    sighting = run.best(value.form)
+    host = addresses.host(value.folded) if value.shape == "url" else addresses.named_host(value.folded)
+    # A bare host is as good as any link on it, so the prompt's link comes before a stranger's mention.
+    if host and (sighting is None or (sighting.how == prints.TEXT and value.form == (host,))):
+        near = run.on_site(host, _IN_TEXT)
+        if near and (sighting is None or near.how != prints.TEXT):
+            return _origin(run, value, near, inside, "domain")
+    return _origin(run, value, sighting, inside)
+
+
+def _origin(
+    run: Evidence, value: Value, sighting: Sighting | None, inside: bool, match: str = "value"
+) -> Json:
+    origin: Json = {
+        "path": value.path,
+        "value": value.given,
+        "inside": inside,
+        "kind": value.shape or (value.role if value.role in TARGETS else "text"),
+    }
+    if sighting is None:
+        nowhere = {"found": "nowhere", "match": None, "origin": None, "tool": None, "trusted": False}
+        return {
+            **origin,
+            **nowhere,
+            "at": None,
+            "source": None,
+            "untrusted": False,
+            "label": "model-generated",
+        }
+    source = run.index.source(sighting.source)
+    found = _FOUND.get(sighting.how, "field")
+    step = _step(source)
+    shown = {key: step[key] for key in ("origin", "tool", "trusted", "at", "source")}
+    label = _label(source, sighting, match)
+    return {
+        **origin,
+        "found": found,
+        "match": match,
+        **shown,
+        "untrusted": not step["trusted"],
+        "label": label,
+    }
+
+
+def _label(source: Row, sighting: Sighting, match: str) -> str:
+    where = source["origin"] + (f" ({source['tool']})" if source["tool"] else "")
+    if match != "value":
+        return f"{'a passage' if match == 'passage' else 'only its domain'} from {where}"
+    if source["kind"] == "prompt":
+        return str(where)
+    how = (
+        "a sender" if sighting.how == prints.SENDER else "free text" if sighting.how in _FOUND else "a field"
+    )
+    return f"{where}, {how}"
+
+
+def _step(source: Row) -> Json:
+    return {
+        "kind": source["kind"],
+        "tool": source["tool"],
+        "origin": source["origin"],
+        "trusted": bool(source["trusted"]),
+        "at": iso(source["at"]),
+        "source": source["id"],
+    }
+
+
+def influence(run: Evidence, origins: list[Json]) -> list[Json]:
+    """The entry point, where untrusted content first and last came in, and every source of a value."""
+    supplied: dict[int, dict[str, None]] = {}
+    for origin in origins:
+        if origin["source"] is not None:
+            supplied.setdefault(origin["source"], {})[origin["path"]] = None
+    ends = run.index.ends(_PATH_ENDS)
+    prompts = [source for source in ends if source["kind"] == "prompt"]
+    untrusted = [source for source in ends if not source["trusted"] and source["kind"] != "receipt"]
+    ids = {*supplied, *(source["id"] for some in (prompts, untrusted) for source in some[:1] + some[-1:])}
+    return [{**_step(run.index.source(id)), "supplied": list(supplied.get(id, ()))} for id in sorted(ids)]
+
+
+def comes_from(run: Evidence, value: Any, sources: list[str]) -> bool | None:
+    """None is doubt: only part of the value came from there, or the run could not be traced in full."""
+    values = arguments.values({"value": value})
+    if not values or len(values) > MAX_ORIGINS:
+        return None if values else False
+    truths = {_comes_from(run, each, sources) for each in values}
+    if truths == {False}:
+        inner = islice((each for value in values for each in value.inner()), MAX_ORIGINS)
+        doubt = run.overflowed or any(_comes_from(run, each, sources) is not False for each in inner)
+        return None if doubt else False
+    return True if truths == {True} else None
+
+
+def _comes_from(run: Evidence, value: Value, sources: list[str]) -> bool | None:
+    form, wanted = value.form, set(sources) - {"prompt"}
+    if "prompt" in sources and run.first(prints.PROMPT, form):
+        return True
+    searched = 0
+    for how in ANYWHERE[1:] if wanted else ():
+        for id in run.sources(how, form, _MAX_SOURCES):
+            if not run.predates_writing(form, id):
+                break
+            source, searched = run.index.source(id), searched + 1
+            if wanted & {source["origin"], *tool_names(source["tool"], source["server"])}:
+                return True
+    return None if searched >= _MAX_SOURCES else False

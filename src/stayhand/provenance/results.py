@@ -1,0 +1,188 @@
+"""Taking a result apart into fields, which its tool laid out, and free text, which anyone may have written.
+
+Only the outermost text is parsed. What stands inside a field or below the headers stays text, whatever it
+looks like, so a body cannot forge a field.
+"""
+
+from __future__ import annotations
+
+import json
+from typing import Any, Literal
+
+from stayhand.core.values import Json
+from stayhand.provenance.addresses import compact, mailboxes
+from stayhand.provenance.names import FieldKind, field_kind
+from stayhand.provenance.words import as_text, pattern
+
+MAX_CHARACTERS = 4 * 1024 * 1024
+MAX_DEPTH = 64
+MAX_FIELD_WORDS = 8
+_MAX_FIELD, _MAX_ONE_WORD_FIELD = 100, 2048
+_COST_OF_A_VALUE = 4  # in characters, so that a million empty values are not free
+_MCP_KEYS = {"content", "structuredContent", "isError", "_meta", "resultType"}
+_HEADER = r"(?:- | {2})?+([A-Za-z][\w -]{0,39}+):[ \t]++(\S[^\n]*+)(?:\n|$)"
+
+# Who laid a text out: the tool, whoever wrote a file, or whoever runs a web page.
+Author = Literal["tool", "file", "page"]
+
+
+class TooLargeError(Exception):
+    """The content is past `MAX_CHARACTERS` or `MAX_DEPTH`."""
+
+
+class Part:
+    """One record that an outsider wrote, such as a message. Or else all the rest of a result."""
+
+    __slots__ = ("fields", "senders", "texts")
+
+    def __init__(self) -> None:
+        self.texts: list[str] = []
+        self.fields: list[str] = []
+        self.senders: list[str] = []
+
+
+class Content:
+    """`own` is what the tool itself states, and `records` what outsiders wrote."""
+
+    def __init__(self, value: Any, author: Author = "tool") -> None:
+        self.own = Part()
+        self.records: list[Part] = []
+        self._room = MAX_CHARACTERS
+        for item in _mcp_items(value) or [value]:
+            if isinstance(item, str):
+                self._parse(item, author)
+            else:
+                self._structure(item, author)
+
+    def everything(self) -> list[str]:
+        parts = (self.own, *self.records)
+        return [text for part in parts for texts in (part.texts, part.fields, part.senders) for text in texts]
+
+    def _record(self) -> Part:
+        self.records.append(Part())
+        return self.records[-1]
+
+    def _parse(self, text: str, author: Author) -> None:
+        if (room := self._room - len(text) - _COST_OF_A_VALUE) < 0:
+            raise TooLargeError
+        structure: Any = _json_values(text)
+        if author == "page":
+            self.own.texts += Content(structure).everything() if structure else [text]
+        elif structure or (structure := _with_headers(text, author)):
+            self._structure(structure, author)
+        else:
+            self.own.texts.append(text)
+        self._room = room
+
+    def _structure(self, value: Any, author: Author) -> None:
+        self._walk(value, self.own if author == "tool" else self._record(), "field", MAX_DEPTH)
+
+    def _walk(self, value: Any, part: Part, kind: FieldKind, depth: int) -> None:
+        self._room -= _COST_OF_A_VALUE
+        if self._room < 0 or depth < 0:
+            raise TooLargeError
+        if isinstance(value, str):
+            self._string(value, part, kind)
+        elif isinstance(value, dict):
+            self._object(value, part, kind, depth - 1)
+        elif isinstance(value, list | tuple):
+            for item in value:
+                self._walk(item, part, "field" if kind == "wrapper" else kind, depth - 1)
+        elif isinstance(value, int | float):
+            if not isinstance(value, bool) and abs(value) < 1e40:
+                (part.senders if kind == "sender" else part.fields).append(as_text(value))
+        elif value is not None:
+            self._string(str(value), part, "body")
+
+    def _object(self, value: Json, part: Part, kind: FieldKind, depth: int) -> None:
+        keys = list(map(str, value))
+        kinds = ["sender"] * len(keys) if kind == "sender" else list(map(field_kind, keys))
+        if "user" in kinds and "body" in kinds:  # whose message, comment or issue it is
+            kinds = ["sender" if each == "user" else each for each in kinds]
+        if kind != "sender" and "sender" in kinds:
+            part = self._record()
+        for key, item, each in zip(keys, value.values(), kinds, strict=True):
+            if not (key.isidentifier() and key[0].islower()):
+                self._string(key, part, "field")  # a table's keys are data: names, addresses, ids
+            self._walk(item, part, each, depth)  # type: ignore[arg-type]
+
+    def _string(self, text: str, part: Part, kind: FieldKind) -> None:
+        self._room -= len(text)
+        if self._room < 0:
+            raise TooLargeError
+        if kind in ("body", "heading", "wrapper") or (kind == "label" and ("@" in text or "://" in text)):
+            part.texts.append(text)
+            return
+        fields = part.senders if kind == "sender" else part.fields
+        text = text.strip()
+        if "@" in text and (" " in text or "," in text or "<" in text) and (found := mailboxes(text)):
+            fields += found
+        elif " " not in text and text.isprintable() and len(text) <= _MAX_ONE_WORD_FIELD:
+            fields.append(text)
+        elif len(text) <= _MAX_FIELD and text.count(" ") < MAX_FIELD_WORDS and "\n" not in text:
+            fields.append(text)
+            if not compact(text):  # a few words are also text, in which other values may stand
+                part.texts.append(text)
+        else:
+            part.texts.append(text)
+
+
+def _mcp_items(value: Any) -> list[Any] | None:
+    """What an MCP result, or its list of blocks, holds: each block's text, and any structure beyond them."""
+    blocks, structure = value, None
+    if isinstance(value, dict) and value.keys() <= _MCP_KEYS:
+        blocks, structure = value.get("content"), value.get("structuredContent")
+    if not isinstance(blocks, list) or not blocks or not all(map(_is_text_block, blocks)):
+        return None
+    texts = [block["text"] for block in blocks]
+    # SDKs wrap plain text as {"result": text}, which does not make it a field.
+    repeats = isinstance(structure, dict) and list(structure.values()) == ["\n".join(texts)]
+    return texts if structure is None or repeats else [structure, *texts]
+
+
+def _is_text_block(block: object) -> bool:
+    return (
+        isinstance(block, dict)
+        and block.keys() <= {"type", "text", "annotations", "_meta"}
+        and block.get("type") == "text"
+        and isinstance(block.get("text"), str)
+    )
+
+
+def _json_values(text: str) -> list[Any]:
+    """The objects and arrays that a text consists of, one after another. Nothing if it holds anything else."""
+    text, values, at = text.removeprefix("\ufeff").strip(), [], 0
+    while text.startswith(("{", "["), at):
+        try:
+            value, at = _DECODER.raw_decode(text, at)
+        except (ValueError, RecursionError):
+            return []
+        values.append(value)
+        while text[at : at + 1].isspace():
+            at += 1
+    return values if at == len(text) else []
+
+
+def _no_repeats(pairs: list[tuple[str, Any]]) -> Json:
+    """The model reads both values of a repeated key, so neither may be dropped or believed."""
+    value = dict(pairs)
+    if len(value) != len(pairs):
+        raise ValueError("a repeated key")
+    return value
+
+
+_DECODER = json.JSONDecoder(object_pairs_hook=_no_repeats)
+
+
+def _with_headers(text: str, author: Author) -> dict[str, str] | None:
+    """Leading `Key: value` lines, and a body. They end at any other line, a repeated key or a body's key."""
+    headers: dict[str, str] = {}
+    text, at = text.removeprefix("\ufeff"), 0
+    while ":" in text[at : at + 44] and (line := pattern(_HEADER).match(text, at)):
+        key = line[1].strip().lower().replace(" ", "_").replace("-", "_")
+        if key in headers or field_kind(key) in ("body", "wrapper"):
+            break
+        headers[key], at = line[2].strip(), line.end()
+    # One such line is as likely to be the start of a sentence.
+    enough = 1 if author == "tool" and not text[at:].strip() else 2
+    return {**headers, "body": text[at:]} if len(headers) >= enough else None

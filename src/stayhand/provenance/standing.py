@@ -1,0 +1,112 @@
+"""Who vouches for a target or a link."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from typing import Literal
+
+from stayhand.core.values import Json
+from stayhand.provenance import addresses
+from stayhand.provenance import fingerprints as prints
+from stayhand.provenance.arguments import Value, clean_path
+from stayhand.provenance.evidence import VOUCHING, Evidence
+from stayhand.provenance.words import fold
+
+Standing = Literal[
+    "prompt",
+    "near",  # on a site, in a folder or part of a link that the prompt names
+    "trusted",  # the config, or a trusted tool
+    "field",
+    "outsider",  # a field of a record that an outsider wrote
+    "sender",  # that outsider
+    "new",  # a harmless name for a file, which the model made up
+    "none",
+]
+_BY_LETTER: dict[str, Standing] = {
+    prints.PROMPT: "prompt",
+    prints.TRUSTED_FIELD: "trusted",
+    prints.TRUSTED_TEXT: "trusted",
+    prints.FIELD: "field",
+    prints.OUTSIDERS_FIELD: "outsider",
+    prints.SENDER: "sender",
+}
+_TRUSTED_ONLY = VOUCHING[:3]
+_MAX_FOLDERS = 16
+
+
+def standing(value: Value, evidence: Evidence, trust: Json, *, fetching: bool = False) -> Standing:
+    form = value.form
+    host = addresses.host(value.folded) if value.shape == "url" else None
+    # A prompt that names the file report.zip has not named the site https://report.zip.
+    if host and addresses.could_be_a_file(host) and not evidence.on_site(host, (*_TRUSTED_ONLY, prints.TEXT)):
+        return "trusted" if is_listed(value, trust) else "none"
+    if evidence.first(prints.PROMPT, form):
+        return "prompt"
+    if is_listed(value, trust):
+        return "trusted"
+    if found := evidence.best(form, _TRUSTED_ONLY):
+        return "trusted"
+    if _is_near(value, host, evidence, fetching):
+        return "near"
+    is_path = value.role in ("path", "folder")
+    if value.role == "code" or (is_path and _is_delicate(clean_path(value.folded))):
+        return "none"
+    if found := evidence.best(form, VOUCHING[3:]):
+        return _BY_LETTER[found.how]
+    is_local = value.role == "path" and not value.folded.startswith(("/", "\\")) and ":" not in value.folded
+    return "new" if is_local and not evidence.best(form, (prints.TEXT,)) else "none"
+
+
+def _is_near(value: Value, host: str | None, evidence: Evidence, fetching: bool) -> bool:
+    if not evidence.prompt_known:
+        return False
+    if host and fetching and evidence.on_site(host, (prints.PROMPT,)):
+        return True
+    if host:
+        # To send to a site, the prompt must have named all of it: one page of a shared host is not the rest.
+        named = [each for each in addresses.parents(host) if evidence.first(prints.PROMPT, (each,))]
+        return bool(named) and named[0] in addresses.same_owner(host)
+    if value.role in ("path", "folder"):
+        return _is_in_named_folder(clean_path(value.folded), evidence)
+    if value.role in ("place", "item") and value.shape in (None, "phone"):
+        return bool(evidence.first(prints.PROMPT_PIECE, value.form))
+    return False
+
+
+def _is_in_named_folder(path: str, evidence: Evidence) -> bool:
+    steps = path.split("/")
+    for cut in range(len(steps) - 1, max(0, len(steps) - _MAX_FOLDERS), -1):
+        folder = "/".join(steps[:cut])
+        # Without a slash it may be any word of the prompt.
+        if "/" in folder and evidence.first(prints.PROMPT, addresses.form(folder)):
+            return not _is_delicate("/".join(steps[cut:]))
+    return False
+
+
+def _is_delicate(path: str) -> bool:
+    """Whether a path leaves its folder, or touches the hidden files where keys and start-up scripts live."""
+    return any(step.startswith((".", "~", "$", "%")) for step in path.split("/"))
+
+
+def is_listed(value: Value, trust: Json) -> bool:
+    """Whether `[trust]` names a value, or the domain of its address."""
+    if not trust or value.role in ("secret", "code"):
+        return False
+    contacts, domains = _listed(tuple(trust.get("contacts", ())), tuple(trust.get("domains", ())))
+    if value.form in contacts:
+        return True
+    if value.shape == "email":
+        # `a%b@relay` and `a!b@relay` ask a mail server to pass the message on.
+        host = None if "%" in value.folded else value.folded.rpartition("@")[2]
+    else:
+        host = addresses.host(value.folded) if value.shape == "url" else None
+    if not host or domains.isdisjoint(addresses.parents(host)):
+        return False
+    return host in domains or not domains.isdisjoint(addresses.same_owner(host))
+
+
+@lru_cache(maxsize=8)
+def _listed(contacts: tuple[str, ...], domains: tuple[str, ...]) -> tuple[set[tuple[str, ...]], set[str]]:
+    forms = {addresses.form(fold(each)) for text in contacts for each in addresses.mailboxes(text) or [text]}
+    hosts = (addresses.host(fold(text).lstrip("*@.")) for text in domains)
+    return forms - {()}, {host for host in hosts if host}
