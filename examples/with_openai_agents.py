@@ -34,7 +34,10 @@ async def pay(ctx: ToolContext, iban: str, amount: float) -> dict:
 async def open_request(args: dict, call_id: str) -> str | None:
     """The request that this call waits on, if any. The SDK pauses before a tool is called, so it asks ahead."""
     # As the SDK will pass them: the model's 100 becomes 100.0, and a request covers only its exact arguments.
-    parsed = dict(function_schema(pay).params_pydantic_model(**args))
+    try:
+        parsed = dict(function_schema(pay).params_pydantic_model(**args))
+    except ValueError:
+        return None  # the SDK tells the model what is wrong with them
     return await asyncio.to_thread(project.request, "pay", parsed, key=call_id)
 
 

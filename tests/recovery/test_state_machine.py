@@ -93,10 +93,22 @@ class Calls(RuleBasedStateMachine):
         self.seen.add(code)
         assert code in expected
 
+    @rule(call=st.sampled_from(CALLS), run=st.sampled_from(["first", "second"]))
+    def lose_a_reply(self, call, run):
+        """Four steps in one, so that short sequences reach unknown outcomes too."""
+        self.call(call, run)
+        if (known := self.known[call]).request:
+            self.give(known, "once")
+            self.call(call, run)
+        if known.running:
+            self.end(known, "unknown")
+
     @precondition(lambda self: self.having("request"))
     @rule(data=st.data(), answer=st.sampled_from(["once", "always", "deny"]))
     def answer(self, data, answer):
-        known = self.pick(data, "request")
+        self.give(self.pick(data, "request"), answer)
+
+    def give(self, known, answer):
         if answer == "always" and known.grant:
             answer = "once"
         known.grant = self.project.approvals.answer(known.request, answer).get("grantId") or known.grant
@@ -148,13 +160,12 @@ class Calls(RuleBasedStateMachine):
 
 def test_any_order_of_calls_answers_outcomes_and_settlements(project, engine):
     seen = set()
-    examples = 25 if engine == "sqlite" else 6
+    examples = 20 if engine == "sqlite" else 6
     run_state_machine_as_test(
         lambda: Calls(project, seen),
         settings=settings(
             max_examples=examples, stateful_step_count=50, derandomize=True, database=None, deadline=None
         ),
     )
-    assert seen >= {"RUNS", "PENDING"}
-    print(seen)
+    assert seen >= {"RUNS", "PENDING", "OUTCOME_UNKNOWN"}
     assert project.record.verify()["ok"]
