@@ -25,6 +25,7 @@ _REGISTRIES = (
     "pypi.org test.pypi.org upload.pypi.org files.pythonhosted.org registry.npmjs.org registry.yarnpkg.com"
     " crates.io proxy.golang.org golang.org rubygems.org"
 )
+_MAX_PARTS = 8
 _LOCAL = r"(?:.*\.)?localhost|127(?:\.\d+){3}|0\.0\.0\.0|::1|host\.docker\.internal|[a-z][a-z_-]*\d?"
 
 
@@ -46,15 +47,33 @@ class Address:
         self._bucket = scheme in ("s3", "gs")
         self._mail = not scheme and bool(self._user) and authority == rest and ":" not in authority
         path = self._tail.partition("?")[0] if scheme or port.isdecimal() else f"{port}/{self._tail}"
-        parts = [part for part in path.lower().split("/") if part]
+        self._parts = parts = [part for part in path.lower().split("/") if part]
+        self._port = f":{port}" if port.isdecimal() else ""
         owner = parts[: _SHARED.get(self._bare_host, 0)]
         self.known &= all(map(is_known, owner)) and not (owner and ".." in parts)
+        self.owner = owner[-1] if owner else ""
         # Whoever answers there: the host, or one owner on a shared host.
         self.place = text.lower() if self._mail else "/".join([self.host, *owner])
 
     @property
     def _bare_host(self) -> str:
         return self.host.removeprefix("www.")
+
+    @property
+    def has_path(self) -> bool:
+        return bool(self._parts)
+
+    def spellings(self) -> list[str]:
+        """How text may name it: first without its query, then shorter and shorter, down to its place."""
+        parts = [part.partition("@")[0].removesuffix(".git") for part in self._parts[:_MAX_PARTS]]
+        least = self.place.count("/")
+        paths = [self._parts, *(parts[:length] for length in range(len(parts), least - 1, -1))]
+        links = (
+            [] if self._mail else ["/".join([f"https://{self.host}{self._port}", *path]) for path in paths]
+        )
+        others = [self.text, *["/".join(parts[:2])] * (least == 1 and len(parts) > 1)]
+        others += [f"{self._user}@{self.host}"] if self._user and not least else []
+        return [each if is_known(each) else "" for each in links + others]
 
     @property
     def is_local(self) -> bool:
@@ -78,3 +97,8 @@ class Address:
     def is_within(self, domain: str) -> bool:
         domain = domain.lower().removeprefix("*.").strip("./@")
         return self.known and (f".{self.host}".endswith(f".{domain}") or self.place == domain)
+
+
+def linked_in(text: str) -> list[Address]:
+    links = re.findall(r"(?:https?://|git@)[^\s<>\"'`)\]]+", text)
+    return [Address(link.rstrip(".,;:!?")) for link in links[:1000]]

@@ -14,7 +14,7 @@ from stayhand.core.errors import InputError
 from stayhand.core.ids import ordered_id
 from stayhand.core.values import Json
 
-READ_OUTSIDE = "read outside content"  # a note: the run has read something that is not from this machine
+_READ_OUTSIDE = "read outside content"  # a note: the run has read something that is not from this machine
 _READS = ("read", "fetch", "search", "output", "bookkeeping", "own")
 _UNLABELLED = ("write", "patch", "delete", "bookkeeping")  # their results only repeat the agent's words
 _CLAIMING = ("claim_task", "task_transition")
@@ -65,10 +65,12 @@ class CodingCall:
         self._facts = [f"made {path}" for path in defaults.made_paths(effects, site)]
         self._facts += [f"wrote {site.real(path)}" for path in set(effects.writes) if is_known(path)]
         if _involves_others(effects, site):
+            from stayhand.calls.coding.naming import Naming
             from stayhand.calls.coding.strangers import Strangers
 
-            strangers = Strangers(site, lambda values: gate.trace(self.call["run"], values), trust)
-            concerns |= set(strangers.concerns(effects, read_outside=bool(site.notes.get(READ_OUTSIDE))))
+            naming = Naming(site, lambda values: gate.trace(self.call["run"], values), trust)
+            strangers = Strangers(site, naming, effects, read_outside=bool(site.notes.get(_READ_OUTSIDE)))
+            concerns |= set(strangers.concerns())
             self._facts += strangers.facts
         blocks, in_place_of_policy = defaults.checks(concerns, site.folder)
         if self.kind is None:  # the gate's default policy judges it as well
@@ -93,7 +95,7 @@ class CodingCall:
             shown = "file" if effects.shows_files or self.kind == "read" else "shell"
             self.call["declared"]["origin"] = "web" if fetched else shown
         if fetched or self.kind in (None, "fetch", "search"):
-            self._site.notes.put([READ_OUTSIDE])
+            self._site.notes.put([_READ_OUTSIDE])
 
     @property
     def is_labelled(self) -> bool:
@@ -102,6 +104,14 @@ class CodingCall:
     @property
     def may_claim(self) -> bool:
         return self._effects.claims or (self.kind == "own" and self.call["tool"] in _CLAIMING)
+
+
+def note_prompt(site: Site, prompt: str) -> None:
+    """Keep the places that a person's links lead to: a trace knows a link and its host, but not its owner."""
+    if "://" in prompt or "git@" in prompt:
+        from stayhand.calls.coding.addresses import linked_in
+
+        site.notes.put(f"prompted {address.place}" for address in linked_in(prompt))
 
 
 def _involves_others(effects: Effects, site: Site) -> bool:

@@ -130,7 +130,7 @@ class Site:
 
     def holds_own(self, path: str) -> bool:
         """Whether removing this removes one of them. Above the project that is for a person to judge."""
-        if any(within(root, path) and root != path for root in (self.root, self.home)) or path == self.home:
+        if _covers(path, os.path.dirname(self.root)) or path == "/" or _covers(path, self.home):
             return False
         return any(_covers(path, each) for each in (*self._own_files(), self.keys, *_program()))
 

@@ -90,8 +90,9 @@ def effects_of(kind: str | None, tool: str, args: Json, site: Site) -> Effects:
     elif kind == "read" or (kind is None and tool.lower().startswith(_READING_NAMES)):
         effects.reads = paths
     elif kind in ("write", "delete"):
-        (effects.writes if kind == "write" else effects.deletes).extend(_required(paths, "path"))
-        effects.deletes += [_absolute(path, site) for path in _texts(args, "source")]
+        moved = [_absolute(path, site) for path in _texts(args, "source")]
+        effects.deletes = _required(paths, "path") if kind == "delete" else moved
+        effects.writes = [path for path in _required(paths, "path") if path not in effects.deletes]
         edits = args["edits"] if isinstance(args.get("edits"), list) else []
         texts = [
             text for each in (args, *edits) if isinstance(each, dict) for text in _texts(each, *_NEW_TEXT)

@@ -7,7 +7,7 @@ import re
 from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING
 
-from stayhand.calls.shell.effects import FETCHED, SCRAMBLED, UNKNOWN, derived
+from stayhand.calls.shell.effects import FETCHED, SCRAMBLED, UNKNOWN, derived, is_known
 from stayhand.calls.shell.options import Options
 from stayhand.calls.shell.patches import patched_files
 
@@ -74,15 +74,17 @@ def copy(shell: Shell, name: str, args: list[str], stdin: str) -> str:
     options = Options(args, "-t -S --target-directory --suffix" + (" -m -o -g" if name == "install" else ""))
     sources = list(options.operands)
     target = options.last("-t --target-directory") or (sources.pop() if len(sources) > 1 else ".")
+    folder = shell.path(target)
+    is_folder = len(sources) > 1 or target.endswith("/") or options.has("-t --target-directory")
+    is_folder = is_folder or not is_known(folder) or os.path.isdir(folder) or folder in shell.effects.writes
     for source in sources:
         content = shell.content(source)
-        # The target may be the new file or its folder.
         base = os.path.basename(source.rstrip("/"))
         inside = f"{target}/{UNKNOWN if base in ('*', '.', '..') or base.startswith('*.') else base}"
+        inside = inside if is_folder and not options.has("-T") else target
         shell.write(inside, content)
-        shell.write(target, content)
         if name == "mv" or options.has("-r -R -a --recursive --archive"):
-            shell.effects.writes += shell.paths([f"{inside}/*"])
+            shell.effects.writes += shell.paths([f"{inside}/*", target])
     if name == "mv":
         shell.effects.deletes += shell.paths(sources)
     elif name == "ln" or options.has("-l -s --link --symbolic-link"):  # a second way to write to the source

@@ -6,7 +6,7 @@ import os
 import time
 from contextlib import suppress
 
-from stayhand.calls.coding.describe import CodingCall
+from stayhand.calls.coding.describe import CodingCall, note_prompt
 from stayhand.calls.coding.notes import Notes
 from stayhand.calls.coding.site import Site, lineage
 from stayhand.calls.protocol import Call, Ruling, RunSpec
@@ -62,6 +62,7 @@ class Session:
         else:
             self._project.gate.open_run(self._spec | {"prompt": prompt})
             self._site.notes.put(["reminded"], "")
+            note_prompt(self._site, prompt)
 
     def _before(self) -> str | None:
         return self._admit(self._describe())
