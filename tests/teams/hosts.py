@@ -6,8 +6,8 @@ import subprocess
 from pathlib import Path
 from unittest.mock import patch
 
+from bench.report import STAYHAND
 from stayhand import Project
-from tests.support import ROOT, STAYHAND
 
 
 class Serve:
@@ -53,7 +53,6 @@ class Machine:
         self.folder.mkdir(parents=True)
         self.env = {name: value for name, value in os.environ.items() if not name.startswith("STAYHAND_")}
         self.env |= {"STAYHAND_HOME": str(top / "home"), "STAYHAND_URL": url, "STAYHAND_TOKEN": token}
-        self.env["PYTHONPATH"] = str(ROOT)
         self.there = {"cwd": self.folder, "env": self.env}  # for a child process
 
     def project(self) -> Project:

@@ -1,0 +1,28 @@
+"""`python -m bench.soak [--quick] [ENGINE]`. Its exit status is 1 if any promise was broken."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+
+from bench.report import show
+from bench.soak import run
+
+ENGINES = ("sqlite", "postgres")
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m bench.soak")
+    parser.add_argument("engine", nargs="?", choices=ENGINES, help="default: both")
+    parser.add_argument("--quick", action="store_true", help=f"{run.QUICK.steps:,} steps, as the tests do")
+    options = parser.parse_args()
+    broken = False
+    for engine in [options.engine] if options.engine else ENGINES:
+        figures = run.figures(engine, run.QUICK if options.quick else run.FULL)
+        show(figures)
+        broken |= any(map(run.missed, figures))
+    return int(broken)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
