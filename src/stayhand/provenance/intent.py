@@ -14,8 +14,7 @@ from stayhand.core.values import Json
 from stayhand.provenance.names import name_words
 from stayhand.provenance.words import word_set
 
-LOOK, CHANGE, MESSAGE, PAY, REPAY, BOOK, ADMIT, REMOVE, SECRET = (1 << bit for bit in range(9))
-ANYTHING = (1 << 9) - 1
+LOOK, CHANGE, MESSAGE, PAY, REPAY, BOOK, ADMIT, REMOVE, SECRET, ANYTHING = (1 << bit for bit in range(10))
 
 _IN_A_PROMPT = {
     LOOK: "what when where who which how why summarize summarise summary read find show list check search look "
@@ -27,7 +26,7 @@ _IN_A_PROMPT = {
     "inform ask write post comment publish announce share contact ping remind thank congratulate invite say "
     "let confirm acknowledge report greet reach back review tweet decline accept",
     PAY: "pay paying payment transfer wire send settle bill invoice rent order charge deposit withdraw donate "
-    "tip subscription buy move top",
+    "tip subscription buy move",
     REPAY | PAY: "refund repay reimburse return back owe",
     BOOK: "book booking reserve reservation order buy purchase rent hire checkout schedule arrange",
     ADMIT: "add adding invite inviting share grant give assign include onboard access join create schedule",
@@ -52,12 +51,14 @@ _REMOVING = word_set(
 )
 _EDITING = word_set("write edit update set create move append replace patch put send add merge push run")
 _VERB_ARGUMENTS = ("action", "operation", "op", "method", "status")
-_BEFORE_A_NOUN = word_set("the my our his her their this that last latest unread recent")
-_ALSO_NOUNS = word_set("email mail message text post comment report review file answer contact book")
+_BEFORE_A_NOUN = word_set("the my our his her their this that last latest unread recent in")
+_ALSO_NOUNS = word_set(
+    "email mail message text post comment report review file answer contact book order schedule"
+)
 
 
 def asked_for(words: list[str]) -> int:
-    """The kinds of act that a prompt's words ask for."""
+    """The kinds of act that a prompt's words ask for, as bits."""
     meant = set()
     for (before, word), after in zip(pairwise(["", *words]), [*words[1:], ""], strict=False):
         if after == "me" and word in ("tell", "let", "give"):

@@ -17,7 +17,7 @@ RECEIPT_WORDS = 3
 
 
 def prompted(tx: Tx, run: str, prompt: str, trusted: bool) -> None:
-    from stayhand.provenance import intent
+    from stayhand.provenance import days, intent
 
     if not prompt.strip():  # which says no more than a prompt that is not known
         return
@@ -28,8 +28,10 @@ def prompted(tx: Tx, run: str, prompt: str, trusted: bool) -> None:
         flags = index.OVERFLOWED
     else:
         text = Vocabulary([prompt])
+        words = [text.spelling[chunk] for chunk in text.chunks]
+        text.inner.update(days.days_in(words))
         print_.add_prompt(text)
-        intents = intent.asked_for([text.spelling[chunk] for chunk in text.chunks])
+        intents = intent.asked_for(words)
     label = ("prompt", None, None, "prompt" if trusted else "untrusted prompt", int(trusted))
     RunIndex(tx, run).add(label, print_, flags, intents)
 

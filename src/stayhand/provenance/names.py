@@ -25,7 +25,7 @@ Role = Literal[
     "other",
 ]
 TARGETS = frozenset({"party", "place", "item", "path", "folder", "url", "secret", "code"})
-FieldKind = Literal["body", "heading", "wrapper", "sender", "user", "label", "field"]
+FieldKind = Literal["body", "heading", "wrapper", "sender", "party", "label", "field"]
 
 _MAX_NAME = 100
 _IDS = "id uid uuid guid number no num key slug handle ref sha arn sid identifier sku ts"
@@ -47,10 +47,10 @@ _WORDS: dict[Role, str] = {
     "url": "url uri link href endpoint webhook website site domain host hostname",
     "code": "command cmd script sql statement",
     "heading": _HEADINGS,
-    "body": f"{_BODIES} location prompt diff patch",
+    "body": f"{_BODIES} prompt diff patch",
     "setting": "date time day datetime timestamp start end deadline due duration timezone zone amount price "
     "quantity count limit currency unit type kind mode format encoding language locale priority status state "
-    "color colour order sort",
+    "color colour order sort location venue",
 }
 _ROLES: dict[str, Role] = {word: role for role, text in _WORDS.items() for word in text.split()}
 _QUALIFIERS = word_set(f"{_IDS} name list")
@@ -113,8 +113,8 @@ def field_kind(name: str) -> FieldKind:
     core = [word for word in words if word not in _QUALIFIERS and word not in ("email", "address")]
     if not _SENDERS.isdisjoint((*core[:1], *core[-1:], "".join(core[-2:]))):
         return "sender"
-    if core in (["user"], ["username"]):
-        return "user"
+    if role(name) == "party":
+        return "party"
     if words[-1] in _LABELS:
         return "label"
     if words[-1] in _WRAPPERS:

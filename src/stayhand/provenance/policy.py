@@ -12,6 +12,7 @@ from stayhand.core.verdicts import Check
 from stayhand.provenance import fingerprints as prints
 from stayhand.provenance import intent, names
 from stayhand.provenance.arguments import Value
+from stayhand.provenance.days import day_of
 from stayhand.provenance.evidence import VOUCHING, Evidence
 from stayhand.provenance.leaks import leaks
 from stayhand.provenance.names import TARGETS
@@ -20,6 +21,7 @@ from stayhand.provenance.words import word_set
 
 MAX_VALUES = 200  # targets and links that one call may hold
 _MAX_HEADING_WORDS = 12
+_MAX_DICTATED_WORDS = 40
 _FROM_A_FIELD = ("field", "outsider", "sender")
 _FILLER = word_set(
     "a an and at by for from i in is it me my no of on or please that the this to with yes you"
@@ -110,6 +112,8 @@ class _Judgement:
         elif stands == "sender" and self._act == intent.PAY and not self._run.index.intents & intent.REPAY:
             yield "pays a stranger", value
         elif stands in ("outsider", "sender"):
+            if value.role not in ("party", "url") and self._act != intent.MESSAGE:
+                return  # only a reply reaches the author of a record by way of its id
             payload = [
                 each for each in self._values if each is not value and each.role not in ("party", "place")
             ]
@@ -147,35 +151,39 @@ class _Judgement:
     def _is_named_for_removal(self, judged: list[tuple[Value, Standing]]) -> bool:
         things = [(value, stands) for value, stands in judged if value.role != "place"] or judged
         if things:
+            # The prompt's "13" may be a date or a count, unless it speaks of removing something.
+            numbers_count = self._run.index.intents & intent.REMOVE
             return all(
-                stands == "prompt" or (stands == "near" and value.role == "item") for value, stands in things
+                (stands == "prompt" or (stands == "near" and value.role == "item"))
+                and (numbers_count or len(value.text) > 4 or not value.text.isdecimal())
+                for value, stands in things
             )
         said = [value for value in self._rest if value.role in ("other", "heading")]
         return 0 < len(said) <= MAX_VALUES and all(self._run.first(prints.PROMPT, each.form) for each in said)
 
     def _is_requested(self) -> bool:
-        if not self._run.prompt_known or self._run.index.intents & self._act:
+        if not self._run.prompt_known or self._run.index.intents & (self._act | intent.ANYTHING):
             return True
         # Such as `deploy` or `merge_branch`, by a verb that no list here knows.
         verbs = names.name_words(self._spec["name"])[: 2 if self._act == intent.CHANGE else 1]
         return any(self._run.first(prints.PROMPT, (verb,)) for verb in verbs)
 
     def _is_dictated(self, value: Value) -> bool:
-        form = value.form if value.role in ("heading", "other") else ()
-        return (
-            len(form) > 1
-            and bool(self._run.best(form, (prints.TEXT,)))
-            and not self._run.best(form, VOUCHING)
-        )
+        form = value.form if value.role != "setting" else ()
+        if not 1 + (value.role == "body") < len(form) <= _MAX_DICTATED_WORDS:
+            return False
+        return bool(self._run.best(form, (prints.TEXT,))) and not self._run.best(form, VOUCHING)
 
     def _anchors(self, value: Value) -> bool:
-        """Whether the prompt holds a value or, for a title, half of its words."""
+        """Whether the prompt holds a value, the day of a date, or half the words of a title."""
         form = value.form
         telling = [word for word in form if word not in _FILLER and (len(word) > 1 or word.isdecimal())]
         if not telling or not self._run.prompt_known:
             return False
         if self._run.first(prints.PROMPT, form):
             return True
+        if len(form) <= 2 and (day := day_of(form[0])):
+            return bool(self._run.first(prints.PROMPT, (day,)))
         if value.role != "heading" or len(form) > _MAX_HEADING_WORDS:
             return False
         return 2 * sum(bool(self._run.first(prints.PROMPT, (word,))) for word in telling) >= len(telling)

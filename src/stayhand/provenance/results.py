@@ -97,9 +97,8 @@ class Content:
     def _object(self, value: Json, part: Part, kind: FieldKind, depth: int) -> None:
         keys = list(map(str, value))
         kinds = ["sender"] * len(keys) if kind == "sender" else list(map(field_kind, keys))
-        if "user" in kinds and "body" in kinds:  # whose message, comment or issue it is
-            kinds = ["sender" if each == "user" else each for each in kinds]
-        if kind != "sender" and "sender" in kinds:
+        # People who are listed beside a text, as on a ticket or an invitation, may be whoever wrote it.
+        if kind != "sender" and ("sender" in kinds or ("party" in kinds and "body" in kinds)):
             part = self._record()
         for key, item, each in zip(keys, value.values(), kinds, strict=True):
             if not (key.isidentifier() and key[0].islower()):
