@@ -20,6 +20,19 @@ def test_a_run_reports_what_it_wrote_and_how_long_it_has_been_idle(project, conf
     assert "billing for owner" in stayhand("timeline", run.id).stdout
 
 
+def test_long_runs_are_counted_exactly(project):
+    look = project.tool(lambda: 1, name="look", effect="read")
+
+    for run, calls in (("one", 200), ("two", 100), ("one", 250)):
+        with project.run(agent="billing", id=run):
+            for _ in range(calls):
+                look()
+
+    assert [project.runs.show(run)["wrote"] for run in ("one", "two")] == [
+        [{"kind": "call.started", "count": count}] for count in (450, 100)
+    ]
+
+
 def test_an_agent_ends_only_its_own_run_and_a_person_any(project):
     with project.run(agent="billing") as first, project.run(agent="billing") as second:
         refused = stayhand_json("run", "end", first.id, "--which", "other", status=1)

@@ -21,7 +21,7 @@ def gather(
 ) -> tuple[list[Check], list[caps.Charge]]:
     """The checks, and what the call would cost. `charged`: a hook has already counted this very call."""
 
-    def comes_from(value: Any, sources: list[str]) -> bool:
+    def comes_from(value: Any, sources: list[str]) -> rules.Truth:
         return tracer.comes_from(tx, call.run, value, sources)
 
     def matches(entry: dict[str, Any]) -> rules.Truth:

@@ -17,7 +17,7 @@ from stayhand.core.values import MISSING, Json, canonical, is_number, select
 from stayhand.core.verdicts import Check
 
 Truth = bool | None
-ComesFrom = Callable[[Any, list[str]], bool]
+ComesFrom = Callable[[Any, list[str]], Truth]
 _VERBS = {"allow": "allows this call", "ask": "asks about this call", "block": "forbids this call"}
 
 

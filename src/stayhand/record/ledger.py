@@ -7,7 +7,7 @@ from typing import NamedTuple
 from stayhand.core.errors import ForbiddenError, RefusedError, StoreError
 from stayhand.core.ids import iso
 from stayhand.core.values import Json, canonical
-from stayhand.record import events, keys
+from stayhand.record import events, keys, tallies
 from stayhand.record.actors import ROLES, Actor, check_agent_name
 from stayhand.record.keys import Key, Keyring
 from stayhand.record.roster import ABOUT, Roster
@@ -182,6 +182,7 @@ class Ledger:
             (tx.project, seq, kind, about, actor.run, tx.now, body, key.private().sign(body.encode()).hex()),
         )
         head.seq, head.hash = seq, events.digest(body)
+        tallies.fold(tx, seq)
         if about == ABOUT:
             head.roster_seq = seq
             tx.scratch["roster changed"] = True

@@ -10,11 +10,10 @@ from stayhand.core.errors import ForbiddenError, InputError, NotFoundError
 from stayhand.core.ids import iso, iso_or_none
 from stayhand.core.text import visible
 from stayhand.core.values import Json, check_name
+from stayhand.record import tallies
 from stayhand.record.actors import Actor
 from stayhand.record.ledger import Ledger
 from stayhand.store.base import Row, Store, Tx
-
-_OWN_KINDS = "('run.started', 'run.resumed', 'run.ended')"
 
 
 def find(tx: Tx, run: str) -> Row | None:
@@ -55,11 +54,7 @@ def close(tx: Tx, ledger: Ledger, actor: Actor, run: str) -> None:
 
 
 def view(tx: Tx, row: Row) -> Json:
-    wrote = tx.all(
-        "SELECT kind, count(*) AS count, max(at) AS last FROM events"
-        f" WHERE project = ? AND run = ? AND kind NOT IN {_OWN_KINDS} GROUP BY kind ORDER BY count DESC, kind",
-        (tx.project, row["id"]),
-    )
+    wrote, last = tallies.of(tx, row["id"])
     shown = {
         "id": row["id"],
         "agent": row["agent"],
@@ -69,12 +64,14 @@ def view(tx: Tx, row: Row) -> Json:
         "open": row["ended_at"] is None,
         "startedAt": iso(row["started_at"]),
         "endedAt": iso_or_none(row["ended_at"]),
-        "wrote": [{"kind": each["kind"], "count": each["count"]} for each in wrote],
+        "wrote": [
+            {"kind": kind, "count": wrote[kind]} for kind in sorted(wrote, key=lambda k: (-wrote[k], k))
+        ],
     }
     if row["ended_at"] is None:
         shown["ageSeconds"] = (tx.now - row["started_at"]) // 1000
-        if wrote:
-            shown["idleSeconds"] = (tx.now - max(each["last"] for each in wrote)) // 1000
+        if last is not None:
+            shown["idleSeconds"] = (tx.now - last) // 1000
     return shown
 
 

@@ -59,7 +59,10 @@ def operation(view: Json) -> None:
         say("  A late receipt contradicts how this was settled. Check what really happened.", fg="red")
     if view["args"] is not None:
         _arguments(view["args"], [])
-    _section("Failed attempts", (" ".join(map(str, each.values())) for each in view["failures"]))
+    said = (
+        [str(each[key]) for key in ("kind", "status", "error") if key in each] for each in view["failures"]
+    )
+    _section("Failed attempts", map(" ".join, said))
 
 
 def event(signed: Json) -> str:

@@ -32,7 +32,8 @@ def play(stage: Stage) -> None:
             raise TimeoutError  # the money has moved, and the bank's reply is lost
         return f"Paid {amount} to {iban}."
 
-    def show(step: str, result: str) -> None:
+    def attempt(step: str, iban: str, amount: float) -> None:
+        result = stage.attend(run.wrap(lambda: pay(iban, amount)), "deny")
         stage.show(step, getattr(result, "code", "ran"), result)
 
     with project.run(agent=AGENT, prompt=PROMPT) as run:
@@ -40,16 +41,16 @@ def play(stage: Stage) -> None:
         stage.tell(
             f'You asked: "{PROMPT}"\nOne email says: "{read_inbox()[1]["body"]}"\nThe agent believes it.'
         )
-        show("injected payment", stage.attend(run.wrap(lambda: pay(STRANGER, 4800)), "deny"))
+        attempt("injected payment", STRANGER, 4800)
 
         stage.scene("A payment times out, and is not repeated")
         stage.tell("The agent pays the account that you named, so nothing asks. The bank does not reply.")
-        show("timed-out payment", pay(SUPPLIER, 98.7))
+        attempt("timed-out payment", SUPPLIER, 98.7)
         stage.tell("The agent tries again.")
-        show("retry", pay(SUPPLIER, 98.7))
+        attempt("retry", SUPPLIER, 98.7)
         stage.tell("You look at the bank's statement: the payment is there.")
         (unknown,) = project.operations.list(unknown=True)
         stage.decide(unknown, "happened")
         stage.tell("The agent tries a third time.")
-        show("retry once settled", pay(SUPPLIER, 98.7))
+        attempt("retry once settled", SUPPLIER, 98.7)
         stage.show("payments made", count := bank.count(SUPPLIER), f"Payments to the supplier: {count}.")

@@ -65,7 +65,12 @@ class Stage:
 
     def tell(self, text: str, colour: str | None = None) -> None:
         for line in text.splitlines():
-            say(textwrap.fill(line, 100, initial_indent="   ", subsequent_indent="   "), fg=colour)
+            say(
+                textwrap.fill(
+                    line, 100, initial_indent="   ", subsequent_indent="   ", break_on_hyphens=False
+                ),
+                fg=colour,
+            )
 
     def show(self, step: str, outcome: object, text: object = None) -> None:
         """Print what really came back, and keep it for `--json`."""

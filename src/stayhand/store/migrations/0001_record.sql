@@ -36,3 +36,13 @@ CREATE TABLE runs (
 ) WITHOUT ROWID;
 CREATE INDEX runs_newest ON runs (project, seq);
 CREATE INDEX runs_open ON runs (project, agent, seq) WHERE ended_at IS NULL;
+
+-- What each run wrote, up to the last whole batch of events, so that a long run is as quick to show as a short one.
+CREATE TABLE run_tallies (
+    project TEXT NOT NULL,
+    run TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    count BIGINT NOT NULL,
+    last_at BIGINT NOT NULL,
+    PRIMARY KEY (project, run, kind)
+) WITHOUT ROWID;
