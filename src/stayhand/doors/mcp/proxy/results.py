@@ -46,13 +46,18 @@ def readable(message: Json) -> Any:
     said, whole = list(texts(result)), body(result)
     if isinstance(whole, str) and len(said) <= 1:
         return whole
-    values = [wire.parse_lenient(text) if text.lstrip()[:1] in ("{", "[") else None for text in said]
+    # Not a list of strings, each of which would be taken for a field.
+    blocks = {"content": [{"type": "text", "text": text} for text in said]}
     if isinstance(whole, str):
-        return whole if None in values else values
-    echoes = [whole, *(whole.values() if isinstance(whole, dict) else ())]
-    if values in echoes or said in echoes or (len(values) == 1 and values[0] in echoes):
-        return whole
-    return [whole, *said]
+        return blocks
+    return whole if _only_repeats(said, whole) else {**blocks, "structuredContent": whole}
+
+
+def _only_repeats(said: list[str], structure: object) -> bool:
+    """SDKs write a structure out as text too: in one block, or a block for each item of its list."""
+    values = [wire.parse_lenient(text) if text.lstrip()[:1] in ("{", "[") else text for text in said]
+    forms = [structure, *(structure.values() if isinstance(structure, dict) else ())]
+    return not said or values in forms or (len(said) == 1 and values != said and values[0] in forms)
 
 
 def fault_in(reply: Reply, spec: ToolSpec, args: Json) -> Fault | None:
