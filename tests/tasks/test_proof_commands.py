@@ -180,7 +180,7 @@ def test_the_claims_worktree_is_proven_with_the_main_checkouts_interpreter(proje
         '#!/bin/sh\ncase "$PYTHONPATH" in "$PWD"/src:*) test -f fixed;; *) false;; esac\n'
     )
     (tools / "check").chmod(0o755)
-    git(repo, "worktree", "add", worktree := tmp_path / "work tree")
+    git(repo, "worktree", "add", "--detach", worktree := tmp_path / "work tree")
     id = add(project, proof="check")
     with Project(worktree) as there:
         assert there.tasks.claim(actor=BOT)["worktree"] == str(worktree)

@@ -10,6 +10,7 @@ from tests.tasks.support import BOT, add, commit, on_sqlite, refused, state_of, 
 @pytest.fixture(autouse=True)
 def interpreter(monkeypatch):
     monkeypatch.setenv("VIRTUAL_ENV", sys.prefix)
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
 
 
 def replace(path, old, new):

@@ -175,12 +175,10 @@ class Tasks:
         try:
             return self._board.move(id, action, site=self._site(id, action, said["actor"]), **said)
         except RefusedError as refusal:
-            if (
-                refusal.code != "PROOF_REQUIRED"
-                or self._board.proof_terms(id, actor=said["actor"])["withheld"]
-            ):
+            if refusal.code != "PROOF_REQUIRED":
                 raise
-        verification = self.prove(id, watch=watch, actor=said["actor"])
+        actor = said["actor"]
+        verification = self._with_a_person(id, actor) or self.prove(id, watch=watch, actor=actor)
         if verification["decision"] != "passed" and not verification["acceptedBy"]:
             from stayhand.tasks.proofs.evidence import explain
 

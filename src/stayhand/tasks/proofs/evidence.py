@@ -154,7 +154,7 @@ def record(desk: Desk, tx: Tx, actor: Actor, task: Task, outcome: Json, *, repor
         task = desk.commit(tx, actor, task, repinned, "task.rebased", moved)
     request, asked = _ask(desk, tx, actor, task, outcome)
     id = short_id("ver")
-    texts = (outcome["reason"], canonical(outcome["nextSteps"]), canonical(outcome["report"]))
+    texts = (outcome["reason"], canonical(outcome["nextSteps"]), json.dumps(outcome["report"]))
     data = {
         "verification": id,
         "proof": VERIFY if task.proof == VERIFY else "command",
@@ -194,7 +194,7 @@ def _check(outcome: object) -> None:
     check_name(outcome["tree"], "tree's hash")
     for said in (outcome["reason"], *outcome["nextSteps"]):
         fields.text(said, "proof's reason")
-    if len(canonical(outcome)) > MAX_REPORT:
+    if len(json.dumps(outcome)) > MAX_REPORT:
         raise InputError(
             "TOO_LARGE", f"The proof's report is over {MAX_REPORT:,} characters. Split the patch."
         )

@@ -60,6 +60,7 @@ def run(task: Json, site: Json, watch: Watch) -> Json:
 def _outcome(decision: str, reason: str, steps: list[str], report: Json, diff: str | None = None) -> Json:
     """`diff` is given when a person could accept the patch as it is."""
     reason, *steps = (visible(said[:5000], keep="\n") for said in (reason, *steps[:50]))
+    diff = diff and diff.encode(errors="backslashreplace").decode()
     return {"decision": decision, "reason": reason, "nextSteps": steps, "report": report, "diff": diff}
 
 

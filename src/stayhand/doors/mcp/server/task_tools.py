@@ -1,11 +1,7 @@
 """The tools for tasks. Their arguments are camelCase, as JSON is everywhere else."""
 
-import threading
-from collections.abc import Callable
-from contextlib import suppress
 from typing import Annotated
 
-import anyio
 from mcp.server.mcpserver import Context, MCPServer, Resolve
 from mcp_types import CallToolResult, ListRootsResult
 from pydantic import Field
@@ -14,8 +10,8 @@ from stayhand.core.values import Json
 from stayhand.doors.mcp.server import hints, replies
 from stayhand.doors.mcp.server.connection import Connection
 from stayhand.doors.mcp.server.replies import reply
+from stayhand.doors.mcp.server.watching import watched
 from stayhand.tasks import workspace
-from stayhand.tasks.proofs.runner import Watch
 from stayhand.tasks.workflow import ACTIONS
 
 Id = Annotated[str, Field(description="The task's id.")]
@@ -101,7 +97,7 @@ def register_writes(server: MCPServer, connection: Connection) -> None:
     ) -> Annotated[CallToolResult, replies.Task]:
         """Move a task. Completing it runs its proof, if it has one, which may take minutes."""
         actor = connection.actor(ctx)
-        return await _watched(
+        return await watched(
             ctx,
             lambda watch: workspace.holding(connection.workspace(roots), id, actor).tasks.move(
                 id, action, note=note, reason=reason, feedback=feedback, watch=watch, actor=actor
@@ -187,21 +183,3 @@ def register_reads(server: MCPServer, connection: Connection) -> None:
         """List the signed events about an id, oldest first."""
         page: Json = {"after": after, "limit": limit, "actor": connection.actor(ctx)}
         return reply(lambda: {"events": workspace.timeline(connection.workspace(roots), id, **page)})
-
-
-async def _watched(ctx: Context, act: Callable[[Watch], Json]) -> CallToolResult:
-    """Act on a thread, passing a proof's progress to the client, and stopping the proof if the client gives up."""
-    cancel, reported = threading.Event(), [-1.0]
-
-    def progress(done: float, message: str) -> None:
-        if done > reported[0]:  # the protocol wants it to rise
-            reported[0] = done
-            with suppress(Exception):  # a client that has gone must not decide the proof
-                anyio.from_thread.run(ctx.report_progress, done, 1, message)
-
-    try:
-        return await anyio.to_thread.run_sync(
-            reply, lambda: act(Watch(progress, cancel)), abandon_on_cancel=True
-        )
-    finally:
-        cancel.set()
