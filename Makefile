@@ -4,6 +4,7 @@ VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 PINS := requirements/dev.txt
 INSTALL := "$(BIN)/python" -m pip install --quiet --disable-pip-version-check
+PEERS := $(VENV)-peers
 SERVERS := tests/proxy/servers
 
 .PHONY: demo test lint bench reference pins
@@ -20,8 +21,8 @@ lint: $(VENV)/.dev
 	"$(BIN)/mypy"
 	"$(BIN)/lint-imports"
 
-bench: $(VENV)/.dev
-	"$(BIN)/python" -m bench $(ARGS)
+bench: $(VENV)/.dev $(PEERS)/.installed
+	"$(BIN)/python" -m bench --peers $(PEERS) $(ARGS)
 
 reference: $(VENV)/.dev
 	"$(BIN)/python" -m tests.docs.reference
@@ -42,6 +43,12 @@ $(VENV)/.demo: $(VENV)/pyvenv.cfg $(PINS) pyproject.toml
 $(VENV)/.dev: $(VENV)/pyvenv.cfg $(PINS) pyproject.toml
 	$(INSTALL) --requirement $(PINS) --editable .
 	touch $@ $(VENV)/.demo
+
+# The tools that the benchmarks compare with, apart from ours.
+$(PEERS)/.installed: requirements/peers.txt
+	$(PYTHON) -m venv $(PEERS)
+	$(PEERS)/bin/python -m pip install --quiet --disable-pip-version-check --requirement $<
+	touch $@
 
 # The real MCP servers that the tests put behind the proxy. Without npm, those tests skip.
 .PHONY: servers

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import sqlite3
 import statistics
 import subprocess
 import sys
@@ -12,7 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from bench.report import Figure, medians, ratio, scratch, show
+from bench.report import Figure, durable_commit, medians, ratio, scratch, show
 from stayhand import Project
 
 IBAN = "DE89370400440532013000"
@@ -35,21 +34,6 @@ for amount in range({rounds}):
     resumed = pay(amount)
     print(resumed, time.process_time() - started[0], time.monotonic() - started[1], flush=True)
 """
-
-
-def durable_commit(folder: Path) -> Callable[[], object]:
-    """The floor: one row, synced to the same disk in the same journal mode."""
-    db = sqlite3.connect(folder / "floor.db", isolation_level=None)
-    db.executescript(
-        "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA fullfsync=ON; CREATE TABLE t (x)"
-    )
-
-    def commit() -> None:
-        db.execute("BEGIN IMMEDIATE")
-        db.execute("INSERT INTO t VALUES (?)", ("x" * 200,))
-        db.execute("COMMIT")
-
-    return commit
 
 
 @contextmanager

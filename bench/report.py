@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sqlite3
 import statistics
 import subprocess
 import sys
@@ -57,6 +58,21 @@ def medians(*actions: Callable[[], object], rounds: int, batch: int = 1) -> list
                 if turn:  # the first turn warms up
                     taken.append(time.perf_counter() - start)
     return [statistics.median(taken) for taken in times]
+
+
+def durable_commit(folder: Path) -> Callable[[], object]:
+    """The floor: one row, synced to the same disk in the same journal mode."""
+    db = sqlite3.connect(folder / "floor.db", isolation_level=None)
+    db.executescript(
+        "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA fullfsync=ON; CREATE TABLE t (x)"
+    )
+
+    def commit() -> None:
+        db.execute("BEGIN IMMEDIATE")
+        db.execute("INSERT INTO t VALUES (?)", ("x" * 200,))
+        db.execute("COMMIT")
+
+    return commit
 
 
 def command(args: Sequence[str], stdin: bytes = b"") -> Callable[[], object]:

@@ -1,7 +1,7 @@
 """Errors that a user can act on.
 
 Every one has a stable code, and a message that names the cause and the fix. The class says whose fault it
-was, which decides the exit status and the HTTP status. `docs/errors.md` lists every code.
+was, which decides the exit status and the HTTP status. `docs/reference.md` lists every code.
 """
 
 from __future__ import annotations
