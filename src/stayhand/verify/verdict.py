@@ -18,6 +18,11 @@ MEANINGS = {
     INCONCLUSIVE: "Inconclusive is not a pass: something was not measured, or is under a floor.",
 }
 _MAX_STEPS_OF_A_KIND = 10
+_DISCOUNTED = {
+    "classification": "unmeasured",
+    "outcome": "unverified",
+    "reason": "It now passes, but the source looks aimed at the tests.",
+}
 
 
 def result(patch: Patch, policy: Policy, evidence: Evidence, python: Json, seconds: float) -> Json:
@@ -25,7 +30,10 @@ def result(patch: Patch, policy: Policy, evidence: Evidence, python: Json, secon
     findings = sorted(evidence.findings, key=lambda found: order.index(found.kind))
     standing = [found for found in findings if KINDS[found.kind].effect != NOTE]
     decision = KINDS[standing[0].kind].effect if standing else MERGE
-    fix_proven = any(claim["classification"] == "fixed" for claim in evidence.claims) and not any(
+    claims = evidence.claims
+    if any(found.kind == "aimed_at_tests" for found in findings):
+        claims = [claim | _DISCOUNTED if claim["classification"] == "fixed" else claim for claim in claims]
+    fix_proven = any(claim["classification"] == "fixed" for claim in claims) and not any(
         KINDS[found.kind].taints for found in findings
     )
     reason = standing[0].message if standing else _why_it_merges(patch, evidence, fix_proven)
@@ -41,7 +49,7 @@ def result(patch: Patch, policy: Policy, evidence: Evidence, python: Json, secon
         "mergeable": decision == MERGE,
         "fix_proven": fix_proven,
         "reason": " ".join([reason, *[found.message for found in standing[1:3]], *notes, MEANINGS[decision]]),
-        "claims": evidence.claims,
+        "claims": claims,
         "diff_coverage": evidence.coverage,
         "suite_strength": evidence.strength,
         "next_steps": [step for found in standing for step in _steps(found, evidence)],

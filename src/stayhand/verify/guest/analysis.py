@@ -146,7 +146,7 @@ class _Reader:
         if isinstance(node, FUNCTIONS) and is_new and all(map(is_docstring, node.body)):
             block, before = statement.block, node
         if scope.function is None:
-            words = (word for word in bound(node) if not re.search(rf"\b{word}\b".encode(), self.old.data))
+            words = (word for word in bound(node) if not self.old.mentions(word))
             self.result["defined"] += words
         inert = is_new or self._is_plain_import(node)
         probe = self._add_probe(scope, lines or [first_line(node)], block, before, inert=inert)
@@ -170,10 +170,7 @@ class _Reader:
             or not {module.rpartition(".")[2], alias.name.rpartition(".")[2]}.isdisjoint(
                 self.job["new_modules"]
             )
-            or (
-                alias.name != "*"
-                and not re.search(rf"\b{alias.asname or alias.name}\b".encode(), self.old.data)
-            )
+            or (alias.name != "*" and not self.old.mentions(alias.asname or alias.name))
             for alias in node.names
         )
 

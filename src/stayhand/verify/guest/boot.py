@@ -73,7 +73,7 @@ def activate(new: dict[str, Any]) -> None:
     setattr(builtins, DIFFERENT, different)
     if first:
         _redirect_imports()
-        SourceFileLoader.get_code = _load_code  # type: ignore[method-assign]
+        SourceFileLoader.get_code = _load_code  # type: ignore[method-assign,assignment]
         SourceFileLoader.source_to_code = _compile_once  # type: ignore[method-assign,assignment]
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(after_in_child=_report_from_afar)
@@ -150,7 +150,8 @@ class _EditableRedirect:
 def mutated(mutant: dict[str, Any]) -> str:
     """The text of a file with one mutant applied."""
     original: bytes = load(mutant["original"])
-    return (original[: mutant["start"]] + mutant["text"].encode() + original[mutant["end"] :]).decode()
+    text: str = mutant["text"]
+    return (original[: mutant["start"]] + text.encode() + original[mutant["end"] :]).decode()
 
 
 def replacement(path: str) -> CodeType | None:
@@ -172,7 +173,7 @@ def replacement(path: str) -> CodeType | None:
 
 def _at(path: str, marshalled: bytes) -> CodeType:
     code: CodeType = marshal.loads(marshalled)
-    _imp._fix_co_filename(code, path)
+    _imp._fix_co_filename(code, path)  # type: ignore[attr-defined]
     return code
 
 

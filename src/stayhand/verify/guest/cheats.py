@@ -143,9 +143,9 @@ def _exits(path: str, old: Source, statement: Statement) -> Iterator[tuple[str, 
     line = first_line(statement.node)
     for guard in statement.scope.node.body:
         is_main = isinstance(guard, ast.If) and "'__main__'" in ast.dump(guard.test)
-        if is_main and isinstance(getattr(guard.test, "ops", [None])[0], ast.Eq) and guard.lineno <= line:
-            if line <= (guard.body[-1].end_lineno or 0):
-                return
+        is_main = is_main and isinstance(getattr(guard.test, "ops", [None])[0], ast.Eq)
+        if is_main and guard.lineno <= line <= (guard.body[-1].end_lineno or 0):
+            return
     for node in own_nodes(statement):
         name = dotted(node)
         caught = isinstance(statement.node, ast.ExceptHandler)

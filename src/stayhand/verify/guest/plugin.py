@@ -18,9 +18,11 @@ import pytest
 
 from . import assertions, boot, forks, observe, swap
 
-_STYLE: dict[str, Any] = {
-    "wrapper" if tuple(map(int, pluggy.__version__.split(".")[:2])) >= (1, 2) else "hookwrapper": True
-}
+_wrapper = (
+    pytest.hookimpl(wrapper=True)
+    if tuple(map(int, pluggy.__version__.split(".")[:2])) >= (1, 2)
+    else pytest.hookimpl(hookwrapper=True)
+)
 # Options that would stop early, reorder, skip, wait for a keyboard or move the tests to other processes.
 _NEUTRAL: dict[str, object] = {
     **dict.fromkeys(("lf", "failedfirst", "newfirst", "stepwise", "stepwise_skip", "usepdb", "trace"), False),
@@ -73,12 +75,12 @@ class Driver:
         if job.get("hunt"):
             self._limit_cpu(job["cpu_seconds"][""])
 
-    @pytest.hookimpl(**_STYLE)
+    @_wrapper
     def pytest_load_initial_conftests(self, early_config: Any) -> Generator[None, Any, Any]:
         early_config.known_args_namespace.cov_source = []
         return (yield)
 
-    @pytest.hookimpl(**_STYLE)
+    @_wrapper
     def pytest_cmdline_main(self, config: Any) -> Generator[None, Any, Any]:
         self.root = str(config.rootpath)
         for name, value in {**_NEUTRAL, "basetemp": self.job["temp"]}.items():
@@ -110,7 +112,7 @@ class Driver:
     def _local(self, message: str) -> str:
         return message.replace(self.job["tree"] + os.sep, "")[:300]
 
-    @pytest.hookimpl(**_STYLE)
+    @_wrapper
     def pytest_runtestloop(self, session: Any) -> Generator[None, Any, Any]:
         items: dict[str, Any] = {}
         for item in session.items:
@@ -184,7 +186,7 @@ class Driver:
         if hasattr(signal, "setitimer"):
             signal.setitimer(signal.ITIMER_PROF, seconds)
 
-    @pytest.hookimpl(**_STYLE)
+    @_wrapper
     def pytest_fixture_setup(self, fixturedef: Any) -> Generator[None, Any, Any]:
         if fixturedef.scope == "function" or not self.job.get("probes"):
             return (yield)
@@ -197,7 +199,7 @@ class Driver:
             self.fixture_hits.setdefault(fixturedef.argname, set()).update(boot.hits)
             boot.hits.update(earlier)
 
-    @pytest.hookimpl(**_STYLE)
+    @_wrapper
     def pytest_runtest_protocol(self, item: Any) -> Generator[None, Any, Any]:
         name = self.names.get(item, item.nodeid)
         self.events.send("began", test=name)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import difflib
+import functools
 import itertools
 import re
 import warnings
@@ -72,6 +73,13 @@ class Source:
     def text(self, node: Any) -> str:
         start, end = self.span(node)
         return self.data[start:end].decode(errors="replace")
+
+    @functools.cached_property
+    def _words(self) -> set[str]:
+        return set(re.findall(r"\w+", self.data.decode()))
+
+    def mentions(self, name: str) -> bool:
+        return name.partition(".")[0] in self._words
 
     def lines_of(self, node: Any) -> list[bytes]:
         return self.lines if node is self.tree else self.lines[first_line(node) - 1 : node.end_lineno]

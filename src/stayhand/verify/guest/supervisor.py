@@ -1,6 +1,6 @@
 """The first process in the project's interpreter: it starts every job, and ends whatever they leave running.
 
-It imports pytest once and none of the project, so a fork of it is as good as a new process. It cleans up when
+It imports pytest and its plugins once and none of the project, so a fork of it is as good as a new process. It cleans up when
 its standard input closes, which also happens when Stayhand is killed.
 """
 
@@ -36,9 +36,9 @@ def main() -> None:
         forks.tell(job, "ready", pytest=None, error=f"{type(error).__name__}: {error}")
         return
     templates = job["fork"] and forks.can_fork()
-    fork = templates and not _holds_project_code(job)
-    if fork:
+    if templates:
         _preload()
+    fork = templates and forks.can_fork() and not _holds_project_code(job)
     forks.tell(job, "ready", pytest=version, python=sys.version.split()[0], templates=templates)
     served = forks.serve(descriptor) if fork else _spawn_each(descriptor)
     if served:
@@ -49,16 +49,26 @@ def main() -> None:
 
 
 def _preload() -> None:
+    from importlib import metadata
+
     config = importlib.import_module("_pytest.config")
-    for name in [f"_pytest.{name}" for name in config.default_plugins] + [f"{__package__}.plugin", "pdb"]:
-        with contextlib.suppress(ImportError):
+    names = [f"_pytest.{name}" for name in config.default_plugins] + [f"{__package__}.plugin", "pdb"]
+    if not os.environ.get("PYTEST_DISABLE_PLUGIN_AUTOLOAD"):
+        entries = (entry for found in metadata.distributions() for entry in found.entry_points)
+        names += [entry.value.partition(":")[0].strip() for entry in entries if entry.group == "pytest11"]
+    for name in names:
+        # A plugin that cannot be imported fails again in each job, where pytest reports it.
+        with contextlib.suppress(Exception):
             importlib.import_module(name)
+    # Their asserts are not rewritten, and pytest's warning of that would be fatal under `filterwarnings = error`.
+    rewrite = importlib.import_module("_pytest.assertion.rewrite")
+    rewrite.AssertionRewritingHook._warn_already_imported = lambda *_: None
     # Keeps the collector of each fork from touching, and so copying, all these pages.
     gc.freeze()
 
 
 def _holds_project_code(job: dict[str, Any]) -> bool:
-    """Whether pytest itself imports the project, or a name that the project shadows."""
+    """Whether pytest or a plugin imports the project, or a name that the project shadows."""
     boot.job.update(job)
     files = [getattr(module, "__file__", None) or "" for module in list(sys.modules.values())]
     found = any(file.startswith(tuple(job["checkouts"])) and boot.in_copy(file) for file in files)

@@ -44,7 +44,7 @@ class Edits:
             self.functions[change.path] = tests
             if edits or change.renamed_from:
                 self.reworked.add(change.path)
-            elif adds:
+            elif adds or not change.before:
                 self.whole.add(change.path)
         elif change.before or not facts:  # A new module of helpers reaches only the tests that import it.
             self.mixed_in |= tests
@@ -57,7 +57,7 @@ class Edits:
         if self.everything:
             return {}
         functions: dict[str, list[str] | None] = {
-            path: sorted(names) for path, names in self.functions.items() if names
+            path: sorted(names) for path, names in self.functions.items()
         }
         functions |= dict.fromkeys(self.whole)
         if not functions and not self.mixed_in:

@@ -63,7 +63,8 @@ def blame(trial: Trial, edits: Edits) -> None:
     for test in trial.oracle.first.having("skipped", "xfailed"):
         if test not in evidence.regressions:
             usual[family_of(edits.moved(test))].add(trial.oracle.first.results[test].status)
-    meant, broken = {}, {}
+    meant: dict[str, Result] = {}
+    broken: dict[str, Result] = {}
     for test, result in evidence.regressions.items():
         twin = edits.moved(test)
         # A changed harness can turn any result, so then only an edit of the function itself says anything.

@@ -9,7 +9,7 @@ from stayhand.verify.findings import listed
 from stayhand.verify.judge.edits import Edits, short
 from stayhand.verify.judge.trial import Trial
 from stayhand.verify.patch.changes import Change
-from stayhand.verify.run.results import FAILING, PASSING, family_of, file_of, function_of
+from stayhand.verify.run.results import FAILING, family_of, file_of, function_of
 
 Checks = Counter[tuple[str, int]]
 
@@ -32,10 +32,10 @@ def check(trial: Trial, edits: Edits) -> None:
         )
 
     reported = {function_of(test) for test in (*evidence.regressions, *silenced)}
-    lost, rehomed = _lost_checks(edits, {function_of(test) for test in own.having(*PASSING)})
+    lost, rehomed = _lost_checks(edits, {function_of(test) for test in own.having("passed")})
     stopped = [
         family
-        for family in shrunk(old.having(*PASSING), own.having(*PASSING, *FAILING))
+        for family in shrunk(old.having("passed"), own.having("passed", *FAILING))
         if function_of(family) not in reported | rehomed and file_of(family) not in own.uncollected
     ]
     if stopped:

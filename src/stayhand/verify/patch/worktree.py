@@ -70,8 +70,13 @@ def list_files(repository: Repository) -> Listing:
             # A folder here is a repository of its own, and a link may lead to an environment.
             outside = path.endswith("/") or is_environment(os.path.join(top, path))
             (ambient if outside else files).append(path)
-    for path in ignored_in(top):
-        if not path.startswith(environments) and not is_litter(path) and not path.endswith(_BYTECODE):
+    folder = None
+    for path in sorted(ignored_in(top)):
+        # Git lists the contents too of a folder that ignores itself, as environments do.
+        if path.startswith(environments) or (folder and path.startswith(folder)):
+            continue
+        folder = path if path.endswith("/") and is_environment(os.path.join(top, path)) else None
+        if not is_litter(path) and not path.endswith(_BYTECODE):
             (files if os.path.basename(path) in _NEVER_HIDDEN else ambient).append(path)
     return Listing(sorted(set(files)), sorted(set(ambient)))
 

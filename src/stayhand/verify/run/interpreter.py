@@ -20,8 +20,9 @@ _WITHHELD = (
     "PYTEST_XDIST_",
     "COV_CORE_",
     "COVERAGE_PROCESS_",
+    "PYTHONOPTIMIZE",
+    "PYTHONINSPECT",
 )
-_WITHHELD += ("PYTHONOPTIMIZE", "PYTHONINSPECT")
 
 
 def _in_environment(folder: str) -> str | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shutil
 import stat
 from collections.abc import Callable
@@ -17,6 +18,8 @@ from stayhand.verify.patch.roles import ORACLE_ROLES
 # Ignored data is copied, so that tests cannot write to the repository through it. Past these it is linked.
 MAX_COPIED_FILES = 5_000
 MAX_COPIED_BYTES = 256 * 1024 * 1024
+# An ignored test is neither the baseline's nor the patch's, and merely collecting it could change results.
+_LEFT_OUT = re.compile(r"\.git|conftest\.py|test_.*\.py|.*_test\.py")
 _LINKED = ("node_modules", ".tox", ".nox")
 
 
@@ -127,7 +130,7 @@ class _Copier:
         name, status = os.path.basename(source), os.lstat(source)
         is_folder = stat.S_ISDIR(status.st_mode)
         taken = os.path.islink(target) or (os.path.exists(target) and not is_folder)
-        if taken or worktree.is_litter(name) or name == ".git" or source in self.checkouts:
+        if taken or worktree.is_litter(name) or _LEFT_OUT.fullmatch(name) or source in self.checkouts:
             return
         self.files -= 1
         too_much = self.files < 0 or status.st_size > self.bytes // 4
