@@ -6,8 +6,10 @@ import datetime
 import enum
 import functools
 import threading
+import types
 import uuid
 from decimal import Decimal
+from http import HTTPStatus
 from pathlib import Path
 from typing import Annotated, Literal, NotRequired, TypedDict
 
@@ -62,6 +64,28 @@ def test_calls_that_differ_never_share_a_request(project):
     assert {call.code for call in calls} == {"PENDING"}
     assert len({call.request_id for call in calls}) == len(values)
     assert [send(value).request_id for value in values] == [call.request_id for call in calls]
+
+
+@pytest.mark.parametrize(
+    ("value", "shown"),
+    [
+        (collections.namedtuple("Point", "x")(1), {"x": 1}),
+        (types.SimpleNamespace(x=(1,)), {"x": [1]}),
+        (collections.OrderedDict(x=HTTPStatus.OK), {"x": 200}),
+        (datetime.date(2030, 1, 2), "2030-01-02"),
+        (Decimal("0.12345678901234567890"), "0.12345678901234567890"),
+        ({"b", "a"}, ["a", "b"]),
+        (stayhand.Refusal("text"), "text"),
+    ],
+    ids=repr,
+)
+def test_a_person_sees_json_and_the_tool_gets_its_own_type(project, value, shown):
+    send = project.tool(lambda value: [value], ask=True, wait=False)
+    request = send(value).request_id
+    assert project.approvals.show(request)["args"] == {"value": shown}
+    project.approvals.approve(request)
+    (got,) = send(value)
+    assert (got, type(got)) == (value, type(value))
 
 
 def test_changing_an_argument_during_the_wait_does_not_change_what_runs(project, guard):
@@ -151,6 +175,25 @@ def test_bad_arguments_are_refused_and_nothing_runs(project, args, kwargs, said)
     refusal = project.tool(lambda value: pytest.fail("it ran"), effect="read")(*args, **kwargs)
     assert refusal.code == "BLOCKED"
     assert said in refusal
+
+
+def test_an_argument_that_cannot_be_copied_is_refused(project):
+    @dataclasses.dataclass
+    class Stubborn:
+        def __deepcopy__(self, memo):
+            raise RuntimeError
+
+    assert project.tool(lambda value: "ran", effect="read")(Stubborn()).code == "BLOCKED"
+
+
+def test_star_arguments_and_sentinels(project):
+    unset = object()
+
+    @project.tool(effect="read")
+    def total(*amounts: int, limit=unset):
+        return sum(amounts), limit
+
+    assert (total(1, 2), total(1, "2").code) == ((3, unset), "BLOCKED")
 
 
 def test_context_is_passed_as_it_is_and_stays_out_of_the_request(project):

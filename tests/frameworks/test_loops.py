@@ -213,3 +213,13 @@ def test_a_refusal_in_a_graphs_state_survives_its_checkpoint(project):
     graph = graph.compile(InMemorySaver())
     graph.invoke({}, THREAD)
     assert graph.get_state(THREAD).values["said"].startswith("PENDING")
+
+
+def test_a_frameworks_pause_passes_through_a_plan(project):
+    def pause(*_):
+        raise pydantic_ai.CallDeferred
+
+    tool = project.tool(pause, effect="read")
+    for requires in (None, pause):
+        with pytest.raises(pydantic_ai.CallDeferred):
+            project.plan("p").step("a", tool, requires=requires).run()

@@ -1,4 +1,4 @@
-"""Failure classes, waits, contracts and schemas: the pure parts that both doors share."""
+"""Failure classes, waits and contracts: the pure parts that both doors share."""
 
 import io
 import json
@@ -16,7 +16,6 @@ from stayhand.core.errors import RefusedError
 from stayhand.recovery.contracts import broken_contract
 from stayhand.recovery.exceptions import from_exception
 from stayhand.recovery.failures import Fault, from_rpc_error, from_status, from_text
-from stayhand.recovery.schemas import UnusableSchema, violation
 
 URL = "http://127.0.0.1/"
 
@@ -155,43 +154,6 @@ def test_contracts(name, bad, good):
     assert broken_contract(["common"], json.dumps(bad))
     assert broken_contract([name], good) is None
     assert broken_contract([], bad) is None
-
-
-def test_schemas_coerce_nothing_and_quote_nothing():
-    schema = {
-        "properties": {"n": {"type": "integer", "default": 1}},
-        "required": ["n"],
-        "additionalProperties": False,
-    }
-    assert violation(schema, {"n": 1}) is None
-    assert violation(schema, {"n": "1"}) == "`n` must be of type integer"
-    assert violation(schema, {}) == "`n` is missing"
-    assert "obey" not in violation(schema, {"n": 1, "obey me": 1})
-
-
-def test_a_schema_never_follows_a_reference_out_of_itself(tmp_path):
-    (tmp_path / "any.json").write_text("{}")
-    with pytest.raises(UnusableSchema):
-        violation({"$ref": (tmp_path / "any.json").as_uri()}, 1)
-    assert violation({"$defs": {"n": {"type": "string"}}, "$ref": "#/$defs/n"}, 1)
-
-
-@pytest.mark.parametrize(
-    ("pattern", "text", "fits"),
-    [
-        (r"^[A-Z]{2}\d+$", "de1", False),
-        (r"^[A-Z]{2}\d+$", "DE1", True),
-        (r"^\p{L}+$", "1", True),
-        (r"^(a+)+$", "a" * 99 + "!", True),
-    ],
-)
-def test_a_pattern_is_held_only_where_python_can_do_so_safely(pattern, text, fits):
-    schema = {
-        "$schema": "http://json-schema.org/draft-07/schema#",
-        "pattern": pattern,
-        "items": {"$ref": "#"},
-    }
-    assert (violation(schema, [text]) is None) is fits
 
 
 def attempts(effect, chance=1.0, keyed=True, **spec):

@@ -86,6 +86,17 @@ def test_a_lookup_that_fails_or_is_unsure_settles_nothing(project, bank, pay, tr
 
 
 @sqlite_only
+@pytest.mark.parametrize(("status", "outcome"), [(404, "failed"), (401, "unknown")])
+def test_of_returned_responses_only_a_404_means_not_found(project, bank, pay, status, outcome):
+    def find(**arguments):
+        return requests.get(f"{bank.url}/balance/{arguments['to']}", timeout=60)
+
+    bank.trouble("a", NEVER_CAME, Trouble(status))
+    project.tool(pay, lookup=find, lookup_final=True, on_failure="return")("a")
+    assert outcomes(project) == [outcome]
+
+
+@sqlite_only
 def test_a_lookup_is_retried_as_a_read_is(project, bank, pay):
     bank.trouble("a", LANDED, Trouble(503))
     project.tool(pay, lookup=lambda key: requests.get(f"{bank.url}/balance/a", timeout=60))("a")

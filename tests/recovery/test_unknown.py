@@ -1,6 +1,7 @@
 """Writes whose outcome is unknown, against a real HTTP service that counts effects."""
 
 import asyncio
+import resource
 import signal
 
 import httpx
@@ -252,3 +253,22 @@ def test_a_late_receipt_that_contradicts_a_person_is_flagged(project, bank, pay)
     bank.release("a")
     assert isinstance(call.exception(60), httpx.HTTPStatusError)
     assert project.operations.show(op)["conflict"] is True
+
+
+@sqlite_only
+def test_a_result_is_not_lost_when_its_receipt_cannot_be_stored(project, guard, caplog):
+    limit = resource.getrlimit(resource.RLIMIT_FSIZE)
+
+    @guard
+    def pay():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (0, limit[1]))  # the disk fills up
+        return "paid"
+
+    try:
+        results = [pay(), pay()]
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limit)
+    assert (results[0], results[1].code) == ("paid", "BLOCKED")
+    assert "could not be recorded" in caplog.text
+    project.tool(lambda: None, effect="read")()
+    assert outcomes(project) == ["completed", "completed"]

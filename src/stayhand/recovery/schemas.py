@@ -9,13 +9,14 @@ from functools import lru_cache
 from typing import Any
 
 from stayhand.core.text import visible
+from stayhand.recovery.shapes import Test, surely_fits
 
 _CACHED = 256
 # A match cannot be interrupted, so a pattern is tried only on text too short to stall it. A repeated group
 # can take exponential time, and anything else polynomial.
 _LONGEST_MATCHED, _LONGEST_WITH_GROUPS = 256, 16
 # By the schema's identity, which saves encoding it on every call. Holding the schema keeps its id in use.
-_by_identity: dict[int, tuple[object, Any]] = {}
+_by_identity: dict[int, tuple[object, Test, str]] = {}
 
 
 class UnusableSchema(Exception):
@@ -30,19 +31,20 @@ def violation(schema: Any, value: Any) -> str | None:
     if not schema and schema is not False:
         return None
     try:
-        error = next(_validator(schema).iter_errors(value), None)
+        _, fits, source = _prepared(schema)
+        error = None if fits(value) else next(_compile(source).iter_errors(value), None)
     except Exception as cause:  # a stranger's schema can make the validator raise anything
         raise UnusableSchema(type(cause).__name__) from None
     return None if error is None else _describe(error)
 
 
-def _validator(schema: Any) -> Any:
+def _prepared(schema: Any) -> tuple[object, Test, str]:
     known = _by_identity.get(id(schema))
     if known is None:
         if len(_by_identity) >= _CACHED:
             _by_identity.clear()
-        known = _by_identity[id(schema)] = (schema, _compile(json.dumps(schema)))
-    return known[1]
+        known = _by_identity[id(schema)] = (schema, surely_fits(schema), json.dumps(schema))
+    return known
 
 
 @lru_cache(maxsize=_CACHED)
@@ -61,7 +63,7 @@ def _compile(source: str) -> Any:
 
 def _pattern(validator: Any, pattern: str, value: Any, schema: Any) -> Iterator[Exception]:
     """What cannot be tried safely, or is ECMAScript that Python does not read, is left to the server."""
-    repeats_groups = re.search(r"\)[*+{]", pattern) or len(re.findall(r"[*+]", pattern)) > 3
+    repeats_groups = re.search(r"\)[*+{]", pattern) or len(re.findall(r"[*+]|,\d*}", pattern)) > 3
     if isinstance(value, str) and len(value) <= (
         _LONGEST_WITH_GROUPS if repeats_groups else _LONGEST_MATCHED
     ):
