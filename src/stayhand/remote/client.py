@@ -94,12 +94,14 @@ class Client:
     def ask(self, method: str, body: Json | bytes) -> Any:
         """The server's answer. A lost connection is tried again for a moment, as a restart takes one."""
         data = body if isinstance(body, bytes) else encode(body)
-        deadline, pause = time.monotonic() + RETRY_SECONDS, 0.05
+        deadline, pause = None, 0.05
         while True:
             try:
                 return self.ask_once(method, data)
             except StoreError as error:
-                if error.code not in PASSING or time.monotonic() + pause > deadline:
+                deadline = deadline or time.monotonic() + RETRY_SECONDS
+                waited_enough = error.code == "STORE_BUSY" or isinstance(error.__cause__, TimeoutError)
+                if error.code not in PASSING or waited_enough or time.monotonic() + pause > deadline:
                     raise
             time.sleep(pause)
             pause = min(2 * pause, 0.5)

@@ -24,7 +24,7 @@ from stayhand.store.sqlite import DATABASE, SqliteStore
 Verify = Callable[[Store], Json]  # what `record verify` reports of a store
 
 _BATCH = 500
-_ENGINES_OWN = ("projects", "held")
+_ENGINES_OWN = ("projects", "held", "traced_index")
 # Each table's columns, with the tables in the order in which they were made.
 _COLUMNS = {
     "sqlite": "SELECT t.name AS owner, c.name FROM sqlite_master t, pragma_table_info(t.name) c"
@@ -112,6 +112,8 @@ def _copy(source: Tx, target: Tx, held: list[str]) -> None:
         rows = source.stream(f'SELECT {names} FROM "{table}" WHERE project = ?', (source.project,))
         while batch := [[row[column] for column in columns] for row in islice(rows, _BATCH)]:
             target.many(insert, batch)
+    # Each engine has its own index of provenance. A run is searched without it until its next result builds it.
+    target.run("UPDATE traced_runs SET indexed = base WHERE project = ?", (target.project,))
     if head := source.one("SELECT * FROM projects WHERE project = ?", (source.project,)):
         columns = tables["projects"]
         target.run(

@@ -37,6 +37,8 @@ _DEFAULTS = {
 }
 _SESSION = (
     f"SET search_path = {SCHEMA}; SET lock_timeout = '{BUSY_SECONDS}s'; SET jit = off;"
+    # A statement keeps its plan, and one made while a table was small would go on reading all of it.
+    "SET enable_seqscan = off;"
     # A crash of PostgreSQL leaves the agents running, so a commit that it forgot would be acted on.
     "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'"
 )
