@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import json
-from hashlib import blake2b
 
+from stayhand.core.hashes import blake2b
 from stayhand.core.values import Json
 from stayhand.core.verdicts import Check
 from stayhand.store.base import Row, Tx

@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
-from hashlib import blake2b
 from typing import Any
 
 from stayhand.core import settings
 from stayhand.core.errors import ConfigError, InputError
+from stayhand.core.hashes import blake2b
 from stayhand.core.ids import now_ms
 from stayhand.core.text import read_text
 from stayhand.core.values import Json, canonical
@@ -71,12 +71,14 @@ def _fingerprint(kind: str, entry: Json) -> str:
 
 
 def load(path: str) -> Config:
-    import tomllib
-
     try:
         source = read_text(path, MAX_BYTES)
     except InputError as error:
         raise ConfigError(error.message) from None
+    if all(line.lstrip(" \t")[:1] in ("", "#") for line in source.split("\n")):
+        return Config()  # as `init` writes it, and a hook need not load the parser for that
+    import tomllib
+
     # The parser's cost grows with the square of a dotted key's length.
     if any(
         line.partition("=")[0].count(".") > 200 for line in source.splitlines() if "=" in line or "[" in line

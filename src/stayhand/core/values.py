@@ -5,10 +5,10 @@ from __future__ import annotations
 import json
 import math
 from collections.abc import Iterator
-from hashlib import blake2b
 from typing import Any
 
 from stayhand.core.errors import InputError
+from stayhand.core.hashes import blake2b
 
 Json = dict[str, Any]
 

@@ -8,10 +8,9 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
-from hashlib import blake2b, blake2s
-from itertools import pairwise
-from zlib import crc32
+from itertools import filterfalse, pairwise
 
+from stayhand.core.hashes import blake2b, blake2s
 from stayhand.provenance import addresses
 from stayhand.provenance.results import Content, Part
 from stayhand.provenance.words import fold, pieces, spell, split
@@ -29,6 +28,7 @@ WRITTEN = "w"  # a word that the agent passed to a write
 BLOCK = "b"
 
 WORD_BYTES = 3
+_DIGITS = 2 * WORD_BYTES
 PASSAGE_WORDS = 9
 # Every fifth word starts a block of five, so any nine words in a row hold one whole block.
 BLOCK_WORDS = 5
@@ -40,26 +40,31 @@ class Hasher:
     """Hashes under a key of one run's own, so that equal words in two runs cannot be linked."""
 
     def __init__(self, project_key: bytes, run: str) -> None:
+        secret = blake2b(f"provenance\0{run}".encode(), key=project_key, digest_size=16).digest()
         # BLAKE2 needs no HMAC: a secret prefix keys it, at half the cost of its own key block.
-        self._secret = blake2b(f"provenance\0{run}".encode(), key=project_key, digest_size=16).digest()
+        self._start = blake2s(secret, digest_size=6).copy
 
     def one(self, word: str) -> str:
-        return blake2s(self._secret + word.encode()).hexdigest()[:12]
+        return self.many((word,))[0]
 
     def many(self, words: Iterable[str]) -> list[str]:
-        secret = self._secret
-        return [blake2s(secret + word.encode()).hexdigest()[:12] for word in words]
+        start, hashes = self._start, []
+        for word in words:
+            state = start()
+            state.update(word.encode())
+            hashes.append(state.hexdigest())
+        return hashes
 
 
 def stream_of(hashes: Iterable[str]) -> bytes:
-    return bytes.fromhex("".join([each[: 2 * WORD_BYTES] for each in hashes]))
+    return bytes.fromhex("".join([each[:_DIGITS] for each in hashes]))
 
 
 def blocks(stream: bytes, step: int) -> list[str]:
     """The keys of the blocks that start at every `step`th word."""
-    size = BLOCK_WORDS * WORD_BYTES
-    starts = range(0, len(stream) - size + 1, step * WORD_BYTES)
-    return [f"{BLOCK}{crc32(stream[at : at + size]):012x}" for at in starts]
+    digits, size = stream.hex(), BLOCK_WORDS * _DIGITS
+    starts = range(0, len(digits) - size + 1, step * _DIGITS)
+    return [BLOCK + digits[at : at + size : 3] for at in starts]  # two digits of each word's hash
 
 
 def site(domain: str) -> str:
@@ -75,17 +80,16 @@ class Vocabulary:
     def __init__(self, texts: Iterable[str]) -> None:
         folded = fold(" |\n".join(texts))
         self.chunks = split(folded)
-        self.spelling = {chunk: chunk for chunk in self.chunks}
+        self.spelling = dict(zip(self.chunks, self.chunks, strict=True))
         self.inner: set[str] = set()
         self.compounds: list[list[str]] = []
-        for chunk in [chunk for chunk in self.spelling if not chunk.isalnum()]:
+        for chunk in list(filterfalse(str.isalnum, self.spelling)):
             word = self.spelling[chunk] = spell(chunk)
             if not word.isalnum():
                 self._look_inside(chunk, word)
-        if not all(map(str.isalpha, self.spelling.values())):
-            self.inner.update(number for _, number in addresses.spaced_numbers(folded))
-            if " @ " in folded:
-                self.inner.update(addresses.emails(folded.replace(" @ ", "@").replace(" . ", ".")))
+        self.inner.update(number for _, number in addresses.spaced_numbers(folded))
+        if " @ " in folded:
+            self.inner.update(addresses.emails(folded.replace(" @ ", "@").replace(" . ", ".")))
 
     def _look_inside(self, chunk: str, word: str) -> None:
         if parts := pieces(word):
@@ -119,7 +123,7 @@ class Fingerprint:
     def __init__(self, hasher: Hasher) -> None:
         self._hasher = hasher
         self._keys: list[str] = []
-        self._hashes: dict[str, str] = {}
+        self._hashes = {_END: " "}
         self.stream = b""
         # For each outsider's record: where its fields start in the stream, where its text starts, and its end.
         self.records: list[int] = []
@@ -131,7 +135,7 @@ class Fingerprint:
         self._add(PROMPT, text.words())
         pairs = {f"{a}/{b}" for parts in text.compounds for a, b in pairwise(parts)}
         self._add(PROMPT_PIECE, text.pieces() | pairs)
-        self.stream = self._stream(text)
+        self.stream = bytes.fromhex(self._digits(text))
 
     def add_written(self, words: set[str]) -> None:
         # A small number in a message says nothing about an id that is listed later.
@@ -144,45 +148,49 @@ class Fingerprint:
         words = text.words() if trusted else text.words() | text.pieces()
         words.discard(_END)
         forms = _forms(parts)
-        news = {form for form in forms.values() if form and not echoes.issuperset(form.split(" "))}
-        own = news.intersection(map(forms.get, content.own.fields))
+        fields = self._add_fields(content, forms, trusted, echoes) if forms else set()
+        for field in [field for field in forms if "/" in field or "www." in field]:
+            words.update(_sites(fold(field)))
+        self._add(ECHO, words & echoes)
+        words -= echoes
+        self._add(TRUSTED_TEXT if trusted else TEXT, words)
+        self._lay_out(text, content.records, forms)
+        return words | fields
+
+    def _add_fields(
+        self, content: Content, forms: dict[str, str], trusted: bool, echoes: set[str]
+    ) -> set[str]:
+        news = set(forms.values()) - {""}
+        if echoes:
+            news -= {form for form in news if echoes.issuperset(form.split(" "))}
         if trusted:
             self._add(TRUSTED_FIELD, news)
-        else:
-            self._add(FIELD, own)
-            for letter, fields in (
-                (OUTSIDERS_FIELD, [field for part in content.records for field in part.fields]),
-                (SENDER, [field for part in content.records for field in part.senders]),
-            ):
-                self._add(letter, news.intersection(map(forms.get, fields)))
-        words.update(
-            each for field in forms if "/" in field or "www." in field for each in _sites(fold(field))
-        )
-        self._add(TRUSTED_TEXT if trusted else TEXT, words - echoes)
-        self._add(ECHO, words & echoes)
-        self._lay_out(text, content.records, forms)
-        return (words - echoes) | news
+            return news
+        for letter, fields in (
+            (FIELD, content.own.fields),
+            (OUTSIDERS_FIELD, [field for part in content.records for field in part.fields]),
+            (SENDER, [field for part in content.records for field in part.senders]),
+        ):
+            self._add(letter, news.intersection(map(forms.get, fields)))
+        return news
 
     def _lay_out(self, text: Vocabulary, records: list[Part], forms: dict[str, str]) -> None:
-        self._learn([_END, *forms.values()] if records else [_END])
-        short = self._short(text)
-        short[_END] = " "
-        own, *theirs = "".join(map(short.__getitem__, text.chunks)).split(" ")
+        """The stream: the result's own text, and then each record's fields and text."""
+        if records:
+            self._learn(forms.values())
+        own, *theirs = self._digits(text).split(" ")
         laid, at = [own], len(own) // 2
         for part, body in zip(records, theirs, strict=False):
-            fields = "".join(
-                [self._hashes[forms[each]][: 2 * WORD_BYTES] for each in part.senders + part.fields]
-            )
+            fields = "".join([self._hashes[forms[each]][:_DIGITS] for each in part.senders + part.fields])
             self.records += (at, at + len(fields) // 2, at := at + (len(fields) + len(body)) // 2)
             laid += (fields, body)
         self.stream = bytes.fromhex("".join(laid))
 
-    def _stream(self, text: Vocabulary) -> bytes:
-        return bytes.fromhex("".join(map(self._short(text).__getitem__, text.chunks)))
-
-    def _short(self, text: Vocabulary) -> dict[str, str]:
-        hashes, size = self._hashes, 2 * WORD_BYTES
-        return {chunk: hashes[word][:size] for chunk, word in text.spelling.items()}
+    def _digits(self, text: Vocabulary) -> str:
+        """A text's stream in hexadecimal, with a space for each `_END`."""
+        hashes = self._hashes
+        short = {chunk: hashes[word][:_DIGITS] for chunk, word in text.spelling.items()}
+        return "".join(map(short.__getitem__, text.chunks))
 
     def _add(self, letter: str, words: set[str]) -> None:
         if words:
@@ -190,7 +198,7 @@ class Fingerprint:
             self._keys.append(letter + f" {letter}".join(map(self._hashes.__getitem__, words)))
 
     def _learn(self, words: Iterable[str]) -> None:
-        new = [word for word in words if word not in self._hashes]
+        new = list(filterfalse(self._hashes.__contains__, words))
         self._hashes.update(zip(new, self._hasher.many(new), strict=True))
 
 

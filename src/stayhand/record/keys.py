@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import json
 import os
-from hashlib import blake2b, scrypt
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from stayhand.core.errors import RefusedError
+from stayhand.core.hashes import blake2b
 from stayhand.core.places import write_private
 from stayhand.core.values import Json
 from stayhand.record.actors import agent_name
@@ -92,6 +92,8 @@ class Key:
 
 
 def _stretch(words: str, salt: bytes) -> bytes:
+    from hashlib import scrypt
+
     return scrypt(os.fsencode(words), salt=salt, n=2**16, r=8, p=1, maxmem=2**27, dklen=32)
 
 

@@ -10,9 +10,9 @@ import os
 import threading
 import time
 from contextlib import suppress
-from hashlib import sha256
 
 from stayhand.core.errors import StayhandError, StoreError
+from stayhand.core.hashes import sha256
 from stayhand.core.places import write_private
 from stayhand.remote.client import PASSING, Client
 

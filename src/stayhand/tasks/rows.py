@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
-from hashlib import blake2b
 from typing import Any, NamedTuple
 
+from stayhand.core.hashes import blake2b
 from stayhand.core.values import canonical
 from stayhand.store.base import Row, Tx
 

@@ -10,9 +10,9 @@ import os
 import time
 from collections.abc import Iterable
 from contextlib import suppress
-from hashlib import blake2b
 
 from stayhand.core import places
+from stayhand.core.hashes import blake2b
 
 KEEP_SECONDS = 30 * 86_400
 
