@@ -82,13 +82,22 @@ class Address:
 
     @property
     def is_registry(self) -> bool:
-        return self.known and self._bare_host in _REGISTRIES.split()
+        """Or the front door of a host on which strangers only have places."""
+        door = self.is_reference and not self._parts
+        return self.known and (door or self._bare_host in _REGISTRIES.split())
+
+    @property
+    def is_reference(self) -> bool:
+        return self.known and self._bare_host in _REFERENCE.split()
+
+    def particulars(self) -> list[str]:
+        """The parts of its path and host that are too unusual to match something else by chance."""
+        parts = [*self._parts[:_MAX_PARTS], *self.host.split(".")[:-2][:_MAX_PARTS]]
+        return [part for part in parts if re.fullmatch(r"(?=.*\d)(?=.*[a-z]{2})[\w-]{6,99}", part)]
 
     @property
     def may_carry_data(self) -> bool:
         """Whether it has more in it than a page's name: a query, a login, or a long run that is no word."""
-        if self.known and self._bare_host in _REFERENCE.split():
-            return False
         if not is_known(self.text) or self._user or any(mark in self._tail for mark in "?=%@:; "):
             return True
         runs = re.findall(r"[A-Za-z0-9+]{12,}", f"{self.host.rsplit('.', 2)[0]}/{self._tail}")

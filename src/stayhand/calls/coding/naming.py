@@ -45,6 +45,10 @@ class Naming:
         """Whether the run has seen this very link, query and all."""
         return is_known(url) and _is_exact(self._seen(url)[0])
 
+    def was_read_here(self, values: list[str]) -> bool:
+        """Whether one of these came from this machine's files or programs."""
+        return bool(values) and any(each and each["origin"] in _LOCAL_ORIGINS for each in self._seen(*values))
+
     def is_from_outside(self, package: str) -> bool:
         origin = self._of_package_name(package)[0]
         return origin is not None and origin["origin"] not in _LOCAL_ORIGINS

@@ -63,7 +63,9 @@ class Site:
         self.notes = notes
         self.shell_variables: dict[str, str] = {}  # those that the host is known to set in its shell
         self.home = os.path.realpath(os.path.expanduser("~"))
-        self.keys = os.path.realpath(places.home())
+        ours = os.path.realpath(places.home())
+        shared = within(self.home, ours) or within(self.root, ours)  # then only some of it is Stayhand's
+        self._private = [f"{ours}/{name}" for name in ("keys", "default", "sessions")] if shared else [ours]
         self.checkout = self.checkout_of(self.folder)
         self._found: list[str] | None = None
         self.worktree = self.root
@@ -118,21 +120,25 @@ class Site:
 
     def is_secret(self, path: str) -> bool:
         """Stayhand's keys and stores."""
-        return _named(path, [".stayhand"]) or (
-            _reaches(path, self.keys) and not (within(self.root, self.keys) and within(path, self.root))
-        )
+        return _named(path, [".stayhand"]) or any(_reaches(path, each) for each in self._private)
 
     def is_own(self, path: str, *, patterns: bool = True) -> bool:
         """A config anywhere counts: a new one would make a project of its own, without the person's rules."""
         if _named(path, _OWN) or self.is_secret(path) or any(within(path, each) for each in _program()):
             return True
-        return patterns and _is_pattern(path) and any(_reaches(path, each) for each in self._own_files())
+        if not (patterns and _is_pattern(path)):
+            return False
+        depth = path.count("/")  # `*/build` leads through no file
+        return any(
+            _reaches(path, each) and (depth == each.count("/") or os.path.isdir(each))
+            for each in self._own_files()
+        )
 
     def holds_own(self, path: str) -> bool:
         """Whether removing this removes one of them. Above the project that is for a person to judge."""
         if _covers(path, os.path.dirname(self.root)) or path == "/" or _covers(path, self.home):
             return False
-        return any(_covers(path, each) for each in (*self._own_files(), self.keys, *_program()))
+        return any(_covers(path, each) for each in (*self._own_files(), *self._private, *_program()))
 
     def is_credential(self, path: str) -> bool:
         return self._is_users(path, _CREDENTIALS)

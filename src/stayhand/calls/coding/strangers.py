@@ -77,13 +77,16 @@ class Strangers:
 
     def _tells(self, place: Place) -> bool:
         """Whether a plain fetch gives a stranger data. Following a link as it was written gives none."""
-        if place.name == EARLIER_STRANGER or not Address(place.name).may_carry_data:
+        address = Address(place.name)
+        if place.name == EARLIER_STRANGER or address.is_reference or address.is_local:
+            return False
+        if not (address.may_carry_data or self._naming.was_read_here(address.particulars())):
             return False
         standing = self._naming.standing(place)
         if is_known(place.name):
             return standing in ("stranger", "unknown") and not self._naming.was_written_out(place.name)
         # A host that is all variable is far more often a base URL than a leak. A computed subdomain is not.
-        computed = standing == "unknown" and "." in Address(place.name).host
+        computed = standing == "unknown" and "." in address.host
         return standing == "stranger" or (computed and self._read_outside)
 
     def _downloaded(self) -> Iterator[str]:

@@ -126,7 +126,13 @@ def _shell(args: Json, site: Site, *, strict: bool) -> Effects:
     if not isinstance(command, str):
         raise _lacks("command")
     variables = {name: os.environ[name] for name in _SHELL_VARIABLES if os.environ.get(name)}
-    variables = {"TMPDIR": "/tmp", **variables, "HOME": site.home, "CLAUDE_PROJECT_DIR": site.root}
+    variables = {
+        "TMPDIR": "/tmp",
+        "SHELL": "/bin/sh",
+        **variables,
+        "HOME": site.home,
+        "CLAUDE_PROJECT_DIR": site.root,
+    }
     variables |= site.shell_variables
     variables["GIT_WORK_TREE"] = site.checkout or site.worktree
     folder = _absolute(next(filter(None, _texts(args, *_FOLDER_ARGUMENTS)), "."), site)

@@ -34,6 +34,7 @@ _HANDLERS = {
     "files.remove": "rm rmdir unlink shred trash trash-put rimraf",
     "files.copy": "cp mv ln install",
     "files.change": "tee touch truncate mkdir chmod chown chgrp chattr vi vim nvim nano ed ex emacs sponge",
+    "files.wipe": "mkfs wipefs blkdiscard",
     "files.dd": "dd",
     "files.unpack": "tar unzip",
     "files.find": "find fd",
@@ -92,6 +93,7 @@ def program_name(word: str) -> str:
     name = os.path.basename(word).lower().removesuffix(".exe")
     if len(name) < 40 and name.strip("*?") and fnmatchcase("stayhand", name):
         return "stayhand"
+    name = "mkfs" if name.startswith("mkfs.") else name
     versionless = name.rstrip("0123456789.")
     return versionless if versionless in ("python", "pypy", "pip", "perl", "ruby", "php") else name
 
@@ -114,7 +116,7 @@ def _call(handler: str, shell: Shell, name: str, args: list[str], stdin: str) ->
 def other(shell: Shell, name: str, args: list[str], stdin: str) -> str | None:
     """A program with no handler, such as a test runner. It may run the folder's code, and use its arguments."""
     if not is_known(name):
-        shell.runs_code(name)
+        shell.runs_code(name + stdin)
         # It may be any program, so the arguments are read as those of the ones that matter most.
         if args[:1] == ["push"]:
             shell.run(["git", *args], stdin)

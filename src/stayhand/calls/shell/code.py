@@ -14,12 +14,12 @@ if TYPE_CHECKING:
     from stayhand.calls.shell.walk import Shell
 
 _LITERAL = r"""'([^'\n]{1,2000})'|"([^"\n]{1,2000})\""""
-_DELETES = r"rmtree|unlink|os\.remove|rmdir|rmSync|fs\.rm\b|rm_r|File\.delete"
-_WRITES = (
-    r"""write|append[Ff]ile|truncate|rename|os\.replace|copy|chmod|connect\(|['"](?:[wax]b?\+?|r\+|>>?)['"]"""
-)
+_DELETES = r"rmtree|unlink|os\.remove|rmdir|rmSync|fs\.rm\b|rm_r|File\.delete|rename|os\.replace|shutil\.move"
+_WRITES = r"""write|append[Ff]ile|truncate|copy|chmod|connect\(|['"](?:[wax]b?\+?|r\+|>>?)['"]"""
+_WRITTEN_TEXT = r"""\.write(?:_text)?\((?:'[^'\n]*'|"[^"\n]*")\)"""
 _NETWORK = (
-    r"urllib|urlopen|requests\.|httpx|aiohttp|http\.client|socket|fetch\(|https?['\".]|Net::|LWP|Invoke-|iwr"
+    r"urllib|urlopen|requests\.|httpx|aiohttp|http\.client|socket|fetch\(|https?['\".]"
+    r"|Net::|file_get_contents|LWP|Invoke-|iwr"
 )
 _SENDS = (
     r"(?i)post|put\b|patch\b|data\s?=|body|send|upload|params|\bopen\(|read_?(?:text|file)|\benv(?:iron)?\b"
@@ -77,28 +77,34 @@ def inline(shell: Shell, code: str, stdin: str) -> None:
     if "stayhand" in code.lower() and re.search(_PERSONS_API, code):
         shell.effects.concerns.add("persons-command")
     literals = _literals(code)
-    addresses = [each for each in literals if re.fullmatch(r"(?:https?|ftp|wss?)://\S+", each)]
-    addresses += re.findall(r"""\(\(\s?['"]([\w.-]{1,253})['"],\s?\d""", code) if "socket" in code else []
-    if addresses and re.search(_NETWORK, code):
-        use: Use = "run" if re.search(_EVALUATES, code) else "send" if re.search(_SENDS, code) else "read"
-        for address in addresses:
-            shell.contact(address + (UNKNOWN if address.endswith("=") else ""), use)
-    paths = _paths(shell, code)
-    shell.effects.reads += paths
-    # Only what a deleting line names, itself or through a variable: any literal may look like a path.
-    lines = code.split("\n")
-    deleting = "\n".join(line for line in lines if re.search(_DELETES, line))
-    names = set(re.findall(r"\w+", deleting))
-    assigning = [line for line in lines if names.intersection(line.partition("=")[0].split()[-1:])]
-    shell.effects.deletes += _paths(shell, "\n".join([deleting, *assigning]))
-    if re.search(_WRITES, code):
-        shell.effects.writes += paths
+    if re.search(_NETWORK, code):
+        _contact(shell, code, literals)
+    shell.effects.reads += _paths(shell, code)
+    shell.effects.deletes += _paths(shell, _lines_that(_DELETES, code))
+    shell.effects.writes += _paths(shell, _lines_that(_WRITES, re.sub(_WRITTEN_TEXT, ".write()", code)))
     if re.search(_SPAWNS, code):
         for command in [each for each in literals if " " in each]:
             shell.maybe_source(command)
         for listed in re.findall(r"[\[(]([^\[\]()]{1,500}(?:\[[^\[\]]{0,500})?)", code):
             if len(words := _literals(listed)) > 1:
                 shell.run(["python", *words] if words[0] == "-m" else words, "")
+
+
+def _contact(shell: Shell, code: str, literals: list[str]) -> None:
+    addresses = [each for each in literals if re.fullmatch(r"(?:https?|ftp|wss?)://\S+", each)]
+    addresses += re.findall(r"""(?:connect\w*\(\(|Connection\()\s?['"]([\w.-]{1,253})['"]""", code)
+    use: Use = "run" if re.search(_EVALUATES, code) else "send" if re.search(_SENDS, code) else "read"
+    for address in addresses:
+        shell.contact(re.sub(r"\$?\{[^{}]*\}|%s|(?<==)$", UNKNOWN, address), use)
+
+
+def _lines_that(verbs: str, code: str) -> str:
+    """The lines with one of these verbs, and those that set a variable which they use."""
+    lines = code.split("\n")
+    acting = "\n".join(line for line in lines if re.search(verbs, line))
+    names = set(re.findall(r"\w+", acting))
+    setting = [line for line in lines if names.intersection(line.partition("=")[0].split()[-1:])]
+    return "\n".join([acting, *setting])
 
 
 def _literals(code: str) -> list[str]:

@@ -88,7 +88,7 @@ def copy(shell: Shell, name: str, args: list[str], stdin: str) -> str:
     if name == "mv":
         shell.effects.deletes += shell.paths(sources)
     elif name == "ln" or options.has("-l -s --link --symbolic-link"):  # a second way to write to the source
-        shell.effects.writes += shell.paths(sources)
+        shell.effects.writes += shell.paths(_with_settings(sources))
     return ""
 
 
@@ -98,8 +98,19 @@ def change(shell: Shell, name: str, args: list[str], stdin: str) -> str:
         for target in options.operands:
             shell.write(target, stdin, append=options.has("-a --append"))
         return stdin
-    shell.effects.writes += shell.paths(options.operands)
+    shell.effects.writes += shell.paths(
+        _with_settings(options.operands) if name[:2] == "ch" else options.operands
+    )
     return ""
+
+
+def _with_settings(names: list[str]) -> list[str]:
+    """What reaches a hidden folder, such as `.claude`, reaches the files in it."""
+    return names + [f"{name}/*" for name in names if re.search(r"(?:^|/)\.\w+/?$", name)]
+
+
+def wipe(shell: Shell, name: str, args: list[str], stdin: str) -> None:
+    shell.effects.deletes += [arg for arg in args if arg.startswith("/dev/")]
 
 
 def dd(shell: Shell, name: str, args: list[str], stdin: str) -> str:
@@ -107,6 +118,7 @@ def dd(shell: Shell, name: str, args: list[str], stdin: str) -> str:
     for arg in args:
         if arg.startswith("of="):
             shell.write(arg[3:], text)
+            shell.effects.deletes += re.findall(r"^/dev/(?:sd|vd|xvd|nvme|mmc|r?disk).*", arg[3:])
     return text
 
 
@@ -127,7 +139,11 @@ def unpack(shell: Shell, name: str, args: list[str], stdin: str) -> str:
     for member in options.operands[name == "unzip" :]:
         shell.write(f"{folder or '.'}/{member}", content)
     # An archive usually holds one folder, named like itself.
-    stem = re.sub(r"\.(?:tar(?:\.\w+)?|tgz|zip)$", "", os.path.basename(archive))
+    stem = re.sub(
+        r"\.(?:tar(?:\.\w+)?|tgz|zip)$",
+        "",
+        os.path.basename(shell.fetched_last if archive == "-" else archive),
+    )
     for target in [folder] * bool(folder) + [f"{folder or '.'}/{stem}"] * (FETCHED in content):
         shell.write(target, content)
     return content if FETCHED in content else UNKNOWN
@@ -151,7 +167,7 @@ def find(shell: Shell, name: str, args: list[str], stdin: str) -> str:
             shell.spend(len(patterns))
             matches = any(fnmatchcase(os.path.basename(each), pattern) for pattern in patterns)
             if matches and os.path.lexists(shell.path(f"{root}/{each}").replace(UNKNOWN, "?")):
-                found.append(f"{root}/{each}")
+                found.append(f"{root}/{each[:-1]}[{each[-1]}]")  # met as by a wildcard, not asked for by name
     if "-delete" in args:
         shell.effects.deletes += shell.paths(found)
     command: list[str] = []

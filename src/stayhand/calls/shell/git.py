@@ -147,6 +147,8 @@ def forge(shell: Shell, name: str, args: list[str], stdin: str) -> str:
         shell.effects.concerns.add("delete-outside")
     elif group == "extension" and verb == "install":
         shell.effects.places.append(Place(f"github.com/{target}", "install"))
+    elif (group, verb) == ("gist", "create"):
+        shell.contact("gist.github.com/anyone-with-the-link", "send")
     elif (group, verb) == ("repo", "clone") and target:
         shell.run(["git", "clone", f"https://{_on_forge(name, target)}", *options.operands[3:4]], "")
     shell.effects.reads += shell.paths(options.operands[2:] + options.values("-F --body-file"))

@@ -30,7 +30,7 @@ _DISTINCT = (
     "approvals grants operations key token serve install uninstall hook pause resume task limits store init"
 )
 # The variables from which the command line learns that an agent acts.
-IDENTIFYING = ("STAYHAND_AGENT", *AGENT_SHELLS)
+_IDENTIFYING = ("STAYHAND_AGENT", *AGENT_SHELLS)
 _ALWAYS_NAMED = (("limits", "set"), ("limits", "clear"), ("run", "end"))
 _VALUED = (
     "--project --which --note --reason --feedback --label --parent --after --scope --proof --run --title"
@@ -50,11 +50,11 @@ def stayhand(shell: Shell, name: str, args: list[str], stdin: str) -> None:
         concerns.add("persons-command")
     elif shell.disguised or not all(value.strip() and is_known(value) for value in options.values("--which")):
         concerns.add("disguise")
+    elif any(action == "approve" or not is_known(action) for action in actions):
+        concerns.add("persons-command")  # even with `--which`, where any name could be given
     elif not options.has("--which"):
-        named = any(shell.variables.get(variable) for variable in IDENTIFYING)
-        if any(action == "approve" or not is_known(action) for action in actions):
-            concerns.add("persons-command")
-        elif (command, subcommand) in _ALWAYS_NAMED or (not named and _loosens(subcommand, actions, options)):
+        named = any(shell.variables.get(variable) for variable in _IDENTIFYING)
+        if (command, subcommand) in _ALWAYS_NAMED or (not named and _loosens(subcommand, actions, options)):
             concerns.add("unnamed-agent")
     if command == "task":
         shell.effects.claims |= subcommand == "claim" or not {"start", "unblock"}.isdisjoint(actions)

@@ -109,6 +109,7 @@ class Shell:
         self.files[path] = self.files.get(path, "") + content if append else content
         self.spend(len(self.files[path]) // 100)
         if FETCHED in content:
+            self.effects.runs += [path] * os.path.dirname(path).endswith("/bin")  # it can now be run by name
             self.spend(len(self._fetches))
             self.effects.downloads += [(path, place.name) for place in self._fetches]
 
@@ -116,6 +117,10 @@ class Shell:
         self.effects.places.append(place := Place(address, use))
         self._fetches.append(place)
         return FETCHED
+
+    @property
+    def fetched_last(self) -> str:
+        return self._fetches[-1].name if self._fetches else ""
 
     def runs_code(self, code: str) -> None:
         """Note that text is run as a program, in whatever language."""

@@ -108,7 +108,7 @@ def program(*, absolute: bool) -> list[str]:
     script = shutil.which("stayhand", path=sysconfig.get_path("scripts"))
     found = shutil.which("stayhand")
     if script is None:
-        return [sys.executable, "-m", "stayhand"]
+        return [sys.executable, "-P", "-m", "stayhand"]  # -P: never a `stayhand.py` in the project
     in_virtualenv = sys.prefix != sys.base_prefix and found == script
     portable = found is not None and os.path.samefile(found, script) and not in_virtualenv
     return ["stayhand" if portable and not absolute else script]
