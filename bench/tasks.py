@@ -17,6 +17,7 @@ from pathlib import Path
 
 from bench.report import STAYHAND, Figure, bare_python, command, medians, ratio, scratch, show
 from stayhand import Project
+from stayhand.record import runs
 from stayhand.record.actors import Actor
 from stayhand.store.base import Tx
 from stayhand.tasks import editing, moves
@@ -26,6 +27,7 @@ from stayhand.tasks.desk import Desk
 CONFIG = '[limits]\nmode = "enforce"\nmax_pending = 10000000\nmax_children = 1000000\nmax_depth = 10\n'
 AGENT = Actor("builder", run="one long run")  # the worst case for `guard`, whose focus tallies the run
 FAMILY = 20
+RUNS_PER_FAMILY = 4
 _FAMILIES_PER_COMMIT = 100
 
 
@@ -37,6 +39,8 @@ def fill(project: Project, tasks: int, events: int) -> None:
         with project.store.write(durable=False) as tx:
             for number in range(first, min(first + _FAMILIES_PER_COMMIT, families)):
                 _family(desk, tx, chance)
+                for place in range(RUNS_PER_FAMILY):
+                    runs.ensure(tx, desk.ledger, Actor("another-agent", run=f"run {number}.{place}"))
                 while tx.head.seq < events * (number + 1) // families:
                     desk.ledger.append(
                         tx, AGENT, "call.started", f"op_{tx.head.seq:024x}", {"tool": "read_file"}

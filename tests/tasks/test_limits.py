@@ -159,8 +159,8 @@ def test_an_agent_tightens_a_persons_limit_and_never_loosens_it(project):
 
 
 def test_an_agent_clears_its_own_limit(project):
-    project.limits.set(max_pending=0, enforce=True, actor=BOT)
-    assert project.limits.clear(actor=BOT) == {"cleared": ["global"]}
+    assert project.limits.set(max_pending=0, enforce=True, which="bot")["setBy"] == ["bot"]
+    assert project.limits.clear(which="bot") == {"cleared": ["global"]}
     assert project.limits.check()["passed"]
 
 

@@ -126,6 +126,13 @@ def test_an_answer_that_came_first_still_requeues(project, question):
         project.tasks.park_task(ids[0], "req_none", actor=OTHER)
 
 
+def test_whatever_is_ready_can_be_done(project, question):
+    id = task_in(project, "IN_PROGRESS", BOT)
+    project.approvals.approve(question)
+    project.tasks.move(id, "block", reason=question, which="bot")
+    assert project.tasks.done(ready(project)[0], "n", which="other")["workers"] == ["bot", "other"]
+
+
 def test_a_hook_links_its_sessions_task_and_moves_nothing(project, question):
     mine, theirs = add(project), add(project)
     for id, session in ((mine, "one"), (theirs, "two")):

@@ -55,6 +55,7 @@ def test_refusals_come_in_order_and_write_nothing(project):
         ("UNKNOWN_TASK", project.root, ("tsk_none", "fly"), twin),
         ("WHO_IS_WHICH", "owner", (id, "fly"), twin),
         ("UNKNOWN_ACTION", "request_changes", (id, "fly"), BOT),
+        ("UNKNOWN_ACTION", "start", (id, "start "), BOT),
         ("ILLEGAL_TRANSITION", "start, cancel", (id, "complete"), BOT),
         ("MISSING_PROOF", "reason", (id, "cancel"), BOT),
     ]:

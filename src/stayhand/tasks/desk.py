@@ -38,7 +38,7 @@ class Desk:
         ledger: Ledger,
         inbox: Inbox,
         config: Callable[[], Config],
-        actor: Callable[[], Actor],
+        actor: Callable[[str | None], Actor],
     ) -> None:
         self.name = name  # the project, as a refusal names it
         self.store, self.ledger, self.inbox, self.config, self.actor = store, ledger, inbox, config, actor
@@ -71,8 +71,8 @@ class Desk:
         if actor.run is None and actor.which is not None:
             standing = tx.value(
                 "SELECT id AS value FROM runs WHERE project = ? AND agent = ? AND ended_at IS NULL"
-                " AND id LIKE ? ORDER BY seq DESC LIMIT 1",
-                (tx.project, actor.which, f"{_STANDING_RUN}%"),
+                " AND id BETWEEN ? AND ? ORDER BY id DESC LIMIT 1",
+                (tx.project, actor.which, f"{_STANDING_RUN}_0", f"{_STANDING_RUN}_g"),
             )
             actor = actor._replace(run=standing or ordered_id(_STANDING_RUN))
         if actor.run is not None:

@@ -66,6 +66,12 @@ def state(value: object) -> str:
     return name
 
 
+def action(value: object) -> str:
+    """Not trimmed: the caller chose what to pin and to prove by the very name that the gate must judge."""
+    text(value, "action")
+    return str(value)
+
+
 def words(note: object, reason: object, feedback: object) -> dict[str, str | None]:
     given = {"note": note, "reason": reason, "feedback": feedback}
     return {name: optional(said, name) for name, said in given.items()}

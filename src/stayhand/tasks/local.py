@@ -13,9 +13,10 @@ from typing import TYPE_CHECKING, Any
 
 from stayhand.core.errors import InputError, NotFoundError, RefusedError
 from stayhand.core.values import Json, check_name
-from stayhand.record.actors import Actor
+from stayhand.record.actors import Actor, local_actor
 from stayhand.tasks import fields
 from stayhand.tasks.proofs import sites
+from stayhand.tasks.rows import CLOSED
 
 if TYPE_CHECKING:
     from stayhand.tasks.board import Board
@@ -25,6 +26,8 @@ _CLOSING = ("complete", "approve")
 
 
 class Tasks:
+    """`which` names the agent that acts, as `--which` does. A door that knows the caller passes `actor`, which wins."""
+
     def __init__(self, board: Board, root: str, opened_at: str | None = None) -> None:
         """`opened_at` is the folder that the project was looked for from, which may be in a linked worktree."""
         self.root = root
@@ -36,7 +39,7 @@ class Tasks:
         self.reflect, self.summary = board.reflect, board.summary
 
     def _here(self) -> str:
-        return sites.nearest_worktree(self.root, filter(None, (self._opened_at, os.getcwd())))
+        return sites.nearest_worktree(self.root, (self._opened_at or os.curdir, os.curdir))
 
     def add(
         self,
@@ -52,9 +55,11 @@ class Tasks:
         priority: int = 0,
         description: str = "",
         has_shell: bool = True,
+        which: str | None = None,
         actor: Actor | None = None,
     ) -> Json:
         """Create a READY task, or a DRAFT. An enforced limit raises `GuardExceededError`."""
+        actor = _acting(which, actor)
         return self._board.add(
             title,
             parent=parent,
@@ -71,9 +76,16 @@ class Tasks:
         )
 
     def edit(
-        self, id: str, *, baseline: str | None = None, actor: Actor | None = None, **changes: Any
+        self,
+        id: str,
+        *,
+        baseline: str | None = None,
+        which: str | None = None,
+        actor: Actor | None = None,
+        **changes: Any,
     ) -> Json:
         """Change any field that `add` takes; a list is replaced whole, and a parent of "" makes it a root."""
+        actor = _acting(which, actor)
         if baseline is not None:
             worktree = sites.nearest_worktree(
                 self.root, [self.show(id, actor=actor)["worktree"] or self._here()]
@@ -89,9 +101,11 @@ class Tasks:
         label: str | None = None,
         lease_seconds: int | None = None,
         renew: bool = False,
+        which: str | None = None,
         actor: Actor | None = None,
     ) -> Json:
         """Take a task, by default the first that is ready, and start it in this worktree."""
+        actor = _acting(which, actor)
         site = sites.at_start(self._here())
         return self._board.claim(
             id, label=label, lease_seconds=lease_seconds, renew=renew, site=site, actor=actor
@@ -126,28 +140,43 @@ class Tasks:
         reason: str | None = None,
         feedback: str | None = None,
         watch: Watch | None = None,
+        which: str | None = None,
         actor: Actor | None = None,
     ) -> Json:
         """Make a move. One that closes the task runs its proof first, if that is all that stands in the way."""
+        actor = _acting(which, actor)
         said: Json = {"note": note, "reason": reason, "feedback": feedback, "actor": actor}
         if action == "submit_review":
             self._prove_for_review(id, said, watch)
         return self._move(id, action, said, watch)
 
     def done(
-        self, id: str, note: str | None = None, *, watch: Watch | None = None, actor: Actor | None = None
+        self,
+        id: str,
+        note: str | None = None,
+        *,
+        watch: Watch | None = None,
+        which: str | None = None,
+        actor: Actor | None = None,
     ) -> Json:
         """Start the task if it is READY, and complete it."""
+        actor = _acting(which, actor)
         return self._move(id, "complete", {"note": note, "start": True, "actor": actor}, watch)
 
-    def park_task(self, id: str, request: str, *, actor: Actor | None = None) -> Json:
+    def park_task(
+        self, id: str, request: str, *, which: str | None = None, actor: Actor | None = None
+    ) -> Json:
         """Block a task until a request is answered. The answer puts it back in the queue."""
+        actor = _acting(which, actor)
         return self._board.park(id, request, actor=actor)
 
-    def prove(self, id: str, *, watch: Watch | None = None, actor: Actor | None = None) -> Json:
+    def prove(
+        self, id: str, *, watch: Watch | None = None, which: str | None = None, actor: Actor | None = None
+    ) -> Json:
         """Run a started task's proof now, and keep its verdict. The task does not move."""
         from stayhand.tasks.proofs import runner
 
+        actor = _acting(which, actor)
         task = self._board.proof_terms(id, actor=actor)
         if task["withheld"]:
             raise RefusedError(**task["withheld"])
@@ -164,12 +193,14 @@ class Tasks:
         return self._board.record_proof(id, outcome, actor=actor)
 
     def _site(self, id: str, action: str, actor: Actor | None) -> Json:
-        if action not in ("start", *_CLOSING):
+        if action == "start":
+            return sites.at_start(self._here())
+        if action not in _CLOSING:
             return {}
         task = self._board.proof_terms(id, actor=actor)
-        if task["proof"] and action in _CLOSING and task["state"] in ("READY", "IN_PROGRESS", "IN_REVIEW"):
+        if task["proof"] and task["state"] not in CLOSED:
             return sites.as_it_stands(self.root, task, self._here())
-        return sites.at_start(self._here()) if task["state"] == "READY" else {}
+        return sites.at_start(self._here()) if task["baseline"] is None else {}
 
     def _move(self, id: str, action: str, said: Json, watch: Watch | None) -> Json:
         try:
@@ -178,6 +209,10 @@ class Tasks:
             if refusal.code != "PROOF_REQUIRED":
                 raise
         actor = said["actor"]
+        if (
+            self.show(id, actor=actor)["state"] == "READY"
+        ):  # pin the baseline now, however the proof comes out
+            self.move(id, "start", actor=actor)
         verification = self._with_a_person(id, actor) or self.prove(id, watch=watch, actor=actor)
         if verification["decision"] != "passed" and not verification["acceptedBy"]:
             from stayhand.tasks.proofs.evidence import explain
@@ -229,3 +264,8 @@ class Tasks:
 
 def _session(agent: str, run: str) -> Actor:
     return Actor(agent, run=check_name(run, "run's id"))
+
+
+def _acting(which: str | None, actor: Actor | None) -> Actor | None:
+    """None leaves it to the board, which asks the project who is acting."""
+    return actor or (None if which is None else local_actor(which))

@@ -82,3 +82,8 @@ CREATE TABLE task_limits (
     terms TEXT NOT NULL,
     PRIMARY KEY (project, scope)
 ) WITHOUT ROWID;
+
+-- For `focus`, which comes with every dry run.
+CREATE INDEX runs_by_agent ON runs (project, agent, seq);
+CREATE INDEX runs_by_person ON runs (project, who, seq);
+CREATE INDEX runs_open_by_person ON runs (project, who, seq) WHERE ended_at IS NULL;

@@ -21,6 +21,8 @@ MAX_BOUND = 10**9
 
 
 class Limits:
+    """`which` names the agent that acts, as `--which` does. A door that knows the caller passes `actor`, which wins."""
+
     OPERATIONS = ("set", "show", "clear", "check")
 
     def __init__(self, desk: Desk) -> None:
@@ -34,10 +36,11 @@ class Limits:
         max_children: int | None = None,
         max_depth: int | None = None,
         enforce: bool | None = None,
+        which: str | None = None,
         actor: Actor | None = None,
     ) -> Json:
         """Set the named fields of a scope's limit, and keep the others. Returns the limit as it now applies."""
-        actor = actor or self._desk.actor()
+        actor = actor or self._desk.actor(which)
         given = zip(BOUNDS, (max_pending, max_children, max_depth), strict=True)
         asked: Json = {
             bound: fields.whole(value, BOUNDS[bound][0], 0, MAX_BOUND)
@@ -70,9 +73,16 @@ class Limits:
         with self._desk.store.read() as tx:
             return shown(self._desk, tx)
 
-    def clear(self, scope: str | None = None, *, own: bool = False, actor: Actor | None = None) -> Json:
+    def clear(
+        self,
+        scope: str | None = None,
+        *,
+        own: bool = False,
+        which: str | None = None,
+        actor: Actor | None = None,
+    ) -> Json:
         """Clear one scope, or all that were set. With `own`, only what the caller set there."""
-        actor = actor or self._desk.actor()
+        actor = actor or self._desk.actor(which)
         scope, own = None if scope is None else _scope(scope), fields.flag(own, "own")
         with self._desk.store.write() as tx:
             setter = self._setter(tx, actor)

@@ -28,7 +28,9 @@ def git_top(folder: str) -> str | None:
 
 def worktree_of(root: str, folder: str) -> str | None:
     """The project's own folder in the checkout that `folder` is in. None if that is no part of the project."""
-    if not os.path.isdir(folder := os.path.realpath(folder)):
+    try:
+        folder = os.path.realpath(folder, strict=True)
+    except OSError:  # such as a worktree that has been removed
         return None
     if root == places.default_root():  # it serves every folder that is in no project
         return None if places.find_root(folder) else git_top(folder) or folder
@@ -88,7 +90,7 @@ def _rebased(worktree: str, pinned: str, settings: Json) -> str | None:
     A commit made on the base branch itself also moves the point where the two meet, so that alone is not
     enough: the worktree's reflog must show a rebase onto that very commit.
     """
-    ref = os.environ.get(BASE_REF) or settings.get("base_branch") or "refs/remotes/origin/HEAD"
+    ref = settings.get("base_branch") or os.environ.get(BASE_REF) or "refs/remotes/origin/HEAD"
     base = commit_of(worktree, ref)
     if base is None or (onto := _git(worktree, "merge-base", "HEAD", base)) in (None, pinned):
         return None
