@@ -74,3 +74,14 @@ def refusal(reply):
     error = reply.json()["error"]
     assert error.keys() == {"code", "message"}
     return reply.status_code, error["code"]
+
+
+def button(within, name):
+    return within.get_by_role("button", name=name, exact=True)
+
+
+def sign_in(page, token):
+    page.get_by_label("Token").fill(token)
+    button(page, "Sign in").click()
+    button(page, "Sign out").wait_for()
+    return page

@@ -33,7 +33,8 @@ class Server(uvicorn.Server):
             raise
         self._project = project
         self.app = create_app(project, options, self._who)
-        self.url = options.origin(self._listener.getsockname()[1])
+        self.port: int = self._listener.getsockname()[1]
+        self.url = options.origin(self.port)
         config = uvicorn.Config(
             self.app,
             ws="none",

@@ -45,24 +45,26 @@ class Layout(NamedTuple):
 
 def lay_out(args: Json, origins: Sequence[Json] = (), whole_page: bool = False) -> Layout:
     room = PAGE if whole_page else CARD
-    by_path: dict[str, list[Json]] = {}
-    for origin in origins:
-        by_path.setdefault(_plain(origin["path"]), []).append(origin)
+    doubtful = [origin for origin in origins if not origin["trusted"]]
     rows: list[Row] = []
     whole = len(args) <= room.arguments
     for name, argument in islice(args.items(), room.arguments):
-        leaves, left = _leaves((name,), argument), room.characters
+        leaves, left, shown = _leaves((name,), argument), room.characters, set()
+        own = [origin for origin in doubtful if f"{origin['path']}.".startswith(f"{name}.")]
         for path, value in islice(leaves, room.rows):
-            row = _row(path, value, max(left, _FOLD_CHARACTERS), by_path.pop(_plain(_dotted(path)), []))
+            shown.add(dotted := ".".join(map(str, path)))
+            row = _row(
+                path, value, max(left, _FOLD_CHARACTERS), [each for each in own if each["path"] == dotted]
+            )
             rows.append(row)
             left -= len(row.value) + len(row.folded)
             whole = whole and not row.cut and all(len(str(key)) <= _KEY_CHARACTERS for key in path)
         if more := sum(1 for _ in leaves):
-            hidden = (
-                each for path, found in by_path.items() if path.startswith(f"{name}.") for each in found
-            )
-            untrusted = list(islice((each for each in hidden if each["untrusted"]), room.rows))
-            rows.append(Row("", _step(name, first=True), "more", "", "", more, untrusted))
+            # What has no room must not take its warning with it.
+            hidden = [
+                each | {"inside": True} for each in own if each["untrusted"] and each["path"] not in shown
+            ]
+            rows.append(Row("", _step(name, first=True), "more", "", "", more, hidden[: room.rows]))
             whole = False
     return Layout(rows, max(0, len(args) - room.arguments), whole)
 
@@ -83,13 +85,8 @@ def _row(path: Path, value: Any, room: int, origins: list[Json]) -> Row:
         one_padded_line = value != value.strip() and "\n" not in value.strip()
         kind, text = "text", f'"{value}"' if one_padded_line or _NEEDS_QUOTES.fullmatch(value) else value
     fold = min(_FOLD_CHARACTERS, len("\n".join(text.split("\n", _FOLD_LINES)[:_FOLD_LINES])))
-    # A chip names its value only where that is a part of a longer one.
-    chips = [
-        origin | {"part": None if origin.get("value") == value else origin.get("value")} for origin in origins
-    ]
-    return Row(
-        "".join(steps[:-1]), steps[-1], kind, text[:fold], text[fold:room], max(0, len(text) - room), chips
-    )
+    cut = max(0, len(text) - room)
+    return Row("".join(steps[:-1]), steps[-1], kind, text[:fold], text[fold:room], cut, origins)
 
 
 def _step(key: str | int, *, first: bool) -> str:
@@ -99,12 +96,3 @@ def _step(key: str | int, *, first: bool) -> str:
         return key if first else f".{key}"
     quoted = json.dumps(key[:_KEY_CHARACTERS], ensure_ascii=False) + "…" * (len(key) > _KEY_CHARACTERS)
     return quoted if first else f"[{quoted}]"
-
-
-def _dotted(path: Path) -> str:
-    return ".".join(map(str, path))
-
-
-def _plain(path: str) -> str:
-    """`to[0]` and `to.0` are one path."""
-    return path.replace("[", ".").replace("]", "")

@@ -60,7 +60,7 @@ _templates.filters |= {
     "targets": targets,
     "segment": lambda text: quote(text, safe=""),
     "json": lambda value, indent=None: json.dumps(value, ensure_ascii=False, indent=indent),
-    "without": lambda table, name: {key: value for key, value in table.items() if key != name},
+    "without": lambda table, *names: {key: value for key, value in table.items() if key not in names},
     "arguments": arguments.lay_out,
     "diff": diffs.parse,
 }

@@ -29,7 +29,6 @@ class Finding(BaseModel):
 class Mutant(BaseModel):
     path: str
     line: int
-    before: str
     after: str
 
 

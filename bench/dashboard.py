@@ -1,0 +1,123 @@
+"""The Approvals page with 1,000 open requests and 100,000 decided ones: `python -m bench.dashboard`."""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from unittest.mock import patch
+
+import httpx
+from playwright.sync_api import sync_playwright
+
+from bench.report import STAYHAND, Figure, medians, scratch, show
+from stayhand import Project
+from stayhand.core.ids import ordered_id
+from stayhand.core.values import Json
+from stayhand.core.verdicts import Check
+from stayhand.inbox.requests import Question, hash_arguments
+from stayhand.record.actors import Actor
+
+OPEN, DECIDED, BATCH, ARRIVALS = 1000, 100_000, 1000, 15
+
+
+def decide_many(project: Project) -> None:
+    """Real requests with signed answers, made in large transactions and without waiting for the disk."""
+    checks: list[Check] = [{"rule": "always ask", "decision": "ask", "message": "This tool always asks."}]
+    with patch.object(os, "fsync"):
+        for start in range(0, DECIDED, BATCH):
+            with project.store.write(durable=False) as tx:
+                for number in range(start, start + BATCH):
+                    args = {"amount": number}
+                    question = Question(
+                        "call", "billing", None, None, "pay", hash_arguments(tx, None, "pay", args)
+                    )
+                    id = project.inbox.ask(tx, Actor("billing"), question, checks, {"args": args})
+                    project.inbox.answer(tx, Actor(), id, "once" if number % 10 else "deny", {})
+
+
+def ask(project: Project, number: int) -> str:
+    args = {
+        "to": f"customer{number}@example.com",
+        "subject": "Your invoice",
+        "body": "Please find it attached. " * 20,
+    }
+    declared = {"effect": "write", "ask": True}
+    return project.gate.before(
+        {
+            "op": ordered_id("op"),
+            "tool": "send",
+            "args": args,
+            "agent": "billing",
+            "run": "bench",
+            "declared": declared,
+        }
+    )["requestId"]
+
+
+def keep_alive(project: Project) -> None:
+    """The heartbeats of all the waiting calls, at once."""
+    with project.store.write(durable=False) as tx:
+        tx.run("UPDATE waiters SET beat = ? WHERE project = ?", (tx.now, tx.project))
+
+
+@contextmanager
+def serving() -> Iterator[Json]:
+    command = [STAYHAND, "serve", "--port", "0", "--json", "--no-open"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as server:
+        try:
+            assert server.stdout is not None
+            yield json.loads(server.stdout.readline())
+        finally:
+            server.terminate()
+
+
+def pages(project: Project, url: str) -> Iterator[Figure]:
+    headers = {"Authorization": f"Bearer {project.tokens.create('reader')['token']}"}
+    with httpx.Client(base_url=url, headers=headers, trust_env=False) as client:
+        for what, path in (
+            ("The Approvals page is served", "/"),
+            ("  its last page, and the oldest denials", f"/?offset={OPEN - 20}&state=denied&before=1000"),
+        ):
+            keep_alive(project)
+            page, floor = medians(
+                lambda path=path: client.get(path).raise_for_status(),  # type: ignore[misc]
+                lambda: client.get("/static/icon.svg").raise_for_status(),
+                rounds=20,
+            )
+            yield Figure(what, page * 1000, "ms", f"a static file: {floor * 1000:.1f} ms", at_most=200)
+
+
+def arrivals(project: Project, link: str) -> Iterator[Figure]:
+    """From just before the agent's call to the moment that Chromium has the request on the page."""
+    taken = []
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page.goto(link)
+        for number in range(OPEN, OPEN + ARRIVALS):
+            keep_alive(project)
+            time.sleep(0.7)
+            start = time.perf_counter()
+            page.wait_for_function("id => document.getElementById(id)", arg=f"latest-{ask(project, number)}")
+            taken.append((time.perf_counter() - start) * 1000)
+    yield Figure("A new request appears in Chromium, median", statistics.median(taken), "ms", at_most=1000)
+    yield Figure(f"  the slowest of {ARRIVALS}", max(taken), "ms", at_most=1000)
+
+
+def main() -> None:
+    with scratch() as folder, Project(folder) as project:
+        decide_many(project)
+        for number in range(OPEN):
+            ask(project, number)
+        with serving() as served:
+            show(pages(project, served["url"]))
+            show(arrivals(project, served["link"]))
+
+
+if __name__ == "__main__":
+    main()
