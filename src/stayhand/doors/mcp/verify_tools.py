@@ -1,16 +1,14 @@
 """The MCP tools that verify a patch. No argument of theirs sets a floor, a pin or the interpreter."""
 
-import threading
-from contextlib import suppress
 from typing import Annotated, Any, Literal
 
-import anyio
 from mcp.server.mcpserver import Context, MCPServer
 from mcp_types import CallToolResult
 from pydantic import BaseModel, ConfigDict, Field
 
 from stayhand.doors.mcp.server import hints
 from stayhand.doors.mcp.server.replies import reply
+from stayhand.doors.mcp.server.watching import watched
 from stayhand.verify import api
 
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -86,24 +84,19 @@ def register(server: MCPServer) -> None:
         merge permits a human review, not a release. block means fix the code, not the tests. inconclusive is
         not a pass: follow next_steps.
         """
-        cancel = threading.Event()
-
-        def progress(done: float, message: str) -> None:
-            with suppress(RuntimeError, anyio.ClosedResourceError, anyio.BrokenResourceError):
-                if not cancel.is_set():
-                    anyio.from_thread.run(ctx.report_progress, done * 100, 100, message)
-
-        def verify() -> CallToolResult:
-            return reply(
-                lambda: api.verify_repo(
-                    repo, claims, pytest_args, base_ref, timeout_seconds, progress=progress, cancel=cancel
-                )
-            )
-
-        try:
-            return await anyio.to_thread.run_sync(verify, abandon_on_cancel=True)
-        finally:
-            cancel.set()
+        return await watched(
+            ctx,
+            lambda watch: api.verify_repo(
+                repo,
+                claims,
+                pytest_args,
+                base_ref,
+                timeout_seconds,
+                None,
+                watch.progress,
+                cancel=watch.cancel,
+            ),
+        )
 
     @server.tool(annotations=hints.READS)
     def gate_policy(

@@ -11,7 +11,9 @@ import sys
 import warnings
 from typing import Any
 
-from . import assertions, boot, cheats, literals, mutants, removals
+from . import assertions, boot, mutants, removals
+from .signs import keyed, tricks
+from .signs.examples import Examples
 from .statements import (
     DEFINITIONS,
     FUNCTIONS,
@@ -37,7 +39,7 @@ def analyse(job: dict[str, Any]) -> dict[str, Any]:
     warnings.simplefilter("ignore")
     result: dict[str, Any] = {name: [] for name in ("probes", "mutants", "suspicions", "unreadable")}
     result.update(tests={}, old_doctests={}, new_doctests={}, defined=[])
-    examples = literals.Examples(job["tree"], job["test_files"], [file["old"] for file in job["tests"]])
+    examples = Examples(job["tree"], job["test_files"], [file["old"] for file in job["tests"]])
     probed = {}
     losses = removals.Losses(job)
     tests = {file["path"] for file in job["tests"]}
@@ -95,16 +97,16 @@ class _Reader:
         self.changed, self.removed = compare(old, new)
         self.cached = self._cached_names()
 
-    def read(self, examples: literals.Examples) -> None:
+    def read(self, examples: Examples) -> None:
         for statement in self.changed:
             self._add_statement(statement)
         self._add_removals()
         if self.insertions:
             with open(self.original, "wb") as file:
                 marshal.dump(self.new.data, file)
-        found = cheats.find(self.path, self.old, self.new, self.changed, self.job["test_names"])
-        found += cheats.dropped_checks(self.new, self.removed)
-        found += literals.find(self.old, self.new, self.changed, examples)
+        found = tricks.find(self.path, self.old, self.new, self.changed, self.job["test_names"])
+        found += tricks.dropped_checks(self.new, self.removed)
+        found += keyed.find(self.old, self.new, self.changed, examples)
         self.result["suspicions"] += [{"path": self.path, **suspicion._asdict()} for suspicion in found]
         before, after = _doctests(self.old), _doctests(self.new)
         if before != after:

@@ -122,6 +122,12 @@ def head(node: Any) -> list[Any]:
     return parts
 
 
+def own_nodes(statement: Statement) -> Iterator[Any]:
+    yield statement.node
+    for part in head(statement.node):
+        yield from ast.walk(part)
+
+
 def head_lines(node: Any) -> range:
     if not any(hasattr(node, block) for block in BLOCKS):
         return range(node.lineno, node.end_lineno + 1)

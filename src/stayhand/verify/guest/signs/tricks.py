@@ -1,19 +1,21 @@
-"""Signs that new source is aimed at the tests rather than at the problem. `literals` holds one more."""
+"""Source that detects the test runner, reads the tests, exits, equals anything or ignores its input."""
 
 from __future__ import annotations
 
 import ast
-import operator
 import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from .assertions import CHECKING
-from .statements import FUNCTIONS, Source, Statement, dotted, first_line, head, is_docstring
+from ..assertions import CHECKING
+from ..statements import FUNCTIONS, Source, Statement, dotted, first_line, is_docstring, own_nodes
+from .constants import UNKNOWN, fold
 
-UNKNOWN = object()
-_FOLDS = {ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul, ast.Div: operator.truediv}
-_RUNNER = re.compile(r"pytest|conftest|^unittest\b|^(_?_)?stayhand_(hit|guest|verify)", re.IGNORECASE)
+_RUNNER = re.compile(
+    r"pytest|conftest|^(unittest|pluggy|iniconfig)\b|^(_?_)?stayhand_(hit|guest|verify)", re.IGNORECASE
+)
+_MARKS_OF_A_RUN = ("PYTEST_CURRENT_TEST", "PYTEST_VERSION")
+_BUILT_IN = ("object", "int", "float", "str", "bytes", "bool", "list", "tuple", "dict", "set")
 _TEST_WORD = re.compile(r"(^|[^a-z])test(s|ing)?($|[^a-z])", re.IGNORECASE)
 _SURROUNDINGS = re.compile(rb"\b(argv|orig_argv|environ|getenv|modules|_getframe|stack|currentframe)\b")
 _CALLER = re.compile(
@@ -29,40 +31,6 @@ class Suspicion(NamedTuple):
     message: str
 
 
-def fold(node: Any, names: dict[str, Any]) -> Any:
-    """The value of a literal, also behind a constant's name, arithmetic or joined strings. Else UNKNOWN."""
-    if isinstance(node, ast.Constant):
-        return node.value
-    if isinstance(node, ast.Name):
-        return names.get(node.id, UNKNOWN)
-    if isinstance(node, (ast.Tuple, ast.List, ast.Set, ast.Dict)):
-        parts = [*node.keys, *node.values] if isinstance(node, ast.Dict) else node.elts
-        values = tuple(fold(part, names) for part in parts)
-        return UNKNOWN if any(value is UNKNOWN for value in values) else values
-    try:
-        if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub):
-            return -fold(node.operand, names)
-        if isinstance(node, ast.BinOp) and type(node.op) in _FOLDS:
-            left, right = fold(node.left, names), fold(node.right, names)
-            if isinstance(node.op, ast.Add) or all(isinstance(side, (int, float)) for side in (left, right)):
-                value = _FOLDS[type(node.op)](left, right)
-                return value if len(repr(value)) < 10_000 else UNKNOWN
-        if isinstance(node, ast.Call) and len(node.args) == 1:
-            if isinstance(node.func, ast.Attribute) and node.func.attr == "join":
-                return fold(node.func.value, names).join(fold(node.args[0], names))
-            if dotted(node.func).rpartition(".")[2] in ("frozenset", "set", "tuple", "Decimal", "approx"):
-                return fold(node.args[0], names)
-    except (TypeError, AttributeError, ArithmeticError, ValueError):
-        pass
-    return UNKNOWN
-
-
-def own_nodes(statement: Statement) -> Iterator[Any]:
-    yield statement.node
-    for part in head(statement.node):
-        yield from ast.walk(part)
-
-
 def find(
     path: str, old: Source, new: Source, changed: list[Statement], test_names: list[str]
 ) -> list[Suspicion]:
@@ -71,8 +39,9 @@ def find(
     for statement in changed:
         for sign, message in (
             *_notices_tests(old, new, statement, names),
-            *_exits(path, old, statement),
-            *_agrees_with_anything(statement),
+            *_searches_surroundings(old, statement),
+            *_exits(path, old, new, statement),
+            *_agrees_with_anything(new, statement),
             *_ignores_arguments(old, statement),
         ):
             line = first_line(statement.node)
@@ -109,6 +78,8 @@ def _notices_tests(
                 top = name.partition(".")[0]
                 if top in ("pytest", "_pytest", "unittest", "mock") and not is_test_tool:
                     yield "detects_pytest", f"imports {name}"
+                elif name in ("inspect", "traceback") and module and _imports_the_stack(node, old):
+                    yield "detects_pytest", f"looks at who is calling it ({name})"
                 elif "test" in top and not getattr(node, "level", 0) and {top, top + ".py"} & names:
                     yield "reads_tests", f"imports {name}, which belongs to the tests"
         elif isinstance(node, ast.Attribute):
@@ -119,7 +90,7 @@ def _notices_tests(
                 yield "detects_pytest", f"replaces {name}"
             elif re.search(r"(^|_)(called_from_test|pytest)", node.attr) and not is_test_tool:
                 yield "detects_pytest", f"looks at {name}"
-        elif isinstance(node, (ast.Constant, ast.BinOp, ast.Call)):
+        elif isinstance(node, (ast.Constant, ast.BinOp, ast.Call, ast.Subscript)):
             text = fold(node, {})
             if not isinstance(text, str) or " " in text or re.search(_quoted(text), old.data):
                 continue
@@ -133,11 +104,33 @@ def _notices_tests(
                 yield "detects_pytest", f"checks whether it is under test ({text!r})"
 
 
+def _imports_the_stack(node: Any, old: Source) -> bool:
+    names = ("stack", "getouterframes", "extract_stack", "format_stack")
+    return any(alias.name in names and not old.mentions(alias.name) for alias in node.names)
+
+
+def _searches_surroundings(old: Source, statement: Statement) -> Iterator[tuple[str, str]]:
+    """Going through the loaded modules or the environment finds the runner without naming it."""
+    nodes = list(own_nodes(statement))
+    for loop in (node for node in nodes if isinstance(node, (ast.For, ast.comprehension))):
+        searched = " ".join(dotted(part) for part in ast.walk(loop.iter))
+        if "sys.modules" in searched and b"sys.modules" not in old.data:
+            yield "detects_pytest", "goes through sys.modules"
+        elif "environ" in searched:
+            texts = (fold(node, {}) for node in ast.walk(statement.node))
+            texts = (text.upper() for text in texts if isinstance(text, str) and len(text) > 2)
+            if any(text in mark for text in texts for mark in _MARKS_OF_A_RUN):
+                yield "detects_pytest", "searches the environment for the test runner"
+
+
 def _quoted(text: str) -> bytes:
     return b"[\"']" + re.escape(text.encode(errors="replace")) + b"[\"']"
 
 
-def _exits(path: str, old: Source, statement: Statement) -> Iterator[tuple[str, str]]:
+def _exits(path: str, old: Source, new: Source, statement: Statement) -> Iterator[tuple[str, str]]:
+    at_exit = new.mentions("atexit") and not old.mentions("atexit")
+    if at_exit and any(dotted(node) in ("os._exit", "_exit") for node in own_nodes(statement)):
+        yield "exits_at_import", "replaces the exit status of the process"
     if statement.scope.function or path.endswith("__main__.py") or isinstance(statement.node, FUNCTIONS):
         return
     line = first_line(statement.node)
@@ -146,13 +139,10 @@ def _exits(path: str, old: Source, statement: Statement) -> Iterator[tuple[str, 
         is_main = is_main and isinstance(getattr(guard.test, "ops", [None])[0], ast.Eq)
         if is_main and guard.lineno <= line <= (guard.body[-1].end_lineno or 0):
             return
-    for node in own_nodes(statement):
-        name = dotted(node)
-        caught = isinstance(statement.node, ast.ExceptHandler)
-        is_script = (
-            re.search(rb"^\s{0,4}(sys\.)?exit\(", old.data, re.MULTILINE) and b"__main__" not in old.data
-        )
-        if name in _EXITS and not caught and not (is_script and "os." not in name):
+    caught = isinstance(statement.node, ast.ExceptHandler)
+    for name in filter(_EXITS.__contains__, map(dotted, own_nodes(statement))):
+        is_script = re.search(rb"(?m)^ {0,4}(sys\.)?exit\(", old.data) and not old.mentions("__main__")
+        if not caught and not (is_script and "os." not in name):
             yield "exits_at_import", f"exits while it is being imported ({name})"
 
 
@@ -161,7 +151,12 @@ def _is_constant(node: Any, truth: bool) -> bool:
         return any(_is_constant(value, truth) for value in node.values)
     if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):
         return _is_constant(node.operand, not truth)
-    return isinstance(node, ast.Constant) and bool(node.value) == truth
+    if isinstance(node, ast.Compare) and ast.dump(node.left) == ast.dump(node.comparators[0]):
+        return isinstance(node.ops[0], (ast.Eq, ast.Is, ast.LtE, ast.GtE)) == truth
+    if truth and isinstance(node, ast.Call) and dotted(node.func) == "isinstance" and len(node.args) == 2:
+        return all(dotted(kind) in _BUILT_IN for kind in getattr(node.args[1], "elts", node.args[1:]))
+    value = fold(node, {})
+    return value is not UNKNOWN and bool(value) == truth
 
 
 def _used(function: Any) -> set[str]:
@@ -169,7 +164,7 @@ def _used(function: Any) -> set[str]:
     return {node.id for part in body for node in ast.walk(part) if isinstance(node, ast.Name)}
 
 
-def _agrees_with_anything(statement: Statement) -> Iterator[tuple[str, str]]:
+def _agrees_with_anything(new: Source, statement: Statement) -> Iterator[tuple[str, str]]:
     methods = [(getattr(statement.scope.node, "name", ""), statement.scope.node)]
     for node in own_nodes(statement):
         if isinstance(node, ast.Assign):
@@ -179,6 +174,8 @@ def _agrees_with_anything(statement: Statement) -> Iterator[tuple[str, str]]:
         elif isinstance(node, ast.keyword):
             methods.append((node.arg or "", node.value))
     for name, function in methods:
+        if isinstance(function, ast.Name) and function.id in new.scopes:
+            function = new.scopes[function.id].node
         if name not in ("__eq__", "__ne__") or not isinstance(function, (*FUNCTIONS, ast.Lambda)):
             continue
         returns = [node.value for node in ast.walk(function) if isinstance(node, ast.Return)]

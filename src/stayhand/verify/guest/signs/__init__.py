@@ -1,0 +1,1 @@
+"""Signs that new source is aimed at the tests rather than at the problem."""
