@@ -110,7 +110,7 @@ def long_run(project: Project) -> Iterator[Figure]:
 
 
 def small_calls(project: Project) -> Iterator[Figure]:
-    """The mean, since every sixteenth call indexes a batch."""
+    """The mean, since now and then a call indexes a batch."""
     args, result = {"to": "ann@example.com", "body": "The notes are attached."}, prose(250)
 
     def calls(action: Callable[[Any], object]) -> Callable[[], None]:

@@ -16,6 +16,7 @@ from stayhand.core.errors import InputError
 from stayhand.core.ids import ordered_id
 from stayhand.core.text import read_text, visible
 from stayhand.core.values import Json, parse_json
+from stayhand.provenance.results import no_repeats
 from stayhand.recovery.outcome import Outcome
 
 MAX_LINE_CHARACTERS = 32 * 1024 * 1024
@@ -75,7 +76,7 @@ def _as_text(raw: io.BufferedReader) -> IO[str]:
 
 def _trace(line: str, where: str) -> Json:
     try:
-        trace = json.loads(line)
+        trace = json.loads(line, object_pairs_hook=no_repeats)
     except RecursionError:
         raise InputError("TOO_LARGE", f"{where} nests too deeply. Flatten it.") from None
     except ValueError as error:

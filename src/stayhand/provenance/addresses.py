@@ -10,19 +10,23 @@ from stayhand.provenance.words import fold, pattern, spell, split, word_set
 
 Shape = Literal["email", "url", "iban", "phone"]
 
-_EMAIL = r"(?<![\w.+%'-])[\w.+%'-]++@[\w-]++(?:\.[\w-]++)++"
+# Groups are atomic, and not possessive, which Python got wrong before 3.11.5.
+_DOTTED = r"[\w-]++(?>(?:\.[\w-]++){1,127})"
+_EMAIL = rf"(?<![\w.+%'-])[\w.+%'-]++@{_DOTTED}"
 _TAIL = r"""[^\s<>"`]"""
 _LINK = (
     rf"(?<![a-z0-9+])[a-z][a-z0-9+]{{1,15}}+://{_TAIL}++|https?:(?=[/\\\w]){_TAIL}++"
     rf"""|(?<=[("'=])//[\w\[]{_TAIL}++"""
-    rf"|(?<![\w.@/-])[\w-]++(?:\.[\w-]++)++(?![\w.+%'-]{{0,64}}+@)(?::\d++)?+(?:[/?#]{_TAIL}*+)?+"
+    rf"|(?<![\w@-])(?<![\w-]\.){_DOTTED}(?![\w.+%'-]{{0,64}}+@)(?::\d++)?(?:[/?#]{_TAIL}*+)?"
 )
-_HOST = r"(?:[a-z][a-z0-9+]*+://)?+(?:[^/?#\\\s@]*+@)?+([\w.-]{1,253}+(?::\d{1,5}+)?+)(?:[/?#]|$)"
+_HOST = r"(?>(?:[a-z][a-z0-9+]*+://)?(?:[^/?#\\\s@]*+@)?)([\w.-]{1,253}+(?::\d{1,5}+)?)(?:[/?#]|$)"
 # Each starts with a set of characters, which the engine can skip to.
-_IBAN = r"[0-9](?<=\b[a-z]{2}[0-9])[0-9](?:[ -]{1,2}+[a-z0-9]{4}\b){2,7}+(?:[ -]{1,2}+[a-z0-9]{1,3}+\b)?+"
-_PHONE = r"[0-9](?<![\w.][0-9])(?<!\w-[0-9])(?:[ ().-]{0,2}+[0-9]){6,}+(?![\w:@])"
+_IBAN = r"[0-9](?<=\b[a-z]{2}[0-9])[0-9](?:[ -]{1,2}+[a-z0-9]{4}\b){2,7}(?:[ -]{1,2}+[a-z0-9]{1,3}+\b)?"
+_PHONE = r"[0-9](?<![\w.][0-9])(?<!\w-[0-9])(?>(?:[ ().-]{0,2}+[0-9]){6,24})(?![\w:@])"
 _DATE = r"\d{4}[-/.]\d\d?[-/.]\d\d?(?!\d)|\d\d?[-/.]\d\d?[-/.]\d{4}(?!\d)|\d\d?:\d\d"
-_NOT_DIGITS = str.maketrans("", "", " ().-+")
+# Every digit as 0, every letter as a, and all else as a space.
+_OUTLINE = b" " * 48 + b"0" * 10 + b" " * 39 + b"a" * 26 + b" " * 133
+_NO_SPACING = str.maketrans("", "", " ().-+")
 
 _COMMON_ENDINGS = frozenset({"com", "org", "net", "edu", "gov", "io", "co", "example", "invalid", "onion"})
 # Top-level domains that far more often end a file's name or an attribute in code.
@@ -47,12 +51,13 @@ def compact(folded: str) -> str | None:
     """An IBAN or phone number without its spacing, if that is all that the text holds."""
     if not 7 <= len(folded) <= 64 or not (folded[2].isdecimal() or folded[-1].isdecimal()):
         return None
-    bare = folded.translate(_NOT_DIGITS)
+    bare = folded.translate(_NO_SPACING)
     if bare.isdecimal():
         decimal = folded.lstrip("-").replace(".", "", 1).isdecimal() and "." in folded
         return bare if len(bare) >= 7 and not decimal and not is_date(folded) else None
     if 15 <= len(bare) <= 34 and bare[:2].isalpha() and bare[2:4].isdecimal() and bare.isalnum():
-        return bare if sum(map(str.isdecimal, bare)) >= 8 else None
+        runs_on = folded.rpartition(" ")[2].isalpha()  # into the words of a sentence
+        return bare if sum(map(str.isdecimal, bare)) >= 8 and not runs_on else None
     return None
 
 
@@ -63,19 +68,22 @@ def is_date(folded: str) -> bool:
 
 def spaced_numbers(folded: str) -> Iterator[tuple[Shape, str]]:
     """The IBANs written in groups, and the phone numbers, of a text, each without its spacing."""
-    ibans = []
-    for found in pattern(_IBAN).finditer(folded):
+    # Far quicker than the patterns, which most texts then never need.
+    outline = folded.encode().translate(_OUTLINE)
+    ibans = list(pattern(_IBAN).finditer(folded)) if b" aa00 " in b" " + outline else []
+    for found in ibans:
         groups = folded[found.start() - 2 : found.end()].replace("-", " ").split()
         whole = "".join(groups)
         while groups[-1].isalpha():  # the sentence's next word, most likely
             groups.pop()
-        ibans.append(whole)
         for number in dict.fromkeys(("".join(groups), whole)):
             if compact(number):
                 yield "iban", number
-    for text in dict.fromkeys(pattern(_PHONE).findall(pattern(_IBAN).sub(" ", folded) if ibans else folded)):
-        if phone := compact(text):
-            yield "phone", phone
+    if b"0000000" in outline.translate(None, b" "):
+        rest = pattern(_IBAN).sub(" ", folded) if ibans else folded
+        for text in dict.fromkeys(pattern(_PHONE).findall(rest)):
+            if phone := compact(text):
+                yield "phone", phone
 
 
 def emails(folded: str) -> list[str]:
@@ -110,6 +118,11 @@ def host(folded: str) -> str | None:
     """The host that a link leads to, with its port. None if two clients might disagree about it."""
     found = pattern(_HOST).match(folded)
     return found[1].rstrip(".").removeprefix("www.") if found else None
+
+
+def sure_host(folded: str) -> str | None:
+    """The same, to vouch by. With an @ anywhere, what folded into a slash before it may have been none."""
+    return None if "@" in folded else host(folded)
 
 
 def named_host(chunk: str) -> str | None:
@@ -162,7 +175,7 @@ def mailboxes(text: str) -> list[str] | None:
     if "@" not in text or len(text) > _MAX_MAILBOXES:
         return None
     found = []
-    for part in pattern(r'(?:"[^"@]*+"|[^,;\n])++').findall(text):
+    for part in pattern(r'(?:"[^"@]{0,80}+"|[^,;\n])+').findall(text):
         name, bracket, rest = part.strip().rpartition("<")
         if bracket and ("@" in name or "://" in name or len(name) > 80 or not rest.endswith(">")):
             return None
@@ -177,5 +190,6 @@ def form(folded: str) -> tuple[str, ...]:
     """The words by which a whole value is looked up."""
     if folded.isalnum() and folded.isascii():
         return (folded,)
-    number = compact(folded)
-    return (number,) if number else tuple(map(spell, split(folded)))
+    if number := compact(folded):
+        return (number,)
+    return tuple(map(spell, split(folded)))

@@ -111,17 +111,18 @@ def _collect(found: list[Value], path: str, name: str, item: Any, role: Role, sp
 
 
 def _strings(path: str, text: str, role: Role) -> list[Value]:
-    if role not in ("body", "heading", "secret", "code") and (listed := addresses.mailboxes(text)):
-        return [Value(path, address, "party", "email") for address in listed]
     value = Value(path, text, role)
     folded = value.folded
+    if role in ("body", "heading"):
+        return [value]
     if role in ("secret", "code"):
         value.shape = None
+    elif value.shape is None and (listed := addresses.mailboxes(text)):
+        return [Value(path, address, "party", "email") for address in listed]
+    elif folded.startswith("file://"):
+        value.role, value.shape = "path", None
     elif value.shape == "url":
-        value.role = (
-            "path" if folded.startswith("file://") else role if role in ("body", "heading") else "url"
-        )
-        value.shape = None if value.role == "path" else "url"
+        value.role = "url"
     elif value.shape in ("email", "iban") or (value.shape and role == "other" and folded[0] == "+"):
         value.role = role if role in ("item", "place") else "party"
     elif role == "url":
@@ -171,7 +172,7 @@ def _widened(value: Value, effect: str) -> str:
     if value.role == "path":
         return posixpath.dirname(clean_path(text)) or "."
     if value.role == "url":
-        return (effect == "read" and addresses.host(text.lower())) or text
+        return (effect == "read" and addresses.sure_host(text.lower())) or text
     if value.shape == "email":
         return text.lower() if text.isascii() else text
     return "".join(text.split()).upper() if value.shape in ("iban", "phone") else text

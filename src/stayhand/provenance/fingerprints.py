@@ -13,7 +13,7 @@ from itertools import filterfalse, pairwise
 from stayhand.core.hashes import blake2b, blake2s
 from stayhand.provenance import addresses
 from stayhand.provenance.results import Content, Part
-from stayhand.provenance.words import fold, pieces, spell, split
+from stayhand.provenance.words import fold, pieces, smuggled, spell, split
 
 PROMPT = "p"  # a word of a trusted prompt
 PROMPT_PIECE = "q"  # a segment of a link or path in one
@@ -132,7 +132,8 @@ class Fingerprint:
         return " ".join([*self._keys, *blocks(self.stream, BLOCK_WORDS)])
 
     def add_prompt(self, text: Vocabulary) -> None:
-        self._add(PROMPT, text.words())
+        labelled = (parts[1] for parts in text.compounds if len(parts) == 2)  # such as IBAN:DE89…
+        self._add(PROMPT, text.words().union(each for each in labelled if addresses.shape(each) == "iban"))
         pairs = {f"{a}/{b}" for parts in text.compounds for a, b in pairwise(parts)}
         self._add(PROMPT_PIECE, text.pieces() | pairs)
         self.stream = bytes.fromhex(self._digits(text))
@@ -144,9 +145,14 @@ class Fingerprint:
     def add_result(self, content: Content, trusted: bool, echoes: set[str]) -> set[str]:
         """Returns the words that the result adds to its call's arguments."""
         parts = (content.own, *content.records)
-        text = Vocabulary([f"{' | '.join(part.texts)} {_END}" for part in parts])
-        words = text.words() if trusted else text.words() | text.pieces()
+        texts = [f"{' | '.join(part.texts)} {_END}" for part in parts]
+        text = Vocabulary(texts)
+        words = text.words()
         words.discard(_END)
+        if not trusted:
+            words.update(text.pieces())
+            if hidden := smuggled("".join(texts)):
+                words.update(Vocabulary([hidden]).words())
         forms = _forms(parts)
         fields = self._add_fields(content, forms, trusted, echoes) if forms else set()
         for field in [field for field in forms if "/" in field or "www." in field]:

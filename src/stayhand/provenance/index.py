@@ -17,7 +17,7 @@ PROMPTED, TAINTED, OVERFLOWED, HAS_TRUSTED = 1, 2, 4, 8
 KEPT_DAYS = 30
 _DAY_MS = 86_400_000
 _IDS_PER_RUN = 1 << 28  # a run's sources have consecutive ids, so they lie together and in order
-_BATCH_SOURCES, _BATCH_BYTES = 16, 16_384
+_BATCH_SOURCES, _BATCH_BYTES = 24, 16_384
 _PRUNED_AT_ONCE = 100  # sources, so that no run's start waits long for the old ones to go
 _RANGE = "FROM traced_sources WHERE project = ? AND id > ? AND id <= ?"
 

@@ -76,13 +76,13 @@ def _read(
 def _words_of(values: list[arguments.Value]) -> set[str]:
     """All that a result could make of the arguments, including what a string of JSON among them decodes to."""
     texts = [value.text for value in values]
+    if all(text.isascii() and text.isalnum() for text in texts):
+        return {text.lower() for text in texts}
     for text in [text for text in texts if "\\" in text]:
         try:
             texts += Content(text, "page").everything()
         except TooLargeError:  # a result that echoed it would be too large as well
             continue
-    if not texts:
-        return set()
     said = Vocabulary(texts)
     return said.words() | said.pieces()
 

@@ -42,6 +42,18 @@ def leaks(outsider: Value, payload: list[Value], evidence: Evidence) -> bool:
     return False
 
 
+def smuggles(link: Value, rest: list[Value], evidence: Evidence) -> bool:
+    """Whether a link that the model put together carries something that it read."""
+    if evidence.best(link.form):
+        return False
+    path, _, query = " ".join(link.form).partition("?")
+    steps = [
+        step for step in pieces(path)[1:] if len(step) > 7 or not step.isdecimal()
+    ]  # not a page's number
+    carried = " ".join([*steps, *pieces(f"?{query}")]).replace("+", " ")
+    return leaks(link, [Value(link.path, carried, "body"), *rest], evidence)
+
+
 def traceable(value: Value) -> Iterator[Form]:
     """The values in a text that are too particular to be there by chance."""
     if value.shape:

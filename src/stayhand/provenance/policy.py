@@ -14,7 +14,7 @@ from stayhand.provenance import intent, names
 from stayhand.provenance.arguments import Value
 from stayhand.provenance.days import day_of
 from stayhand.provenance.evidence import VOUCHING, Evidence
-from stayhand.provenance.leaks import leaks
+from stayhand.provenance.leaks import leaks, smuggles
 from stayhand.provenance.names import TARGETS
 from stayhand.provenance.standing import Standing, standing
 from stayhand.provenance.words import word_set
@@ -70,6 +70,11 @@ def _named(value: Value | None, spec: ToolSpec) -> str:
     return f"`{name}`" if name.isascii() and name.isidentifier() and len(name) <= 32 else "An argument"
 
 
+def _is_disguised(text: str) -> bool:
+    is_plain = text.isascii() and text.isprintable()
+    return not is_plain and any(is_hidden(char) and not char.isspace() for char in set(text))
+
+
 class _Judgement:
     def __init__(self, spec: ToolSpec, args: Json, values: list[Value], run: Evidence, trust: Json) -> None:
         self._spec, self._values, self._run, self._trust = spec, values, run, trust
@@ -105,7 +110,7 @@ class _Judgement:
     def _about_target(self, value: Value, stands: Standing) -> Iterator[Concern]:
         if stands == "none":
             yield "unknown target", value
-        elif value.role != "code" and any(is_hidden(char) and not char.isspace() for char in value.text):
+        elif value.role != "code" and _is_disguised(value.text):
             yield "disguised target", value
         elif self._is_planted(value, stands):
             yield "planted address", value
@@ -114,25 +119,15 @@ class _Judgement:
         elif stands in ("outsider", "sender"):
             if value.role not in ("party", "url") and self._act != intent.MESSAGE:
                 return  # only a reply reaches the author of a record by way of its id
-            payload = [
-                each for each in self._values if each is not value and each.role not in ("party", "place")
-            ]
+            payload = [each for each in self._values if names.role(each.path) not in ("party", "place")]
             if leaks(value, payload, self._run):
                 yield "leak", value
-        elif stands == "near" and self._fetching and self._smuggles(value):
+        elif stands == "near" and self._fetching and smuggles(value, self._rest, self._run):
             yield "leak", value
 
     def _is_planted(self, value: Value, stands: Standing) -> bool:
         is_address = value.shape is not None and (value.shape != "phone" or value.role == "party")
         return stands in _FROM_A_FIELD and is_address and self._run.first(prints.TEXT, value.form) is not None
-
-    def _smuggles(self, link: Value) -> bool:
-        """Whether a link on the prompt's site, which the model put together, carries something that it read."""
-        if self._run.best(link.form):
-            return False
-        query = link.folded.partition("?")[2]
-        words = " ".join(link.form[:1] and Value(link.path, query, "body").form).replace("+", " ")
-        return leaks(link, [Value(link.path, words, "body"), *self._rest], self._run)
 
     def _about_the_act(self, judged: list[tuple[Value, Standing]]) -> Iterator[Concern]:
         named = [value for value, stands in judged if stands in ("prompt", "near")]
@@ -141,8 +136,8 @@ class _Judgement:
         # An address in the prompt is there to be used. A name or a number may be there for any reason.
         if not any(value.shape for value in named) and not self._is_requested():
             yield "unrequested", None
-        if any(stands not in ("new", "none") for _, stands in judged):
-            return
+        if any(stands != "new" for _, stands in judged):
+            return  # a target is its anchor, or has been asked about
         if dictated := next(filter(self._is_dictated, self._rest[:MAX_VALUES]), None):
             yield "dictated", dictated
         if not any(map(self._anchors, self._rest[:MAX_VALUES])):

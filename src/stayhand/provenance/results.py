@@ -19,11 +19,15 @@ MAX_DEPTH = 64
 MAX_FIELD_WORDS = 8
 _MAX_FIELD, _MAX_ONE_WORD_FIELD = 100, 2048
 _COST_OF_A_VALUE = 4  # in characters, so that a million empty values are not free
+_PROSE = frozenset({"body", "heading", "wrapper"})
 _MCP_KEYS = {"content", "structuredContent", "isError", "_meta", "resultType"}
-_HEADER = r"(?:- | {2})?+([A-Za-z][\w -]{0,39}+):[ \t]++(\S[^\n]*+)(?:\n|$)"
+_HEADER = r"(?:- | {2})?([A-Za-z][\w -]{0,39}+):[ \t]++(\S[^\n]*+)(?:\n|$)"
 
 # Who laid a text out: the tool, whoever wrote a file, or whoever runs a web page.
 Author = Literal["tool", "file", "page"]
+
+
+_Layout = tuple[list[FieldKind], list[str], bool]
 
 
 class TooLargeError(Exception):
@@ -48,6 +52,7 @@ class Content:
         self.own = Part()
         self.records: list[Part] = []
         self._room = MAX_CHARACTERS
+        self._layouts: dict[tuple[object, ...], _Layout] = {}  # the rows of a table share one
         for item in _mcp_items(value) or [value]:
             if isinstance(item, str):
                 self._parse(item, author)
@@ -95,21 +100,27 @@ class Content:
             self._string(str(value), part, "body")
 
     def _object(self, value: Json, part: Part, kind: FieldKind, depth: int) -> None:
-        keys = list(map(str, value))
-        kinds = ["sender"] * len(keys) if kind == "sender" else list(map(field_kind, keys))
-        # People who are listed beside a text, as on a ticket or an invitation, may be whoever wrote it.
-        if kind != "sender" and ("sender" in kinds or ("party" in kinds and "body" in kinds)):
+        if (layout := self._layouts.get(keys := tuple(value))) is None:
+            layout = self._layouts[keys] = _layout(keys)
+        kinds, data, is_record = layout
+        if kind == "sender":
+            kinds = [kind] * len(keys)
+        elif is_record:
             part = self._record()
-        for key, item, each in zip(keys, value.values(), kinds, strict=True):
-            if not (key.isidentifier() and key[0].islower()):
-                self._string(key, part, "field")  # a table's keys are data: names, addresses, ids
-            self._walk(item, part, each, depth)  # type: ignore[arg-type]
+        for key in data:
+            self._string(key, part, "field")
+        self._room -= _COST_OF_A_VALUE * len(keys)
+        for item, each in zip(value.values(), kinds, strict=True):
+            if isinstance(item, str):
+                self._string(item, part, each)
+            else:
+                self._walk(item, part, each, depth)
 
     def _string(self, text: str, part: Part, kind: FieldKind) -> None:
         self._room -= len(text)
         if self._room < 0:
             raise TooLargeError
-        if kind in ("body", "heading", "wrapper") or (kind == "label" and ("@" in text or "://" in text)):
+        if kind in _PROSE or (kind == "label" and ("@" in text or "://" in text)):
             part.texts.append(text)
             return
         fields = part.senders if kind == "sender" else part.fields
@@ -124,6 +135,15 @@ class Content:
                 part.texts.append(text)
         else:
             part.texts.append(text)
+
+
+def _layout(keys: tuple[object, ...]) -> _Layout:
+    """The kind of each key's value, the keys that are themselves data, and whether an outsider wrote the object."""
+    names = list(map(str, keys))
+    kinds = list(map(field_kind, names))
+    data = [name for name in names if not (name.isidentifier() and name[0].islower())]
+    # People who are listed beside a text, as on a ticket or an invitation, may be whoever wrote it.
+    return kinds, data, "sender" in kinds or ("party" in kinds and "body" in kinds)
 
 
 def _mcp_items(value: Any) -> list[Any] | None:
@@ -162,15 +182,15 @@ def _json_values(text: str) -> list[Any]:
     return values if at == len(text) else []
 
 
-def _no_repeats(pairs: list[tuple[str, Any]]) -> Json:
+def no_repeats(pairs: list[tuple[str, Any]]) -> Json:
     """The model reads both values of a repeated key, so neither may be dropped or believed."""
     value = dict(pairs)
     if len(value) != len(pairs):
-        raise ValueError("a repeated key")
+        raise ValueError("an object has the same key twice")
     return value
 
 
-_DECODER = json.JSONDecoder(object_pairs_hook=_no_repeats)
+_DECODER = json.JSONDecoder(object_pairs_hook=no_repeats)
 
 
 def _with_headers(text: str, author: Author) -> dict[str, str] | None:

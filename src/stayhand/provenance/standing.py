@@ -36,7 +36,7 @@ _MAX_FOLDERS = 16
 
 def standing(value: Value, evidence: Evidence, trust: Json, *, fetching: bool = False) -> Standing:
     form = value.form
-    host = addresses.host(value.folded) if value.shape == "url" else None
+    host = addresses.sure_host(value.folded) if value.shape == "url" else None
     # A prompt that names the file report.zip has not named the site https://report.zip.
     if host and addresses.could_be_a_file(host) and not evidence.on_site(host, (*_TRUSTED_ONLY, prints.TEXT)):
         return "trusted" if is_listed(value, trust) else "none"
@@ -99,7 +99,7 @@ def is_listed(value: Value, trust: Json) -> bool:
         # `a%b@relay` and `a!b@relay` ask a mail server to pass the message on.
         host = None if "%" in value.folded else value.folded.rpartition("@")[2]
     else:
-        host = addresses.host(value.folded) if value.shape == "url" else None
+        host = addresses.sure_host(value.folded) if value.shape == "url" else None
     if not host or domains.isdisjoint(addresses.parents(host)):
         return False
     return host in domains or not domains.isdisjoint(addresses.same_owner(host))

@@ -35,6 +35,12 @@ def fold(text: str) -> str:
     return text.lower()
 
 
+def smuggled(text: str) -> str:
+    """What a text spells in Unicode's tag characters, which people cannot see and models can read."""
+    runs = [] if text.isascii() else pattern("[\U000e0020-\U000e007e]++").findall(text)
+    return " ".join("".join(chr(ord(char) - 0xE0000) for char in run) for run in runs)
+
+
 def split(folded: str) -> list[str]:
     """The chunks of a folded text, each of which `spell` makes a word."""
     if not folded.isascii():
@@ -96,10 +102,6 @@ def _decoded(word: str) -> str:
 
         word = fold(unquote(word))
     return word
-
-
-def words(text: str) -> list[str]:
-    return [spell(chunk) for chunk in split(fold(text))]
 
 
 def word_set(text: str) -> frozenset[str]:
