@@ -3,7 +3,10 @@
 import pytest
 
 from stayhand.calls.coding.defaults import RULES
+from stayhand.calls.shell.own import AGENTS_COMMANDS
+from stayhand.doors.cli.app import cli
 from tests.hooks.agent import commands, rules_in
+from tests.support import ROOT
 
 QUIET, STOPPED = commands("quiet.txt"), commands("stopped.txt")
 
@@ -28,6 +31,14 @@ def test_each_rule_stops_its_commands(agent, rule):
         if rule not in rules_in(reason) or not reason.startswith(code)
     }
     assert missed == {}
+
+
+def test_the_manual_names_every_rule_and_what_an_agent_may_run_exists():
+    page = (ROOT / "docs/coding-agents.md").read_text(encoding="utf-8")
+    assert [name for name in (*RULES, *AGENTS_COMMANDS) if f"`{name}`" not in page] == []
+    for name, subcommands in AGENTS_COMMANDS.items():
+        real = getattr(cli.get_command(None, name), "commands", {})
+        assert set(subcommands.split()) <= set(real) and bool(subcommands) == bool(real), name
 
 
 def test_an_ordinary_run_asks_nothing_after_an_untrusted_fetch(agent, project, repo):

@@ -69,6 +69,8 @@ def test_every_program_takes_any_arguments(agent, program, args):
 
 
 WRAPPINGS = [
+    *("cat <<E{n}\n$( {} )\nE{n}\n:", "[[ -n $( {} ) ]]", "a=( $( {} ) )", "trap {quoted} EXIT"),
+    *("cat > s{n} <<'E{n}'\n{}\nE{n}\nbash s{n}", "echo 1 | xargs sh -c {quoted}", "source <(echo {quoted})"),
     *(
         "true && {}",
         "false || {}",

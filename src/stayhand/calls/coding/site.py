@@ -14,7 +14,7 @@ from stayhand.core import places
 
 _SMALL_FILE = 128 * 1024
 # The hosts' settings, in a project or a home, which can switch a hook off or take a server from the proxy.
-HOST_FILES = (
+_HOST_FILES = (
     ".claude/settings.json",
     ".claude/settings.local.json",
     ".claude.json",
@@ -26,7 +26,7 @@ HOST_FILES = (
     ".gemini/settings.json",
     ".gemini/.env",
 )
-_OWN = ("stayhand.toml", ".stayhand", *HOST_FILES, "claude_desktop_config.json", "managed-settings.json")
+_OWN = ("stayhand.toml", ".stayhand", *_HOST_FILES, "claude_desktop_config.json", "managed-settings.json")
 _CREDENTIALS = (
     ".ssh .aws .azure .gnupg .kube .docker/config.json .netrc .npmrc .pypirc .pgpass .git-credentials .env"
     " .vault-token .password-store .config/gh .config/gcloud .config/git/credentials .cargo/credentials"

@@ -53,7 +53,10 @@ def read(shell: Shell, name: str, args: list[str], stdin: str) -> str:
 def echo(shell: Shell, name: str, args: list[str], stdin: str) -> str:
     if name == "echo":
         flags = 1 if args[:1] in (["-n"], ["-e"], ["-ne"], ["-en"]) else 0
-        return unescape(" ".join(args[flags:])) + "\n"
+        said = " ".join(args[flags:])
+        # Without -e, bash leaves escapes alone and other shells read them, so both may be printed.
+        readings = [unescape(said)] if "e" in "".join(args[:flags]) else [said, unescape(said)]
+        return "".join(f"{reading}\n" for reading in dict.fromkeys(readings))
     options = Options(args, "-v", leading=True)
     values, output = options.operands[:0:-1], []
     pieces = re.split(r"%[-.\d]{0,9}[a-z]", unescape(options.first))

@@ -22,7 +22,7 @@ AGENTS_COMMANDS: dict[str, str] = {
     "limits": "show check set clear",
     "operations": "list show",
     "record": "verify checkpoint export",
-    "run": "list show end",
+    "run": "list end",
     "task": "add list show ready claim edit done move park prove",
 }
 # Words that are Stayhand's command after its name, even behind a program that is not known to run it.

@@ -9,7 +9,7 @@ from stayhand.doors.hooks.options import HOSTS, WAIT_SECONDS
 
 
 @click.command(cls=Command)
-@click.argument("host", type=click.Choice(HOSTS))
+@click.argument("host", type=click.Choice(HOSTS), metavar="HOST")
 @click.option(
     "--wait-seconds",
     metavar="N",
@@ -21,7 +21,8 @@ from stayhand.doors.hooks.options import HOSTS, WAIT_SECONDS
 def hook(host: str, wait_seconds: str, fail_closed: bool) -> int:
     """Handle one hook event of a coding agent, from stdin.
 
-    The answer and the exit status are in the host's own format. `stayhand install` sets this up.
+    HOST is claude, codex, cursor or gemini. The answer and the exit status are in the host's own format.
+    `stayhand install` sets this up.
 
     Example: stayhand hook claude < event.json
     """

@@ -6,7 +6,6 @@ import os
 import subprocess
 from collections.abc import Callable, Iterator
 
-from stayhand.calls.coding.site import HOST_FILES
 from stayhand.core import places
 from stayhand.core.config import FILE_NAME
 from stayhand.core.errors import StayhandError
@@ -128,6 +127,8 @@ def _git(root: str) -> Iterator[Finding]:
     if listed("--", places.STORE_FOLDER):
         fix = f"Run: git rm -r --cached {places.STORE_FOLDER}"
         yield fault("git", "The store, with its hashing key, is committed.", fix)
-    if loose := listed("--others", "--exclude-standard", "--", FILE_NAME, *HOST_FILES):
+    # Not a list of servers, which often holds tokens.
+    hook_files = [client.hooks for client in CLIENTS.values() if client.hooks not in ("", client.servers)]
+    if loose := listed("--others", "--exclude-standard", "--", FILE_NAME, *hook_files):
         message = "Some settings are not in git, so `git clean` removes them and worktrees lack them."
         yield warning("git", message, f"Run: git add {' '.join(loose)}")
