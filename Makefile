@@ -42,6 +42,7 @@ $(VENV)/.demo: $(VENV)/pyvenv.cfg $(PINS) pyproject.toml
 
 $(VENV)/.dev: $(VENV)/pyvenv.cfg $(PINS) pyproject.toml
 	$(INSTALL) --requirement $(PINS) --editable .
+	"$(BIN)/python" -m compileall -q src
 	touch $@ $(VENV)/.demo
 
 # The tools that the benchmarks compare with, apart from ours.

@@ -21,7 +21,7 @@ Every command takes these options:
 
 | Option | Meaning |
 |---|---|
-| `--json` | Print one JSON value. A refusal or an error is `{"error": {"code", "message"}}`; a verdict keeps its own shape |
+| `--json` | Print one JSON value. An error or a refused action is `{"error": {"code", "message"}}` |
 | `--yes`, `-y` | Skip any confirmation |
 | `--project DIR` | The [project](configuration.md#projects); repeat it for a workspace |
 
