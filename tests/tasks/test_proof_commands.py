@@ -74,6 +74,17 @@ def test_a_verdict_serves_only_its_own_task_and_proof(project):
     assert [verdict(project, id), verdict(project, other)] == ["PROOF_REQUIRED"] * 2
 
 
+def test_a_retired_keys_verdict_is_history(project):
+    project.keys.enroll("bot")
+    id = task_in(project, "IN_PROGRESS", BOT, proof="true")
+    project.tasks.prove(id, actor=BOT)
+    project.keys.revoke("bot")
+    assert project.tasks.focus(actor=BOT)["cannotWrite"]["code"] == "REVOKED_KEY"
+    project.keys.enroll("bot")
+    assert (verdict(project, id), len(project.tasks.show(id)["verifications"])) == ("PROOF_REQUIRED", 1)
+    assert project.tasks.done(id, "n", actor=BOT)["state"] == "DONE"
+
+
 @on_sqlite
 def test_a_proof_must_leave_the_tree_at_rest(project):
     assert project.tasks.done(add(project, proof="touch built"), "n")["state"] == "DONE"

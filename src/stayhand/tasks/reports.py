@@ -42,7 +42,9 @@ def focus(desk: Desk, tx: Tx, actor: Actor, session: str | None) -> Json:
             {**runs.view(tx, row), "thisSession": id == session} for id, row in list(found.items())[:SHOWN]
         ],
     }
-    notice = None if mover.refusal else desk.ledger.vet(tx, actor).notice
+    if mover.refusal:
+        return {**shown, "cannotWrite": mover.refusal.to_json()["error"]}
+    notice = desk.ledger.vet(tx, actor).notice
     return {**shown, "notice": notice} if notice else shown
 
 

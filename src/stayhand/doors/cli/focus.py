@@ -25,6 +25,8 @@ def _draw(found: Json) -> None:
     say(f"{found['which']}, for {found['who']}" if found["which"] else found["who"], bold=True)
     if "notice" in found:
         say(found["notice"])
+    if "cannotWrite" in found:
+        say(found["cannotWrite"]["message"], fg="red")
     for task in found["tasks"]:
         line(task)
     say("" if found["tasks"] else "No task in hand. Take one: stayhand task claim\n")

@@ -43,7 +43,7 @@ def _terms(tx: Tx, task: Task) -> str:
     return keyed_hash(tx.hash_key, "proof", [task.proof, sorted(task.tests), baseline])
 
 
-def _signed(desk: Desk, tx: Tx, row: Row) -> Json:
+def _signed(tx: Tx, row: Row) -> Json:
     """The event behind a row. Editing the table alone makes no proof."""
     found = tx.one(
         "SELECT body, signature FROM events WHERE project = ? AND seq = ?", (tx.project, row["seq"])
@@ -52,12 +52,9 @@ def _signed(desk: Desk, tx: Tx, row: Row) -> Json:
         event = events.open_event(found["body"], found["signature"]) if found else {}
     except events.BadEventError:
         event = {}
-    members = desk.ledger.roster(tx).members.values()
-    if (
-        [event.get(name) for name in ("project", "kind", "about")] != [tx.project, EVENT, row["task"]]
-        or [event["data"].get(name) for name in ("verification", "tree")] != [row["id"], row["tree"]]
-        or not any(member.key == event["signer"] for member in members)
-    ):
+    if [event.get(name) for name in ("project", "kind", "about")] != [tx.project, EVENT, row["task"]] or [
+        event["data"].get(name) for name in ("verification", "tree")
+    ] != [row["id"], row["tree"]]:
         raise StoreError(
             "RECORD_DAMAGED",
             f"The verification {row['id']} is not in the record. Run `stayhand record verify`.",
@@ -72,8 +69,12 @@ def _latest(desk: Desk, tx: Tx, task: Task, tree: str | None) -> tuple[Row, Json
         " ORDER BY seq DESC LIMIT 1",
         (tx.project, task.id, tree),
     )
-    data = _signed(desk, tx, row)["data"] if row else {}
-    return (row, data) if row and data["terms"] == _terms(tx, task) else None
+    if row is None:
+        return None
+    event = _signed(tx, row)
+    # The word of a key that has since been retired is history, and no longer a proof.
+    counts = desk.ledger.roster(tx).holders(event["signer"]) and event["data"]["terms"] == _terms(tx, task)
+    return (row, event["data"]) if counts else None
 
 
 def last_tree(desk: Desk, tx: Tx, task: Task) -> str | None:
@@ -249,7 +250,7 @@ def show(desk: Desk, tx: Tx, id: str) -> Json:
 
 
 def _view(desk: Desk, tx: Tx, row: Row) -> Json:
-    event = _signed(desk, tx, row)
+    event = _signed(tx, row)
     data = event["data"]
     request = requests.find(tx, data["request"]) if data["request"] else None
     answers = desk.inbox.answers(tx, request) if request else []

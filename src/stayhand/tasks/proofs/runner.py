@@ -86,7 +86,7 @@ def _verify(task: Json, site: Json, watch: Watch) -> Json:
     artefact = result["artefact"]
     if artefact.get("tree_hash") != site["tree"]:
         return _outcome("failed", "The tree changed as the proof began.", ["Run the proof again."], result)
-    steps = [f"{step['action']} {step['why']}" for step in result["next_steps"]]
+    steps = [step["why"] for step in result["next_steps"]]
     diff = artefact["diff"] if artefact["reviewable"] else None
     return _outcome(_DECISIONS[result["decision"]], result["reason"], steps, result, diff)
 
