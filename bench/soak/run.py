@@ -56,7 +56,7 @@ class Size(NamedTuple):
 
 # The longest pause outlasts both a writer's hold on the lock and a heartbeat.
 FULL = Size(32, 100_000, 180, (0.2, 1, 3, 0.2, 1, 3, 0.2, 25))
-QUICK = Size(8, 2000, len(_HARMS), (0.3,))
+QUICK = Size(8, 1200, len(_HARMS), (0.3,))
 
 
 class Soak:

@@ -152,3 +152,20 @@ def test_a_proof_runs_where_the_code_is_and_the_record_says_whose_word_it_is(pro
     assert stayhand_json(*done, **there.there)["state"] == "DONE"
     proofs = [each for each in project.runs.timeline(task) if "reported" in each["data"]]
     assert proofs and all((each["which"], each["data"]["reported"]) == ("billing", True) for each in proofs)
+
+
+def test_a_review_of_work_on_another_machine_is_approved_from_the_inbox(project, there):
+    (there.folder / "stayhand.toml").touch()
+    task = project.tasks.add("Phase one", proof="true", review=True)["id"]
+    stayhand("task", "claim", task, **there.there)
+    stayhand("task", "move", task, "submit_review", **there.there)
+    assert approve_next(project)["kind"] == "review"
+    assert project.tasks.show(task)["state"] == "DONE"
+
+
+def test_a_proof_command_of_its_own_waits_for_a_person(project, there):
+    (there.folder / "stayhand.toml").touch()
+    task = stayhand_json("task", "add", "Tidy", "--proof", "touch ran", **there.there)["id"]
+    done = ("task", "done", task, "--note", "Tidied")
+    stayhand(*done, status=1, **there.there)
+    assert not (there.folder / "ran").exists() and approve_next(project)["kind"] == "proof"

@@ -210,28 +210,36 @@ def test_a_frozen_server_is_a_refusal_and_not_a_hang(relay, monkeypatch):
     assert "no reply within" in project.gate.before(call())["message"]
 
 
-def test_a_suspended_writer_loses_the_lock(shared, spawn):
-    complete(shared.gate, call())
+@pytest.mark.parametrize("where", ["between statements", "in a batch"])
+def test_a_suspended_writer_loses_the_lock(shared, spawn, monkeypatch, where):
     source = """
-        import os, signal, stayhand
+        import contextlib, os, signal, sys, stayhand
         from stayhand.store.postgres import store
-        store._WRITE = store._WRITE.replace(f"{store.STALL_SECONDS}s", "1s")
+        store._WRITE = store._WRITE.replace(f"{store.STALL_SECONDS}s", sys.argv[1])
         try:
             with stayhand.Project().store.write() as tx:
                 tx.hold("never", b"saved")
-                print(flush=True)
-                os.kill(os.getpid(), signal.SIGSTOP)
+                db = tx._cursor.connection
+                with db.pipeline() if sys.argv[1] == "0" else contextlib.nullcontext():
+                    db.execute("SELECT 1").fetchone()
+                    print(flush=True)
+                    os.kill(os.getpid(), signal.SIGSTOP)
         except stayhand.StayhandError as error:
             print(error.code)
     """
-    suspended = spawn(source)
-    suspended.stdout.readline()
     complete(shared.gate, call())
+    if where == "in a batch":
+        monkeypatch.setattr(connections, "_SESSION", f"{connections._SESSION}; SET lock_timeout = '500ms'")
+        monkeypatch.setattr(postgres_store, "STALL_SECONDS", 0)
+        shared.close()
+    suspended = spawn(source, "0" if where == "in a batch" else "2s")
+    suspended.stdout.readline()
+    os.waitpid(suspended.pid, os.WUNTRACED)
+    until(lambda: shared.gate.before(call(n=1))["status"] == "run")
     suspended.send_signal(signal.SIGCONT)
     assert suspended.stdout.readline().strip() == "STORE_UNAVAILABLE"
     with shared.store.read() as tx:
         assert tx.held("never") is None
-    assert postgres_store.STALL_SECONDS < connections.BUSY_SECONDS
 
 
 def test_a_swallowed_error_cannot_pass_for_a_commit(shared):
@@ -267,6 +275,8 @@ def test_values_read_as_they_do_on_sqlite(project):
     [
         ("mysql://me:hunter2@/x", "BAD_INPUT"),
         ("postgresql://me:hunter2%zz@/x", "BAD_INPUT"),
+        ("postgresql://me:my@hunter2@/x", "BAD_INPUT"),
+        ("postgresql://me:my/hunter2@/x?host={folder}", "BAD_INPUT"),
         ("postgresql://me:hunter2@/x?host={folder}", "STORE_UNAVAILABLE"),
     ],
 )

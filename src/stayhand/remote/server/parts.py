@@ -7,10 +7,12 @@ from collections.abc import Callable
 from typing import Any
 
 from stayhand.core.errors import ForbiddenError, InputError, NotFoundError
+from stayhand.core.values import Json
+from stayhand.record import runs
 from stayhand.record.actors import Actor
 from stayhand.remote.server import shapes, sitting
 from stayhand.remote.server.sitting import Sitting
-from stayhand.store.base import Store
+from stayhand.store.base import Store, Tx
 
 
 def answer(store: Store, part_on: Callable[[Store], Any], actor: Actor, method: str, body: bytes) -> Any:
@@ -37,11 +39,20 @@ def answer(store: Store, part_on: Callable[[Store], Any], actor: Actor, method: 
         except TypeError:
             raise InputError("BAD_INPUT", f"Those are not the arguments of {method}.") from None
         reply = operation(*given.args, **given.kwargs)
+        if method == "timeline" and actor.which:
+            return _readable(tx, actor.which, reply)
         if tx.head.seq > began_at:
             sitting.save_reply(tx, caller, said["id"], reply)
         return reply
 
     return sitting.sit(store, act, writing=False)
+
+
+def _readable(tx: Tx, agent: str, events: list[Json]) -> list[Json]:
+    """The board is everyone's. Of the rest of the record, an agent reads what happened in its own runs."""
+    rows = (runs.find(tx, run) for run in {event["run"] for event in events} if run)
+    own = {row["id"] for row in rows if row and row["agent"] == agent}
+    return [event for event in events if event["kind"].startswith("task.") or event["run"] in own]
 
 
 def require_agent(actor: Actor) -> str:

@@ -43,6 +43,18 @@ def _optional(field: Field) -> Field:
     return lambda value, where: None if value is None else field(value, where)
 
 
+def _or_else(field: Field, otherwise: object) -> Field:
+    """For a receipt's details, in which a tool has a say. To refuse it would leave the result unlabelled."""
+
+    def check(value: object, where: str) -> object:
+        try:
+            return field(value, where)
+        except InputError:
+            return otherwise
+
+    return check
+
+
 def _many(field: Field, most: int = MAX_ITEMS) -> Field:
     def check(value: object, where: str) -> list[object]:
         if not isinstance(value, list) or len(value) > most:
@@ -110,9 +122,9 @@ FAILURE: dict[str, Field] = {
 OUTCOME: dict[str, Field] = {
     "outcome": choice("completed", "failed", "unknown"),
     "transport": choice("replied", "lost", "not_sent"),
-    "failures": _many(table(FAILURE, ("kind",)), 100),
+    "failures": _or_else(_many(table(FAILURE, ("kind",)), 100), [{"kind": "error"}]),
     "result": _anything,
-    "evidence": _kept,
+    "evidence": _or_else(_kept, None),
     "mismatch": flag,
     "undelivered": flag,
     "uncertain": flag,

@@ -80,6 +80,9 @@ class Database:
             if not url.startswith(("postgresql://", "postgres://")):
                 raise ValueError
             given = conninfo_to_dict(url)
+            # A bare @ or / in the password leaves part of it in these, which messages quote.
+            if any("@" in str(given.get(part, "")) for part in ("host", "port", "dbname")):
+                raise ValueError
         except (psycopg.Error, ValueError):  # libpq's own message would quote the password
             raise InputError(
                 "BAD_INPUT",
@@ -87,7 +90,7 @@ class Database:
                 "with any special character of the password percent-encoded.",
             ) from None
         self._settings: dict[str, Any] = {**_DEFAULTS, **given, "client_encoding": "UTF8"}
-        self.name = f"{given.get('dbname', '')} on {str(given.get('host', 'this machine')).split('@')[-1]}"
+        self.name = f"{given.get('dbname', '')} on {given.get('host', 'this machine')}"
         self._reset()
 
     def _reset(self) -> None:

@@ -33,6 +33,13 @@ _HEAD = (
     "SELECT version, (extract(epoch FROM clock_timestamp()) * 1000)::bigint AS now,"
     " seq, hash, roster_seq, paused, key_check FROM format LEFT JOIN projects ON project = {}"
 )
+# That timeout misses a writer that was suspended in the middle of a batch or of a long reply.
+_EVICT = (
+    "SELECT pg_terminate_backend(pid) FROM pg_locks JOIN pg_stat_activity USING (pid)"
+    " WHERE locktype = 'advisory' AND granted AND ((classid::bigint << 32) | objid::bigint) = $1"
+    " AND datname = current_database() AND wait_event_type = 'Client'"
+    " AND query_start < clock_timestamp() - $2 * interval '1 second'"
+)
 
 
 class _Place:
@@ -42,8 +49,20 @@ class _Place:
         self.identity = identity
         self.key_check = identities.key_check(identity)
         head = _HEAD.format(quote(identity.project))
-        self.read = f"{_READ}; {head}".encode()
-        self.write = f"{_WRITE.format(schema.lock_number(identity.project))}; {head}".encode()
+        self._lock = schema.lock_number(identity.project)
+        self._read, self._write = f"{_READ}; {head}".encode(), f"{_WRITE.format(self._lock)}; {head}".encode()
+
+    def begin_reading(self, db: Connection) -> DictRow:
+        return _begin(db, self._read)
+
+    def begin_writing(self, db: Connection) -> DictRow:
+        try:
+            return _begin(db, self._write)
+        except psycopg.errors.LockNotAvailable:
+            db.execute("ROLLBACK")
+            if not db.execute(_EVICT, (self._lock, STALL_SECONDS)).fetchone():
+                raise
+        return _begin(db, self._write)
 
 
 class PostgresStore(Store):
@@ -88,7 +107,7 @@ class PostgresStore(Store):
                 return
             expected = self._expected
             with self.database.turn(place.identity.project) if writing else nullcontext():
-                db, row = self.database.take(lambda db: _begin(db, place.write if writing else place.read))
+                db, row = self.database.take(place.begin_writing if writing else place.begin_reading)
                 try:
                     tx = self._enter(db, place, row, writing, expected)
                     yield tx
@@ -181,7 +200,7 @@ class PostgresStore(Store):
         while tx.head.seq > began_at and time.monotonic() < deadline:
             try:
                 # Under the lock, so that the commit in doubt has ended one way or the other.
-                db, _ = self.database.take(lambda db: _begin(db, place.write))
+                db, _ = self.database.take(place.begin_writing)
                 try:
                     sql = "SELECT body FROM events WHERE project = $1 AND seq = $2"
                     event = db.execute(sql, (tx.project, tx.head.seq)).fetchone()
