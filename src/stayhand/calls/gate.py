@@ -19,7 +19,7 @@ from stayhand.calls.protocol import Call, Ruling, RunSpec, Verdict
 from stayhand.calls.receipts import Receipts
 from stayhand.calls.waiting import Waiting
 from stayhand.core.config import Config
-from stayhand.core.errors import InputError, RefusedError, StayhandError, StoreError
+from stayhand.core.errors import InputError, RefusedError, StoreError
 from stayhand.core.tools import resolve
 from stayhand.core.values import MAX_NAME_LENGTH, Json, check_arguments, check_name
 from stayhand.core.verdicts import strictest
@@ -68,6 +68,8 @@ class LocalGate:
     def complete(self, call: Call, *, agent_known: bool) -> Call:
         """Fill in what a person leaves out of a dry run: the run's agent, and the one server with that tool."""
         validate(call)
+        if "declared" in call:  # a Python function's, which has no server
+            return call
         with self._store.read() as tx:
             if not agent_known and (run := runs.find(tx, call["run"])) and run["agent"]:
                 call = {**call, "agent": run["agent"]}
@@ -77,16 +79,14 @@ class LocalGate:
         held = self._held.pop(call.get("op", ""), None)
         try:
             ruling = self.admit(call)
-        except StayhandError as error:
+        except Exception as error:
             if isinstance(error, StoreError) and self._store.shared:
                 if held:  # its request is still there, so it waits for the database to come back
                     self._held[call["op"]] = held
                     return held
                 if not isinstance(error, upkeep.StillOwedError):  # the commit may have landed unheard
                     self._owed.add(partial(self._give_up, call))
-            return _fault(call, f"{error.message} [{error.code}]")
-        except Exception as error:  # its text may hold arguments, so only its class is named
-            return _fault(call, f"Stayhand could not check it ({type(error).__name__}).")
+            return wording.fault(call, error)
         if ruling["status"] == "wait":
             self._held[call["op"]] = ruling
         return ruling
@@ -249,11 +249,6 @@ class LocalGate:
 
 def _verdict(course: Course) -> Verdict:
     return {"decision": strictest(course.checks), "checks": course.checks}
-
-
-def _fault(call: Call, why: str) -> Ruling:
-    message = wording.refusal("BLOCKED", call.get("tool"), why)
-    return {"status": "refuse", "op": call.get("op", ""), "code": "BLOCKED", "message": message}
 
 
 def _surely_a_read(config: Config, call: Call) -> bool:

@@ -6,6 +6,8 @@ stranger may have written.
 
 from __future__ import annotations
 
+from stayhand.calls.protocol import Call, Ruling
+from stayhand.core.errors import StayhandError
 from stayhand.core.verdicts import Check
 
 _NEXT = {
@@ -25,6 +27,15 @@ def reasons(checks: list[Check], decision: str) -> str:
 
 def refusal(code: str, tool: object, why: str, op: str | None = None) -> str:
     return f"{code}: Stayhand stopped {_name(tool)}, and it did not run. {why} {_NEXT[code].format(op=op)}"
+
+
+def fault(call: Call, error: Exception) -> Ruling:
+    """The ruling on a call that could not be judged. An unexpected error's text may hold arguments."""
+    why = f"Stayhand could not check it ({type(error).__name__})."
+    if isinstance(error, StayhandError):
+        why = f"{error.message} [{error.code}]"
+    message = refusal("BLOCKED", call.get("tool"), why)
+    return {"status": "refuse", "op": call.get("op", ""), "code": "BLOCKED", "message": message}
 
 
 def pending(tool: str, request: str, why: str) -> str:

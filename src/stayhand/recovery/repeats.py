@@ -93,6 +93,13 @@ def note_told(tx: Tx, row: Row, run: str) -> None:
         tx.run(sql, (tx.project, row["id"], run, tx.now))
 
 
+def still_to_tell(tx: Tx, op: str, run: str) -> None:
+    """Undo `note_told` when the answer never arrived. Else the next try would count as knowing, and run."""
+    tx.run("DELETE FROM told WHERE project = ? AND op = ? AND run = ?", (tx.project, op, run))
+    sql = "UPDATE operations SET watch = 'undelivered' WHERE project = ? AND id = ? AND watch IS NULL"
+    tx.run(sql, (tx.project, op))
+
+
 def note_repeated(tx: Tx, earlier: list[Earlier]) -> None:
     """A settled call is being made again knowingly, so no further run needs to be told of the first."""
     for each in earlier:

@@ -30,9 +30,9 @@ def load(folder: str) -> Identity | None:
         raise lost(folder) from None
 
 
-def create(folder: str) -> Identity:
+def create(folder: str, identity: Identity | None = None) -> Identity:
     """Make the store's folder and identity. Of several processes that race, all get the winner's."""
-    identity = fresh()
+    identity = identity or fresh()
     write_private(os.path.join(folder, ".gitignore"), b"*\n")
     os.chmod(folder, 0o700)
     data = json.dumps({"project": identity.project, "hashKey": identity.hash_key.hex()})
