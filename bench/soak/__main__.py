@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import signal
 import sys
 
 from bench.report import show
@@ -16,6 +17,7 @@ def main() -> int:
     parser.add_argument("engine", nargs="?", choices=ENGINES, help="default: both")
     parser.add_argument("--quick", action="store_true", help=f"{run.QUICK.steps:,} steps, as the tests do")
     options = parser.parse_args()
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # so that its processes end with it
     broken = False
     for engine in [options.engine] if options.engine else ENGINES:
         figures = run.figures(engine, run.QUICK if options.quick else run.FULL)

@@ -30,6 +30,9 @@ class Serve:
         assert self.process.stdout is not None
         with self.process.stdout as announcement:
             said = json.loads(announcement.readline() or "{}")
+        if said.get("error", {}).get("code") == "STORE_BUSY":  # as a service manager would
+            self.start()
+            return
         assert "url" in said, (said, self.log.read_text())
         self.url: str = said["url"]
         self.port = int(self.url.rpartition(":")[2])

@@ -57,6 +57,18 @@ def test_a_call_that_was_let_through_unheard_is_taken_back(project, configure, m
 
 
 @on_sqlite
+def test_so_is_one_that_became_unknown_in_a_long_outage(project, machine, line, impatient):
+    gate = machine().project().gate
+    line.lose_reply(BEFORE)
+    assert gate.before(call())["code"] == "BLOCKED"
+    with project.store.write() as tx:
+        tx.run("UPDATE operations SET beat = 0")
+    assert project.gate.before(call(agent="other", run="other"))["code"] == "OUTCOME_UNKNOWN"
+    complete(gate, call())
+    assert outcomes(project) == ["failed", "completed"]
+
+
+@on_sqlite
 def test_a_result_read_during_an_outage_is_labelled_before_the_next_call(project, machine, line, impatient):
     there = machine()
     first, read = there.project().gate, {**call("read"), "declared": {"effect": "read"}}

@@ -43,12 +43,8 @@ class RemoteGate:
     def before(self, call: Call) -> Ruling:
         try:
             return self._admit(call)
-        except StayhandError as error:
-            why = f"{error.message} [{error.code}]"
-        except Exception as error:  # its text may hold arguments
-            why = f"Stayhand could not check it ({type(error).__name__})."
-        message = wording.refusal("BLOCKED", call.get("tool"), why)
-        return {"status": "refuse", "op": call.get("op", ""), "code": "BLOCKED", "message": message}
+        except Exception as error:
+            return wording.fault(call, error)
 
     def _admit(self, call: Call) -> Ruling:
         op = call["op"]
@@ -67,7 +63,7 @@ class RemoteGate:
                 self._outbox.keep("gate/stop", self._farewell(call))
             raise
         finally:
-            if op not in self._waiting:
+            if op not in self._waiting:  # else its doubt lasts until the next ruling, or `stop`
                 self._in_doubt.discard(op)
         if ruling["status"] == "wait":
             self._waiting[op] = ruling

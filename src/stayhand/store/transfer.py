@@ -5,7 +5,6 @@ The copy follows the engines' own catalogues, so a table that a later migration 
 
 from __future__ import annotations
 
-import json
 import os
 import shutil
 from collections.abc import Callable
@@ -13,10 +12,10 @@ from itertools import islice
 
 from stayhand.core.config import FILE_NAME
 from stayhand.core.errors import InputError, RefusedError, StoreError
-from stayhand.core.places import STORE_FOLDER, make_folder, write_private
+from stayhand.core.places import STORE_FOLDER, write_private
 from stayhand.core.values import Json
 from stayhand.store import identity as identities
-from stayhand.store.base import Store, Tx
+from stayhand.store.base import Identity, Store, Tx
 from stayhand.store.engines import open_store
 from stayhand.store.postgres import whereabouts
 from stayhand.store.sqlite import DATABASE, SqliteStore
@@ -75,10 +74,7 @@ def backup(store: Store, root: str, destination: str, verify: Verify) -> Json:
         with store.read() as live:
             if live.head.seq == 0:
                 raise RefusedError("NOT_FOUND", "This project has recorded nothing yet. Check --project.")
-            make_folder(folder)
-            identity = {"project": live.project, "hashKey": live.hash_key.hex()}
-            write_private(os.path.join(folder, identities.FILE_NAME), json.dumps(identity).encode())
-            write_private(os.path.join(folder, ".gitignore"), b"*\n")
+            identities.create(folder, Identity(live.project, live.hash_key))
             with copy.write() as saved:
                 # The arguments of calls are erased once they are settled, which a copy would undo.
                 _copy(

@@ -9,6 +9,7 @@ from stayhand.calls.gate import LocalGate
 from stayhand.calls.protocol import Call, Ruling
 from stayhand.core.errors import NotFoundError
 from stayhand.core.values import Json
+from stayhand.recovery import operations, repeats
 from stayhand.remote.server import shapes, sitting
 from stayhand.remote.server.sitting import Sitting
 from stayhand.store.base import Store, Tx
@@ -76,17 +77,13 @@ def _before(tx: Tx, gate: LocalGate, call: Call) -> Ruling:
 
 def _stop(tx: Tx, gate: LocalGate, call: Call, unheard: bool) -> None:
     gate.stop(call)
-    for ruling in sitting.earlier_reply(tx, call["agent"], call["op"]) if unheard else ():
+    if not unheard:
+        return
+    if (row := operations.find(tx, call["op"])) and row["outcome"] == "unknown":
+        # It fell silent in a long outage, but its door never heard that it may run.
+        gate.report(call, {"outcome": "failed", "transport": "not_sent"})
+    for ruling in sitting.earlier_reply(tx, call["agent"], call["op"]):
         if ruling["status"] == "run":  # it had taken over a hook's operation
             gate.stop({**call, "op": ruling["op"]})
         elif ruling["code"] == "ALREADY_DONE":
-            _still_to_tell(tx, ruling["earlierOp"], call["run"])
-
-
-def _still_to_tell(tx: Tx, op: str, run: str) -> None:
-    """Undo `repeats.note_told`. Otherwise the agent's next try would count as knowing, and run it again."""
-    tx.run("DELETE FROM told WHERE project = ? AND op = ? AND run = ?", (tx.project, op, run))
-    tx.run(
-        "UPDATE operations SET watch = 'undelivered' WHERE project = ? AND id = ? AND watch IS NULL",
-        (tx.project, op),
-    )
+            repeats.still_to_tell(tx, ruling["earlierOp"], call["run"])
