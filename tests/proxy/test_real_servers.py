@@ -127,7 +127,8 @@ async def test_a_write_that_outlasts_the_clients_timeout_is_collected_by_its_ret
         await client.call_tool("balance", {"account": "a1"})
         with pytest.raises(MCPError, match="timed out"):
             await client.call_tool("pay", payment, read_timeout_seconds=2)
-        assert (await client.call_tool("pay", payment)).meta["stayhand/code"] == "DUPLICATE_CALL"
+        while "to get its result" not in (early := await client.call_tool("pay", payment)).content[0].text:
+            assert early.meta["stayhand/code"] == "DUPLICATE_CALL"
         (tmp_path / "go").touch()
         until(lambda: outcomes(project) == ["completed"])
         assert (await client.call_tool("pay", payment)).content[0].text == "paid slow"

@@ -25,6 +25,10 @@ PROGRESS_SECONDS = 2.0
 # Progress must rise, and the server's own follows ours unchanged, so ours stays just above nought.
 _PROGRESS_STEP = 1e-9
 KEY = "stayhand/key"
+_STILL_RUNNING = (
+    "Stayhand stopped this call, and it did not run. The identical call that you gave up on is still running. "
+    "Wait a little, then call again with the same arguments to get its result."
+)
 
 
 class Guard:
@@ -90,6 +94,8 @@ class Guard:
             self._turn_away(exchange)
         elif ruling["code"] == "ALREADY_DONE" and (remembered := session.memory.recall(earlier)):
             exchange.answer(remembered)
+        elif ruling["code"] == "DUPLICATE_CALL" and earlier in session.finishing:
+            exchange.refuse("DUPLICATE_CALL", _STILL_RUNNING, operationId=earlier)
         else:
             details = {"requestId": ruling.get("requestId"), "operationId": earlier}
             exchange.refuse(ruling["code"], ruling["message"], **details)

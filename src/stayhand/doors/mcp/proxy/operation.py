@@ -115,10 +115,14 @@ class Operation:
         # A timer ran out, and nobody wants the write stopped. Once told, the official SDKs withhold the reply
         # even of a write that completes, which would leave every slow write unknown.
         timed_out = _TIMED_OUT.search(str((exchange.cancellation or {}).get("reason"))[:200])
-        if timed_out and (reply := exchange.reply_by(deadline or time.monotonic() + LINGER_SECONDS)):
-            return reply
-        exchange.recall()
-        return exchange.reply_by(time.monotonic() + CANCEL_GRACE_SECONDS)
+        self._session.finishing.add(self.call["op"])
+        try:
+            if timed_out and (reply := exchange.reply_by(deadline or time.monotonic() + LINGER_SECONDS)):
+                return reply
+            exchange.recall()
+            return exchange.reply_by(time.monotonic() + CANCEL_GRACE_SECONDS)
+        finally:
+            self._session.finishing.discard(self.call["op"])
 
     def _fault_in(self, exchange: Exchange, reply: Reply) -> Fault | None:
         fault = results.fault_in(reply, self.spec, self._args)

@@ -61,6 +61,7 @@ class Session:
     catalog: Catalog
     workers: Workers = field(default_factory=Workers)
     memory: Memory = field(default_factory=Memory)
+    finishing: set[str] = field(default_factory=set)  # writes that still run, though their client gave up
 
     @property
     def agent(self) -> str:
