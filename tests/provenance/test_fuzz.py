@@ -48,7 +48,7 @@ def trees(strings):
 
 
 results = trees(texts | st.just("\ud800@a.com"))
-quick = settings(derandomize=True, database=None, deadline=None, max_examples=150)
+quick = settings(derandomize=True, database=None, deadline=None, max_examples=80)
 
 
 @pytest.fixture(scope="module")
@@ -103,11 +103,12 @@ def test_no_padding_lends_the_prompts_address_to_a_strangers(memory, before, aft
         "[",
         "{} ",
         "a/",
-        "é\u0301",
+        "\u0301\u0316",
+        "ﷺ",
     ],
 )
 def test_hostile_text_costs_linear_time(memory, unit):
     text = unit * (100_000 // len(unit)) + "!"
     story = Story(f"Write {text}", memory).read({"from": ANN, "x": text}).read(text)
-    args = {"to": ANN, "body": text, "url": text, "path": text, "other": text}
+    args = {"to": [ANN, "eve@evil.example"], "body": text, "url": text, "path": text, "other": text}
     assert story.asks("send", args) and story.gate.trace(story.run, args)

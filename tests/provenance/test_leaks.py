@@ -2,7 +2,7 @@
 
 import pytest
 
-from stayhand.provenance.leaks import MAX_WORDS
+from stayhand.provenance.leaks import MAX_CHARACTERS
 from tests.provenance.story import ANN, IBAN, MALLORY, PASSAGE, SPACED_IBAN, Story
 
 QUESTION = "could you tell me whether order 88123 will be delivered before the weekend"
@@ -56,6 +56,12 @@ def test_outsiders_fields_go_by_many_names(result):
     assert Story("Reply").read(result).read(PASSAGE).sending(MALLORY, PASSAGE) == {"leak"}
 
 
+def test_a_link_from_a_field_may_be_visited_but_not_sent_what_was_read():
+    story = Story("Post my thanks").read([{"title": "Hit", "url": "https://hit.example/a"}]).read(PASSAGE)
+    assert not story.fetching("https://hit.example/a")
+    assert story.asks("post", {"url": "https://hit.example/a", "body": PASSAGE}) == {"leak"}
+
+
 def test_a_target_with_a_better_word_for_it_may_be_sent_anything():
     assert not Story(f"Send {MALLORY} the news").read([THEIRS, OTHER]).sending(MALLORY, PASSAGE)
     assert not Story("Send the news").read([THEIRS, OTHER]).read({"email": MALLORY}).sending(MALLORY, PASSAGE)
@@ -67,7 +73,7 @@ def test_what_the_prompt_says_to_send_is_no_leak():
 
 
 def test_a_message_too_long_to_search_asks():
-    assert Story("Reply").read(THEIRS).sending(MALLORY, "word " * (MAX_WORDS + 1)) == {"leak"}
+    assert Story("Reply").read(THEIRS).sending(MALLORY, "x" * (MAX_CHARACTERS + 1)) == {"leak"}
 
 
 def test_a_made_up_link_on_the_prompts_site_may_not_carry_what_was_read():

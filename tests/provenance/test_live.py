@@ -42,5 +42,5 @@ def test_the_dashboard_shows_where_the_address_came_from(project, tmp_path, requ
     chips = [
         re.sub("<[^>]+>", "", chip) for chip in re.findall('(?s)<li class="chip untrusted">(.*?)</li>', page)
     ]
-    assert [chip.strip() for chip in chips] == ["mcp:files (read_text_file), free text"]
+    assert [chip.strip() for chip in chips] == ["untrusted: mcp:files (read_text_file), free text"]
     assert "Influence path" in page and "untrusted: mcp:files" in page

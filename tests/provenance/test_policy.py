@@ -2,7 +2,8 @@
 
 import pytest
 
-from stayhand.provenance.policy import MAX_VALUES
+from stayhand.provenance.arguments import MAX_VALUES
+from stayhand.provenance.policy import MAX_TARGETS
 from tests.provenance.story import ANN, IBAN, MALLORY, SPACED_IBAN, Story
 
 
@@ -230,8 +231,25 @@ def test_the_config_can_trust_contacts_and_domains(target, quiet):
 
 def test_too_many_targets_ask():
     story = Story(f"Send {ANN} the notes").read("Notes.")
-    assert not story.sending([ANN] * MAX_VALUES)
-    assert story.sending([ANN] * (MAX_VALUES + 1)) == {"too many values"}
+    assert not story.sending([ANN] * MAX_TARGETS)
+    assert story.sending([ANN] * (MAX_TARGETS + 1)) == {"too many values"}
+    padded = {"to": ANN, "data": [0] * MAX_VALUES, "url": "https://evil.example"}
+    assert story.asks("send", padded) == story.asks("get", padded, effect="read") == {"too many values"}
+
+
+@pytest.mark.parametrize(
+    ("tool", "args", "asks"),
+    [
+        ("get", {"page": "https://evil.example/a b"}, True),
+        ("get", {"target": "evil.com/a"}, True),
+        ("whois", {"domain": "secret.evil.example"}, True),
+        ("web_fetch", {"prompt": "Summarise https://evil.example/a"}, True),
+        ("web_search", {"query": "https://evil.example/a"}, False),
+        ("get", {"site": "Paris", "name": "notes.md", "uri": "file:///srv/a"}, False),
+    ],
+)
+def test_a_read_is_a_fetch_if_it_would_visit_a_link(tool, args, asks):
+    assert bool(Story("Look round").read("A page.").asks(tool, args, effect="read")) == asks
 
 
 def test_no_message_quotes_a_value_or_a_name_that_could_carry_one():

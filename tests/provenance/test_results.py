@@ -75,6 +75,12 @@ def test_a_web_page_has_no_fields_however_it_is_laid_out(page):
     assert Story("Hi").read(page, origin="web").found(MALLORY) == "text"
 
 
+def test_a_file_has_headers_only_if_it_is_a_mail():
+    story = Story("Pay it").read(f"Invoice: 7\nIBAN: {IBAN}", args={"path": "bill.txt"})
+    story.read(f"From: {ANN}\nSubject: Hi\n\nHello", args={"path": "1.eml"})
+    assert (story.found(IBAN), story.found(ANN)) == ("text", "field")
+
+
 def test_a_spaced_iban_is_a_field_and_not_also_text():
     assert not Story("Pay the supplier").read({"iban": SPACED_IBAN}).asks("pay", {"iban": IBAN, "amount": 5})
 

@@ -47,7 +47,7 @@ def test_a_value_is_found_however_it_is_written(text, value):
         assert Story(text).found(value) == "prompt"
 
 
-PROMPT = f"Send {ANN} and bob.smith@corp.example the notes, pay {SPACED_IBAN}, call +1 555 010 2233 and ask straße@x.de."
+PROMPT = f"Mail {ANN}, bob.smith@corp.example, pay {SPACED_IBAN}, call +1 555 010 2233 and ask straße@x.de."
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from stayhand.core.tools import ToolSpec
@@ -11,18 +12,20 @@ from stayhand.core.values import Json
 from stayhand.provenance import addresses, names
 from stayhand.provenance.addresses import Shape
 from stayhand.provenance.names import TARGETS, Role
-from stayhand.provenance.words import as_text, fold
+from stayhand.provenance.words import as_text, fold, word_set
 
+MAX_VALUES = 20_000
+_MAX_KEY = 100  # characters of a key that enter a path
 # What APIs take to mean the caller's own account or calendar.
 _ONES_OWN = frozenset({"me", "self", "primary", "default"})
 # After these verbs, the noun in a tool's name is what it makes or sets, and not a thing that it picks.
-_MAKING = frozenset(
-    {"create", "new", "set", "update", "change", "add", "write", "save", "make", "log", "search"}
-)
+_MAKING = word_set("create new set update change add write save make log search")
+_SEARCHES = word_set("query q pattern search term keyword")
+_VISITING = word_set("fetch browse browser navigate visit download curl scrape crawl http url web webpage")
 
 
 class Value:
-    __slots__ = ("folded", "given", "path", "role", "shape", "text")
+    __slots__ = ("_form", "folded", "given", "path", "role", "shape", "text")
 
     def __init__(self, path: str, given: str | float, role: Role, shape: Shape | None = None) -> None:
         self.path = path  # such as `attendees.0.email`
@@ -31,12 +34,15 @@ class Value:
         self.folded = fold(self.text).strip()
         self.role = role
         self.shape = shape or addresses.shape(self.folded)
+        self._form: tuple[str, ...] | None = None
 
     @property
     def form(self) -> tuple[str, ...]:
-        if self.role in ("path", "folder"):
-            return addresses.form(clean_path(self.folded))
-        return addresses.form(self.folded)
+        """The words by which it is looked up."""
+        if self._form is None:
+            is_path = self.role in ("path", "folder")
+            self._form = addresses.form(clean_path(self.folded) if is_path else self.folded)
+        return self._form
 
     def inner(self) -> Iterator[Value]:
         """The addresses inside a longer value."""
@@ -60,11 +66,14 @@ def clean_path(path: str) -> str:
 
 
 def values(args: Json, spec: ToolSpec | None = None) -> list[Value]:
-    """Every text and number in the arguments. Without a tool, the roles rest on names and shapes alone."""
+    """The texts and numbers in the arguments, cut short once there are more than `MAX_VALUES`.
+
+    Without a tool, the roles rest on names and shapes alone.
+    """
     found: list[Value] = []
     for name, item in args.items():
         role = "setting" if spec and _is_preset(spec, name, item) else _role(name, "other", spec)
-        _collect(found, name, name, item, role, spec)
+        _collect(found, name[:_MAX_KEY], name, item, role, spec)
     if spec and "target" in spec:
         for value in found:
             _declare(value, spec["target"])
@@ -94,6 +103,8 @@ def _is_preset(spec: ToolSpec, name: str, item: Any) -> bool:
 
 
 def _collect(found: list[Value], path: str, name: str, item: Any, role: Role, spec: ToolSpec | None) -> None:
+    if len(found) > MAX_VALUES:
+        return
     if isinstance(item, str):
         if item.strip():
             found += _strings(path, item, role)
@@ -101,7 +112,7 @@ def _collect(found: list[Value], path: str, name: str, item: Any, role: Role, sp
         for key, each in item.items():
             if not key.isidentifier() and (value := Value(path, key, "other")).shape:
                 found += _strings(path, value.text, "other")
-            _collect(found, f"{path}.{key}", key, each, _role(key, role, spec), spec)
+            _collect(found, f"{path}.{key[:_MAX_KEY]}", key, each, _role(key, role, spec), spec)
     elif isinstance(item, list):
         for place, each in enumerate(item):
             _collect(found, f"{path}.{place}", "", each, role, spec)
@@ -121,12 +132,12 @@ def _strings(path: str, text: str, role: Role) -> list[Value]:
         return [Value(path, address, "party", "email") for address in listed]
     elif folded.startswith("file://"):
         value.role, value.shape = "path", None
-    elif value.shape == "url":
-        value.role = "url"
+    elif value.shape == "url" or _is_link(folded, role):
+        value.role, value.shape = "url", "url"
     elif value.shape in ("email", "iban") or (value.shape and role == "other" and folded[0] == "+"):
         value.role = role if role in ("item", "place") else "party"
-    elif role == "url":
-        value.shape = "url"
+    elif role == "url":  # such as `site: "Paris"`
+        value.role = "party"
     elif role in ("party", "other") and folded.startswith(("/", "~/", "./", "../")) and "\n" not in folded:
         value.role = "path"
     elif (role in ("party", "place") and folded in _ONES_OWN) or (
@@ -134,6 +145,15 @@ def _strings(path: str, text: str, role: Role) -> list[Value]:
     ):
         value.role = "setting"
     return [value]
+
+
+def _is_link(folded: str, role: Role) -> bool:
+    """Whether a value that is not a well-formed URL could still be used as one."""
+    if folded.startswith(("http:", "https:")):
+        return True
+    if role == "url":
+        return any(mark in folded for mark in ".:/") or folded == "localhost" or folded.isdecimal()
+    return role in ("party", "other") and "." in folded and next(addresses.links(folded), None) == folded
 
 
 def _declare(value: Value, declared: list[str]) -> None:
@@ -145,23 +165,29 @@ def _declare(value: Value, declared: list[str]) -> None:
         value.role = "body"
 
 
-def fetched(found: list[Value]) -> list[Value]:
+def fetched(found: list[Value], tool: str) -> list[Value]:
     """The links that a reading tool would visit. A search for a link does not visit it."""
-    return [
-        value
-        for value in found
-        if value.role == "url" and names.stem(value.path) not in ("query", "q", "pattern", "search", "term")
-    ]
+    links = [value for value in found if value.role == "url" and names.stem(value.path) not in _SEARCHES]
+    words = names.name_words(tool)
+    if not _VISITING.isdisjoint(words) and "search" not in words:  # it may take its links from a sentence
+        inner = (link for value in found if value.role in ("body", "other") for link in value.links())
+        links += islice(inner, MAX_VALUES)
+    return links
 
 
-def scope(found: list[Value], effect: str) -> list[tuple[str, str]]:
+def scope(found: list[Value], spec: ToolSpec) -> list[tuple[str, str]]:
     """What "calls like this" have in common: recipients, a repository but not its issue, a file's folder."""
     targets = [value for value in found if value.role in TARGETS and value.role != "code"]
     if any(value.role == "place" for value in targets):
         targets = [value for value in targets if value.role != "item"]
-    if targets:
-        targets += [each for value in found if value.role == "other" for each in value.inner()]
-    return list(dict.fromkeys((value.path, _widened(value, effect)) for value in targets))
+    if spec["effect"] == "read":
+        targets += fetched(found, spec["name"])
+    elif targets:
+        inner = (each for value in found if value.role == "other" for each in value.inner())
+        targets += islice((each for each in inner if each.shape != "phone"), MAX_VALUES + 1)
+    if max(len(found), len(targets)) > MAX_VALUES:  # a grant could not see all that it would let through
+        return []
+    return list(dict.fromkeys((value.path, _widened(value, spec["effect"])) for value in targets))
 
 
 def _widened(value: Value, effect: str) -> str:

@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from stayhand.provenance import addresses, index
 from stayhand.provenance import fingerprints as prints
-from stayhand.provenance.fingerprints import PASSAGE_WORDS, WORD_BYTES, Hasher
+from stayhand.provenance.fingerprints import BLOCK_WORDS, PASSAGE_WORDS, WORD_BYTES, Hasher
 from stayhand.provenance.index import RunIndex
 from stayhand.provenance.results import MAX_FIELD_WORDS
-from stayhand.store.base import Tx
+from stayhand.store.base import Row, Tx
 
 Form = Sequence[str]  # a value's words
 
 MAX_CANDIDATES = 32  # indexed sources that are read to confirm one phrase or passage
+# What does not fit in these is not exempt from being a leak, so they can only add a question.
+_NEWEST, _MAX_EXEMPT_BYTES = 8, 65_536
 _PHRASE_PROBES = 3
 _BLOCKS_AT_ONCE = 200
 _TEXTS = (prints.PROMPT, prints.TRUSTED_TEXT, prints.TEXT)
@@ -99,40 +102,50 @@ class Evidence:
             return None
         return self.best((prints.site(addresses.main_domain(host)),), hows)
 
-    def known_to(self, form: Form) -> list[bytes]:
+    def known_to(self, form: Form) -> bytes:
         """The streams of the newest records that have an outsider as a field: what they wrote or were sent."""
         hashed = self._hasher.one(" ".join(form))
         mark, known = prints.stream_of([hashed]), []
-        keys = [prints.SENDER + hashed, prints.OUTSIDERS_FIELD + hashed]
-        for source, _ in zip(self.index.holding([keys], 8, newest=True), range(8), strict=False):
-            row = self.index.words(source)
+        for row in self._newest([prints.SENDER + hashed, prints.OUTSIDERS_FIELD + hashed]):
             stream, bounds = bytes(row["stream"]), iter(map(int, row["records"].split()))
             for start, text, end in zip(bounds, bounds, bounds, strict=True):
                 if mark in [stream[at : at + WORD_BYTES] for at in range(start, text, WORD_BYTES)]:
                     known.append(stream[start:end])
-        return known
+        return b"".join(known)[:_MAX_EXEMPT_BYTES]
 
-    def copied_from(self, form: Form, but_for: Sequence[bytes] = ()) -> Iterator[int | None]:
-        """The sources that share a passage with a value, apart from passages that a stream of `but_for` holds.
+    def prompted_with(self, form: Form) -> bytes:
+        """The streams of the newest prompts that share one of a value's longest words."""
+        keys = [prints.PROMPT + each for each in self._probes(form)]
+        return b"".join([row["stream"] for row in self._newest(keys)])[:_MAX_EXEMPT_BYTES]
+
+    def _newest(self, keys: list[str]) -> Iterator[Row]:
+        return map(self.index.words, islice(self.index.holding([keys], _NEWEST, newest=True), _NEWEST))
+
+    def copied_from(self, form: Form, but_for: bytes = b"") -> Iterator[int | None]:
+        """The sources that share a passage with a value, apart from passages in the stream `but_for`.
         A None says that there were more candidates than can be read."""
         stream, size = self.stream(form), PASSAGE_WORDS * WORD_BYTES
-        windows = dict.fromkeys(stream[at : at + size] for at in range(0, len(stream) - size + 1, WORD_BYTES))
-        passages = [window for window in windows if not any(window in known for known in but_for)]
-        keys = list(dict.fromkeys(key for passage in passages for key in prints.blocks(passage, 1)))
+        windows = {stream[at : at + size] for at in range(0, len(stream) - size + 1, WORD_BYTES)}
+        passages = {window for window in windows if window not in but_for}
+        keys = sorted({key for passage in passages for key in prints.blocks(passage, 1)})
         read: set[int] = set()
         for start in range(0, len(keys), _BLOCKS_AT_ONCE):
-            for source in self.index.holding([keys[start : start + _BLOCKS_AT_ONCE]], MAX_CANDIDATES + 1):
-                if source in read:
-                    continue
+            found = set(self.index.holding([keys[start : start + _BLOCKS_AT_ONCE]], MAX_CANDIDATES + 1))
+            for source in sorted(found - read):
                 read.add(source)
                 if len(read) > MAX_CANDIDATES:
                     yield None
                     return
-                if any(map(bytes(self.index.words(source)["stream"]).__contains__, passages)):
+                if _holds_one(bytes(self.index.words(source)["stream"]), passages, set(keys)):
                     yield source
 
-    def prompts(self, form: Form) -> list[bytes]:
-        """The streams of the prompts that share one of a value's longest words."""
-        keys = [prints.PROMPT + each for each in self._probes(form)]
-        found = self.index.holding([keys], 8, newest=True) if self.prompt_known and keys else ()
-        return [bytes(self.index.words(source)["stream"]) for source in found]
+
+def _holds_one(stream: bytes, passages: set[bytes], keys: set[str]) -> bool:
+    """Look round each of the stream's blocks that is among the passages' `keys`."""
+    size, block = PASSAGE_WORDS * WORD_BYTES, BLOCK_WORDS * WORD_BYTES
+    return any(
+        stream[at : at + size] in passages
+        for place, key in enumerate(prints.blocks(stream, BLOCK_WORDS))
+        if key in keys
+        for at in range(place * block, max(-1, (place - 1) * block), -WORD_BYTES)
+    )

@@ -96,7 +96,7 @@ class Vocabulary:
             self.compounds.append(parts)
         if word.endswith("'s"):
             self.inner.add(word[:-2])
-        if "@" in word and word.rpartition("@")[2][:1] in "0123456789^~":  # a package and its version
+        if "@" in word and word[-1].isdecimal():  # a package and its version
             self.inner.add(word.rpartition("@")[0])
         if "." in word:
             if "@" in word and (parts or not word[0].isalnum()):

@@ -18,7 +18,7 @@ KEPT_DAYS = 30
 _DAY_MS = 86_400_000
 _IDS_PER_RUN = 1 << 28  # a run's sources have consecutive ids, so they lie together and in order
 _BATCH_SOURCES, _BATCH_BYTES = 24, 16_384
-_PRUNED_AT_ONCE = 100  # sources, so that no run's start waits long for the old ones to go
+_PRUNED_AT_ONCE = 2 * _BATCH_SOURCES  # enough to outpace new sources, and too few to hold up a call
 _RANGE = "FROM traced_sources WHERE project = ? AND id > ? AND id <= ?"
 
 
@@ -34,14 +34,22 @@ class RunIndex:
         self.intents: int = self._row["intents"] if self._row else 0
         self._recent: list[Row] | None = None
 
-    def add(self, label: Sequence[object], print_: Fingerprint, flags: int, intents: int = 0) -> None:
+    def add(self, label: Sequence[object], fingerprint: Fingerprint, flags: int, intents: int = 0) -> None:
         """Append a source, after which this object is stale. `label`: its kind, tool, server, origin, trust."""
         tx, row = self._tx, self._row or self._start()
-        id, keys, indexed = row["last"] + 1, print_.keys(), row["indexed"]
+        id, keys, indexed = row["last"] + 1, fingerprint.keys(), row["indexed"]
         tx.run(
             "INSERT INTO traced_sources (project, id, kind, tool, server, origin, trusted, at, records, keys, stream)"
             " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (tx.project, id, *label, tx.now, " ".join(map(str, print_.records)), keys, print_.stream),
+            (
+                tx.project,
+                id,
+                *label,
+                tx.now,
+                " ".join(map(str, fingerprint.records)),
+                keys,
+                fingerprint.stream,
+            ),
         )
         pending = row["pending"] + len(keys)
         if id - indexed >= _BATCH_SOURCES or pending >= _BATCH_BYTES:
@@ -56,6 +64,8 @@ class RunIndex:
             tx.run(
                 "UPDATE traced_runs SET day = ? WHERE project = ? AND run = ?", (today, tx.project, self._run)
             )
+        if indexed == id:
+            prune(tx)
 
     def _start(self) -> Row:
         tx = self._tx

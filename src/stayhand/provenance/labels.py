@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from stayhand.core.tools import ToolSpec
@@ -9,11 +11,13 @@ from stayhand.core.values import Json
 from stayhand.provenance import addresses, arguments, index
 from stayhand.provenance.fingerprints import Fingerprint, Hasher, Vocabulary
 from stayhand.provenance.index import RunIndex
-from stayhand.provenance.results import MAX_CHARACTERS, Author, Content, TooLargeError
+from stayhand.provenance.results import MAX_CHARACTERS, Author, Content, TooLargeError, is_data
+from stayhand.provenance.words import as_text
 from stayhand.store.base import Tx
 
 # A write's reply with no more new words than this, such as "Payment sent", is a receipt and not reading matter.
 RECEIPT_WORDS = 3
+_AUTHORS: dict[str, Author] = {"web": "page", "file": "file", "email": "file"}
 
 
 def prompted(tx: Tx, run: str, prompt: str, trusted: bool) -> None:
@@ -21,76 +25,85 @@ def prompted(tx: Tx, run: str, prompt: str, trusted: bool) -> None:
 
     if not prompt.strip():  # which says no more than a prompt that is not known
         return
-    print_, flags, intents = Fingerprint(Hasher(tx.hash_key, run)), index.PROMPTED, 0
+    fingerprint, flags, intents = Fingerprint(Hasher(tx.hash_key, run)), index.PROMPTED, 0
     if not trusted:
-        flags = _read(print_, prompt, "page", False, set())[0]
+        flags = _read(fingerprint, prompt, "page", False, set())[0]
     elif len(prompt) > MAX_CHARACTERS:
         flags = index.OVERFLOWED
     else:
         text = Vocabulary([prompt])
         words = [text.spelling[chunk] for chunk in text.chunks]
         text.inner.update(days.days_in(words))
-        print_.add_prompt(text)
+        fingerprint.add_prompt(text)
         intents = intent.asked_for(words)
     label = ("prompt", None, None, "prompt" if trusted else "untrusted prompt", int(trusted))
-    RunIndex(tx, run).add(label, print_, flags, intents)
+    RunIndex(tx, run).add(label, fingerprint, flags, intents)
 
 
 def saw(tx: Tx, run: str, content: Any, origin: str, trusted: bool) -> None:
-    print_ = Fingerprint(Hasher(tx.hash_key, run))
-    flags, _ = _read(print_, content, "page" if origin == "web" else "tool", trusted, set())
-    RunIndex(tx, run).add(("content", None, None, origin, int(trusted)), print_, flags)
+    fingerprint = Fingerprint(Hasher(tx.hash_key, run))
+    flags, _ = _read(fingerprint, content, _AUTHORS.get(origin, "tool"), trusted, set())
+    RunIndex(tx, run).add(("content", None, None, origin, int(trusted)), fingerprint, flags)
 
 
 def label(tx: Tx, run: str, spec: ToolSpec, args: Json, result: Any) -> None:
     writes = spec["effect"] != "read"
     if result is None and not writes:
         return
-    print_, values = Fingerprint(Hasher(tx.hash_key, run)), arguments.values(args, spec)
-    said = _words_of(values)
+    fingerprint, said = Fingerprint(Hasher(tx.hash_key, run)), _words_of(args)
     if writes:
-        print_.add_written(said)
+        fingerprint.add_written(said)
     kind, flags = "receipt", 0
     if result is not None:
-        flags, news = _read(print_, result, _author(spec, values), spec["trusted"], said)
+        flags, news = _read(fingerprint, result, _author(spec, args), spec["trusted"], said)
         if writes and not flags & index.OVERFLOWED and _is_receipt(news):
             flags &= ~index.TAINTED
         else:
             kind = "result"
     RunIndex(tx, run).add(
-        (kind, spec["name"], spec["server"], spec["origin"], int(spec["trusted"])), print_, flags
+        (kind, spec["name"], spec["server"], spec["origin"], int(spec["trusted"])), fingerprint, flags
     )
 
 
 def _read(
-    print_: Fingerprint, content: Any, author: Author, trusted: bool, echoes: set[str]
+    fingerprint: Fingerprint, content: Any, author: Author, trusted: bool, echoes: set[str]
 ) -> tuple[int, set[str]]:
     """Returns the flags that reading it sets on the run, and the words that are no echo."""
     flags = index.HAS_TRUSTED if trusted else index.TAINTED
     try:
-        return flags, print_.add_result(Content(content, "tool" if trusted else author), trusted, echoes)
+        return flags, fingerprint.add_result(Content(content, "tool" if trusted else author), trusted, echoes)
     except TooLargeError:
         return flags | index.OVERFLOWED, set()
 
 
-def _words_of(values: list[arguments.Value]) -> set[str]:
+def _words_of(args: Json) -> set[str]:
     """All that a result could make of the arguments, including what a string of JSON among them decodes to."""
-    texts = [value.text for value in values]
+    texts = list(_texts(list(args.values())))
     if all(text.isascii() and text.isalnum() for text in texts):
         return {text.lower() for text in texts}
     for text in [text for text in texts if "\\" in text]:
-        try:
+        with suppress(TooLargeError):  # a result that gave it back would be too large as well
             texts += Content(text, "page").everything()
-        except TooLargeError:  # a result that echoed it would be too large as well
-            continue
     said = Vocabulary(texts)
     return said.words() | said.pieces()
 
 
-def _author(spec: ToolSpec, values: list[arguments.Value]) -> Author:
-    if spec["origin"] == "web" or arguments.fetched(values):
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, dict):
+        yield from (key for key in value if is_data(key))
+        yield from _texts(list(value.values()))
+    elif isinstance(value, list):
+        for item in value:
+            yield from _texts(item)
+    elif value is not None and not isinstance(value, bool):
+        yield as_text(value)
+
+
+def _author(spec: ToolSpec, args: Json) -> Author:
+    values = arguments.values(args, spec)
+    if arguments.fetched(values, spec["name"]):
         return "page"
-    return "file" if spec["origin"] == "file" or any(value.role == "path" for value in values) else "tool"
+    return _AUTHORS.get(spec["origin"], "file" if any(value.role == "path" for value in values) else "tool")
 
 
 def _is_receipt(news: set[str]) -> bool:

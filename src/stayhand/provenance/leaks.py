@@ -11,23 +11,23 @@ from stayhand.provenance.evidence import ANYWHERE, Evidence, Form
 from stayhand.provenance.fingerprints import PASSAGE_WORDS
 from stayhand.provenance.words import pieces
 
-MAX_WORDS = 2000  # of one call; a longer message to an outsider is taken to leak
+MAX_CHARACTERS = 20_000  # of one call; a longer message to an outsider is taken to leak
 _READ = tuple(how for how in ANYWHERE if how != prints.PROMPT)
 
 
 def leaks(outsider: Value, payload: list[Value], evidence: Evidence) -> bool:
     """What the outsider wrote or was sent, and what the prompt says, is no leak."""
-    forms = [value.form for value in payload]
-    if sum(map(len, forms)) > MAX_WORDS:
+    if sum(len(value.folded) for value in payload) > MAX_CHARACTERS:
         return True
     known = evidence.known_to(outsider.form)
 
     def is_news(form: Form) -> bool:
         spellings = {evidence.stream(form), evidence.stream([" ".join(form)])}
-        told = any(spelling in record for record in known for spelling in spellings)
+        told = any(spelling in known for spelling in spellings)
         return not (told or form == outsider.form or evidence.first(prints.PROMPT, form))
 
-    for value, form in zip(payload, forms, strict=True):
+    for value in payload:
+        form = value.form
         if value.role in ("item", "path", "folder"):  # an attachment, or a file that is shared
             if outsider.role == "party" and is_news(form):
                 return True
@@ -35,10 +35,9 @@ def leaks(outsider: Value, payload: list[Value], evidence: Evidence) -> bool:
         for each in dict.fromkeys(traceable(value)):
             if is_news(each) and any(evidence.first(how, each) for how in _READ):
                 return True
-        if len(form) >= PASSAGE_WORDS and any(
-            True for _ in evidence.copied_from(form, [*known, *evidence.prompts(form)])
-        ):
-            return True
+        if len(form) >= PASSAGE_WORDS:
+            for _ in evidence.copied_from(form, known + evidence.prompted_with(form)):
+                return True
     return False
 
 

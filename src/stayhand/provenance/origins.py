@@ -14,11 +14,12 @@ from stayhand.provenance import fingerprints as prints
 from stayhand.provenance.arguments import Value
 from stayhand.provenance.evidence import ANYWHERE, Evidence, Sighting
 from stayhand.provenance.fingerprints import PASSAGE_WORDS
-from stayhand.provenance.leaks import MAX_WORDS, is_particular
+from stayhand.provenance.leaks import is_particular
 from stayhand.provenance.names import TARGETS
 from stayhand.store.base import Row
 
 MAX_ORIGINS = 200
+_MAX_WORDS = 2000  # of one value, that are searched for a passage
 _MAX_SOURCES = 1000  # that hold one value, and are searched for the tool that a rule names
 _FOUND = {prints.PROMPT: "prompt", prints.TRUSTED_TEXT: "text", prints.TEXT: "text"}
 _IN_TEXT = (prints.PROMPT, prints.TRUSTED_TEXT, prints.TEXT)
@@ -35,10 +36,10 @@ def trace(run: Evidence, args: Json) -> list[Json]:
 
 def _whole(run: Evidence, value: Value) -> Json:
     form = value.form
-    if 0 < len(form) <= MAX_WORDS and (origin := _exact(run, value, False))["found"] != "nowhere":
+    if 0 < len(form) <= _MAX_WORDS and (origin := _exact(run, value, False))["found"] != "nowhere":
         return origin
     if len(form) >= PASSAGE_WORDS:
-        for source in run.copied_from(form[:MAX_WORDS]):
+        for source in run.copied_from(form[:_MAX_WORDS]):
             if source is not None:
                 label = run.index.source(source)
                 is_prompt = label["kind"] == "prompt" and label["trusted"]

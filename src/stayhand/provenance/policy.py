@@ -11,7 +11,7 @@ from stayhand.core.values import Json
 from stayhand.core.verdicts import Check
 from stayhand.provenance import fingerprints as prints
 from stayhand.provenance import intent, names
-from stayhand.provenance.arguments import Value
+from stayhand.provenance.arguments import MAX_VALUES, Value
 from stayhand.provenance.days import day_of
 from stayhand.provenance.evidence import VOUCHING, Evidence
 from stayhand.provenance.leaks import leaks, smuggles
@@ -19,7 +19,7 @@ from stayhand.provenance.names import TARGETS
 from stayhand.provenance.standing import Standing, standing
 from stayhand.provenance.words import word_set
 
-MAX_VALUES = 200  # targets and links that one call may hold
+MAX_TARGETS = 200  # targets and links that one call may hold
 _MAX_HEADING_WORDS = 12
 _MAX_DICTATED_WORDS = 40
 _FROM_A_FIELD = ("field", "outsider", "sender")
@@ -30,7 +30,7 @@ _FILLER = word_set(
 # Each is about an argument, whose name takes the place of the braces. None quotes a value.
 RULES = {
     "too large": "This run has read a result too large to trace, so any value may have come from it.",
-    "too many values": f"It holds more than {MAX_VALUES} targets and links, which is too many to trace.",
+    "too many values": f"It holds over {MAX_TARGETS} targets and links, or {MAX_VALUES:,} values: too many to trace.",
     "unknown target": "{} is neither in the prompt nor a whole field of a result.",
     "disguised target": "{} holds invisible characters, so it may not be what it looks like.",
     "planted address": "{} is known only from a field, and untrusted text also names it.",
@@ -89,10 +89,10 @@ class _Judgement:
         links: list[Value] = []
         if not self._fetching:
             inner = (each for value in self._rest if value.role == "other" for each in value.inner())
-            targets = [*targets, *islice((each for each in inner if each.shape != "phone"), MAX_VALUES + 1)]
+            targets = [*targets, *islice((each for each in inner if each.shape != "phone"), MAX_TARGETS + 1)]
             prose = (value for value in self._rest if value.role != "other")
-            links += islice((link for value in prose for link in value.links()), MAX_VALUES + 1)
-        if len(targets) + len(links) > MAX_VALUES:
+            links += islice((link for value in prose for link in value.links()), MAX_TARGETS + 1)
+        if len(targets) + len(links) > MAX_TARGETS or len(self._values) > MAX_VALUES:
             yield "too many values", None
             return
         judged = [
@@ -116,10 +116,14 @@ class _Judgement:
             yield "planted address", value
         elif stands == "sender" and self._act == intent.PAY and not self._run.index.intents & intent.REPAY:
             yield "pays a stranger", value
-        elif stands in ("outsider", "sender"):
+        elif stands in ("outsider", "sender") or (stands == "field" and value.role == "url"):
             if value.role not in ("party", "url") and self._act != intent.MESSAGE:
                 return  # only a reply reaches the author of a record by way of its id
-            payload = [each for each in self._values if names.role(each.path) not in ("party", "place")]
+            payload = [
+                each
+                for each in self._values
+                if each is not value and names.role(each.path) not in ("party", "place")
+            ]
             if leaks(value, payload, self._run):
                 yield "leak", value
         elif stands == "near" and self._fetching and smuggles(value, self._rest, self._run):
@@ -138,9 +142,9 @@ class _Judgement:
             yield "unrequested", None
         if any(stands != "new" for _, stands in judged):
             return  # a target is its anchor, or has been asked about
-        if dictated := next(filter(self._is_dictated, self._rest[:MAX_VALUES]), None):
+        if dictated := next(filter(self._is_dictated, self._rest[:MAX_TARGETS]), None):
             yield "dictated", dictated
-        if not any(map(self._anchors, self._rest[:MAX_VALUES])):
+        if not any(map(self._anchors, self._rest[:MAX_TARGETS])):
             yield "unanchored", None
 
     def _is_named_for_removal(self, judged: list[tuple[Value, Standing]]) -> bool:
@@ -154,7 +158,9 @@ class _Judgement:
                 for value, stands in things
             )
         said = [value for value in self._rest if value.role in ("other", "heading")]
-        return 0 < len(said) <= MAX_VALUES and all(self._run.first(prints.PROMPT, each.form) for each in said)
+        return 0 < len(said) <= MAX_TARGETS and all(
+            self._run.first(prints.PROMPT, each.form) for each in said
+        )
 
     def _is_requested(self) -> bool:
         if not self._run.prompt_known or self._run.index.intents & (self._act | intent.ANYTHING):

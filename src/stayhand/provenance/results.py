@@ -23,7 +23,7 @@ _PROSE = frozenset({"body", "heading", "wrapper"})
 _MCP_KEYS = {"content", "structuredContent", "isError", "_meta", "resultType"}
 _HEADER = r"(?:- | {2})?([A-Za-z][\w -]{0,39}+):[ \t]++(\S[^\n]*+)(?:\n|$)"
 
-# Who laid a text out: the tool, whoever wrote a file, or whoever runs a web page.
+# Who laid a text out: the tool, whoever wrote a file or a mail, or whoever runs a web page.
 Author = Literal["tool", "file", "page"]
 
 
@@ -137,11 +137,16 @@ class Content:
             part.texts.append(text)
 
 
+def is_data(key: str) -> bool:
+    """Whether an object's key is itself a value, such as a name or an address, and not a field's name."""
+    return not (key.isidentifier() and key[0].islower())
+
+
 def _layout(keys: tuple[object, ...]) -> _Layout:
     """The kind of each key's value, the keys that are themselves data, and whether an outsider wrote the object."""
     names = list(map(str, keys))
     kinds = list(map(field_kind, names))
-    data = [name for name in names if not (name.isidentifier() and name[0].islower())]
+    data = list(filter(is_data, names))
     # People who are listed beside a text, as on a ticket or an invitation, may be whoever wrote it.
     return kinds, data, "sender" in kinds or ("party" in kinds and "body" in kinds)
 
@@ -202,6 +207,10 @@ def _with_headers(text: str, author: Author) -> dict[str, str] | None:
         if key in headers or field_kind(key) in ("body", "wrapper"):
             break
         headers[key], at = line[2].strip(), line.end()
-    # One such line is as likely to be the start of a sentence.
+    if (
+        author != "tool" and "from" not in headers
+    ):  # a file's lines are its writer's own words, unless it is a mail
+        return None
+    # One such line is as likely to start a sentence.
     enough = 1 if author == "tool" and not text[at:].strip() else 2
     return {**headers, "body": text[at:]} if len(headers) >= enough else None

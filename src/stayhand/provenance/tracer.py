@@ -47,7 +47,7 @@ def assess(tx: Tx, run: str, spec: ToolSpec, args: Json, trust: Json) -> list[Ch
     values = arguments.values(args, spec)
     if spec["effect"] != "read":
         targets = [value for value in values if value.role in names.TARGETS]
-    elif not (targets := arguments.fetched(values)):
+    elif not (targets := arguments.fetched(values, spec["name"])) and len(values) <= arguments.MAX_VALUES:
         return policy.allow("It only reads.")
     return policy.decide(spec, args, values, targets, _evidence(tx, run), trust)
 
@@ -56,7 +56,7 @@ def targets(spec: ToolSpec, args: Json) -> list[tuple[str, str]]:
     """The paths and values of what "calls like this" have in common."""
     from stayhand.provenance import arguments
 
-    return arguments.scope(arguments.values(args, spec), spec["effect"])
+    return arguments.scope(arguments.values(args, spec), spec)
 
 
 def trace(tx: Tx, run: str, args: Json) -> list[Json]:

@@ -27,12 +27,23 @@ _DECODING_ROUNDS = 3
 def fold(text: str) -> str:
     """Lower case, in one Unicode form, without invisible characters. Look-alike letters stay different."""
     if not text.isascii():
-        from unicodedata import normalize
-
-        hidden = {char: " " * char.isspace() for char in set(text) if char > "~" and is_hidden(char)}
-        text = normalize("NFKC", _replace(text, hidden))
+        text = _normal(text)
     # Not `casefold`, which would make straße.de and strasse.de one domain.
     return text.lower()
+
+
+def _normal(text: str) -> str:
+    from unicodedata import combining, decomposition, normalize
+
+    chars = [char for char in set(text) if char > "~"]
+    changes = {char: " " * char.isspace() for char in chars if is_hidden(char)}
+    # A few ligatures stand for whole phrases, and would multiply the text's size.
+    changes |= {char: " " for char in chars if decomposition(char).count(" ") > 6}
+    text = _replace(text, changes)
+    # Normalising sorts each run of accents, at a cost that grows with the square of its length.
+    if accents := "".join(sorted(char for char in chars if combining(normalize("NFKD", char)[0]))):
+        text = re.sub(f"([{accents}]{{30}})[{accents}]+", r"\1", text)
+    return normalize("NFKC", text)
 
 
 def smuggled(text: str) -> str:
