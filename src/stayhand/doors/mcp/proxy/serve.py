@@ -19,7 +19,6 @@ from stayhand.doors.mcp.proxy.session import Settings
 from stayhand.doors.mcp.proxy.transports import headers
 from stayhand.doors.mcp.proxy.upstream import Transport
 from stayhand.doors.mcp.proxy.workers import background, log
-from stayhand.recovery.schemas import violation
 
 # How long calls in flight may take to finish, once the client has closed our input.
 DRAIN_SECONDS = 5.0
@@ -54,8 +53,6 @@ def serve(gate: Gate, config: Callable[[], Config], settings: Settings, transpor
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: endings.put("signal"))
     background(lambda: _read_client(source, relay, endings))
-    # The validator is slow to import, and the server is still starting.
-    background(lambda: violation({"type": "object"}, {}))
 
     ending = endings.get()
     if ending == "server":
