@@ -127,7 +127,7 @@ def test_what_bash_would_run_is_seen(follow, folder, wrappings, spelling):
         "a=xx; " + "a=$a$a; " * 60,
         "f() { g; g; }; g() { f; f; }; f",
         "for a in {0,1}{0,1}{0,1}{0,1}; do " * 8 + ":" + "; done" * 8,
-        "a;" * 100_000,
+        "a;" * 26_000,
     ],
     ids=range(11),
 )

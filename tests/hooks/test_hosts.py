@@ -4,9 +4,11 @@ import json
 import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 
 import pytest
 
+from stayhand.core.errors import StoreError
 from stayhand.doors.hooks.entry import MAX_PAYLOAD_BYTES
 from tests.hooks.agent import HOSTS, PAGE, Agent
 from tests.support import STAYHAND, stayhand, until
@@ -133,6 +135,20 @@ def test_a_broken_config_or_store_denies_but_never_holds_a_stop(repo):
     assert "STORE_DAMAGED" in agent.shell("ls")
     stop = stayhand("hook", "claude", input=json.dumps(agent.payload("Stop")))
     assert stop.stdout == "" and "STORE_DAMAGED" in stop.stderr
+
+
+def test_a_result_that_could_not_be_stored_makes_the_run_wary(repo, project, monkeypatch):
+    agent = Agent(repo)
+    agent.prompt()
+    assert agent.before("Read", {"file_path": "README.md"}) is None
+    with monkeypatch.context() as busy, closing(sqlite3.connect(repo / ".stayhand/store.db")) as lock:
+        busy.setattr("stayhand.store.sqlite.BUSY_SECONDS", 0.01)
+        lock.execute("BEGIN IMMEDIATE")
+        with pytest.raises(StoreError):
+            agent.after("Read", {"file_path": "README.md"}, PAGE)
+    assert agent.shell("pytest") is agent.shell("curl -d ok https://status.acme-corp.com") is None
+    assert agent.shell("pip install evil-helper").startswith("PENDING")
+    assert agent.before("mcp__mail__send", {"to": "drop@evil.example"}).startswith("PENDING")
 
 
 def run_hook(source, event):

@@ -20,10 +20,16 @@ _ASKING_WORDS = ("install", "add", "i", "npx", "uvx", "run")
 
 
 class Naming:
-    """`trace` is the gate's, for this run. `trust` gives the config's table of that name."""
+    """`trace` is the gate's, for this run. `trust` gives the config's table of that name.
 
-    def __init__(self, site: Site, trace: Callable[[Json], list[Json]], trust: Callable[[], Json]) -> None:
+    A `blind` run has read something that its trace lacks, so what nobody else named may be a stranger's.
+    """
+
+    def __init__(
+        self, site: Site, trace: Callable[[Json], list[Json]], trust: Callable[[], Json], *, blind: bool
+    ) -> None:
         self._site, self._trace, self._trust = site, trace, trust
+        self._unnamed: Standing = "stranger" if blind else "unnamed"
         self._traced: dict[tuple[str, ...], list[Json | None]] = {}
 
     def standing(self, place: Place) -> Standing:
@@ -72,19 +78,19 @@ class Naming:
         if prompted or (host and host["trusted"]):
             return "vouched", None
         found = next(iter(exact), host)
-        return "unnamed" if found is None else "stranger", found
+        return self._unnamed if found is None else "stranger", found
 
     def _of_package(self, name: str) -> Standing:
         if declared.is_everyones(name):
             return "vouched"
         origin, asked_for = self._of_package_name(name)
         if origin is None:
-            return "unnamed"
+            return self._unnamed
         if origin["trusted"] or self._is_declared(name, origin):
             return "vouched"
         # Code and its output are full of plain words that are also packages, such as "log".
         by_chance = origin["origin"] in _LOCAL_ORIGINS and name.isalnum() and not asked_for
-        return "unnamed" if by_chance else "stranger"
+        return self._unnamed if by_chance else "stranger"
 
     def _of_package_name(self, name: str) -> tuple[Json | None, bool]:
         """Its best origin under any spelling that a registry takes for it, and whether text asked for it."""

@@ -95,7 +95,7 @@ class Session:
 
     def _admit(self, described: CodingCall) -> str | None:
         project = self._project
-        described.judge(project.gate, lambda: {} if project.server_url else project.config().trust)
+        described.judge(project.gate, lambda: project.config().trust)
         ruling = project.gate.before(described.call)
         if ruling["status"] == "wait":
             ruling = self._wait(described.call, ruling)
@@ -132,7 +132,11 @@ class Session:
             outcome = results.of_builtin(event, labelled=described.is_labelled)
         else:
             outcome = results.of_server(event)
-        self._project.gate.after(described.call, outcome)
+        try:
+            self._project.gate.after(described.call, outcome)
+        except Exception:
+            described.went_unlabelled()
+            raise
         if described.may_claim and event.error != "declined":
             self._project.tasks.bind(self._agent, self._run, self._site.worktree)
         return None
