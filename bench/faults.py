@@ -138,7 +138,7 @@ def trials(project: stayhand.Project) -> Iterator[Trials]:
         yield Trials(project, bank, payer)
 
 
-def measure(count: int = 1000) -> Iterator[Figure]:
+def figures(count: int = 1000) -> Iterator[Figure]:
     with scratch(CONFIG), stayhand.Project() as project, trials(project) as each:
         clean = [each.trial(each.job(TOOLS[place % 3])) for place in range(count // 10)]
         share = 100 * clean.count("OK") / len(clean)
@@ -155,7 +155,7 @@ def measure(count: int = 1000) -> Iterator[Figure]:
 
 
 def main() -> None:
-    show(measure(*map(int, sys.argv[1:2])))
+    show(figures(*map(int, sys.argv[1:2])))
 
 
 if __name__ == "__main__":

@@ -2,7 +2,6 @@
 
 import asyncio
 import signal
-import subprocess
 import threading
 
 import pytest
@@ -87,7 +86,7 @@ def test_a_tool_or_a_run_may_limit_the_wait(project, guard, pay, paid):
 @pytest.mark.parametrize("death", [signal.SIGKILL, signal.SIGINT], ids=["killed", "ctrl-c"])
 def test_the_request_outlives_its_waiter(project, spawn, death):
     interruptible = "    import signal; signal.signal(signal.SIGINT, signal.default_int_handler)" + PAYER
-    waiter = spawn(interruptible, "wait", stderr=subprocess.DEVNULL)
+    waiter = spawn(interruptible, "wait")
     request = waiting(project)
     waiter.send_signal(death)
     waiter.wait()
