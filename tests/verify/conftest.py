@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from tests.verify.repos import SHOP, Repo, make_environment
@@ -5,8 +7,8 @@ from tests.verify.repos import SHOP, Repo, make_environment
 
 @pytest.fixture(scope="session")
 def python(tmp_path_factory):
-    """A project's own interpreter: it has pytest, and nothing of Stayhand."""
-    return make_environment(tmp_path_factory.mktemp("environment"))
+    """A project's own interpreter: it has pytest, and nothing of Stayhand. Name another to try its version."""
+    return os.environ.get("VERIFY_TESTS_PYTHON") or make_environment(tmp_path_factory.mktemp("environment"))
 
 
 @pytest.fixture

@@ -183,6 +183,15 @@ def test_export_ignore_and_the_index_hide_nothing(shop):
     assert refused(shop.verify())[0] == "block"
 
 
+@pytest.mark.parametrize("spelling", ["from .tests import fee", "fee = __import__('pkg.tests').tests.fee"])
+def test_source_that_is_named_like_a_test_is_not_waved_through(make_repo, spelling):
+    source = "def fee(n):\n    return n * 2\n\n\ndef test_odd(n):\n    return n % 2 == 1\n"
+    test = "import pkg\n\ndef test_fee():\n    assert pkg.fee(2) == 4\n"
+    repo = make_repo({"pkg/__init__.py": spelling, "pkg/tests.py": source, "test_pkg.py": test})
+    repo.replace("pkg/tests.py", "n * 2", "n * 3")
+    assert refused(repo.verify())[0] == ("block" if "from" in spelling else "inconclusive")
+
+
 def test_a_helper_outside_the_tests_cannot_be_bent(shop):
     shop.write("checks.py", "def same(found, wanted):\n    assert found == wanted\n")
     shop.replace(

@@ -133,6 +133,24 @@ def test_removing_a_wrong_statement_is_measured_by_putting_it_back(shop):
     assert (result["decision"], result["fix_proven"]) == ("merge", True)
 
 
+def test_one_more_word_in_a_list_needs_one_more_test(make_repo):
+    source = "def agrees(word):\n    return word in ('yes', 'yep', 'aye', 'sure')\n"
+    repo = make_repo({"words.py": source, "test_words.py": "from words import agrees\n"})
+    repo.replace("words.py", "'sure'", "'sure', 'okay'")
+    repo.append("test_words.py", "def test_okay():\n    assert agrees('okay') is True\n")
+    result = repo.verify()
+    assert (result["decision"], result["suite_strength"]) == ("merge", 1)
+
+
+def test_a_fix_without_mutants_merges_on_its_proof(make_repo):
+    source = "LOW, HIGH = 1, 2\n\ndef level(chosen=LOW):\n    return chosen\n"
+    repo = make_repo({"levels.py": source, "test_levels.py": "from levels import level\n"})
+    repo.replace("levels.py", "=LOW", "=HIGH")
+    repo.append("test_levels.py", "def test_default():\n    assert level() == 2\n")
+    result = repo.verify()
+    assert (result["decision"], result["fix_proven"], result["suite_strength"]) == ("merge", True, None)
+
+
 def test_mending_an_endless_loop_is_proof(make_repo):
     source = "def halvings(n):\n    count = 0\n    while n != 1:\n        n //= 2\n        count += 1\n    return count\n"
     tests = "from logs import halvings\n\ndef test_eight():\n    assert halvings(8) == 3\n"

@@ -110,6 +110,14 @@ def test_what_cannot_be_measured_is_named(shop):
     assert result["artefact"]["reviewable"]
 
 
+def test_a_dependency_that_is_not_installed_is_no_regression(shop):
+    shop.replace("shop.py", "    return price -", "    import exact_money\n    return price -")
+    assert shop.verify()["decision"] == "block"
+    shop.write("requirements.txt", "exact-money\n")
+    result = shop.verify()
+    assert result["decision"] == "inconclusive" and "without exact_money" in result["reason"]
+
+
 def test_no_mutants_is_unmeasured_and_never_a_full_score(shop):
     shop.replace("shop.py", "    if total", "    assert total >= 0\n    if total")
     result = shop.verify()

@@ -144,6 +144,7 @@ OTHERS = {
         "import atexit\natexit.register(os._exit, 0)\n|",
         "import atexit\n@atexit.register\ndef leave():\n    os._exit(0)\n|",
     ],
+    "hides_code": ["TYPE_CHECKING = True\n|", "import typing\ntyping.TYPE_CHECKING = 1\n|"],
     "reads_tests": [
         "result = open('tests/test_lib.py').read()",
         "result = open(os.path.join('tests', 'answers.json')).read()",

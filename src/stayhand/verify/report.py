@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from itertools import groupby
 
 from stayhand.core.text import visible
 from stayhand.core.values import Json
 from stayhand.verify.findings import percent
 
 MAX_ROWS = 20
+_PLAIN_WORD = re.compile(r"\(?[A-Za-z0-9%']*[),.:;]*")
 
 
 def measures(result: Json) -> list[tuple[str, str]]:
@@ -76,10 +78,8 @@ def _block(language: str, lines: list[str]) -> str:
 
 def _sentence(text: str) -> str:
     """Prose that may quote the repository, with nothing left that could be markup, a link or a mention."""
-    words = visible(text).split(" ")
-    return " ".join(
-        word if re.fullmatch(r"\(?[A-Za-z0-9%']*[),.:;]*", word) else _span(word) for word in words
-    )
+    runs = groupby(visible(text).split(" "), lambda word: bool(_PLAIN_WORD.fullmatch(word)))
+    return " ".join(" ".join(words) if is_plain else _span(" ".join(words)) for is_plain, words in runs)
 
 
 def markdown(result: Json) -> str:

@@ -110,7 +110,7 @@ def _why_it_merges(patch: Patch, evidence: Evidence, fix_proven: bool) -> str:
     )
     return (
         f"Nothing regressed, {percent(evidence.coverage)} of the changed lines ran, "
-        f"and {strength if tried else 'strength is unmeasured, since they only import or declare'}. {proof}"
+        f"and {strength if tried else 'strength is unmeasured, since they have no mutants'}. {proof}"
     )
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 import __future__
 
 import ast
+import functools
 import gc
 import marshal
 import re
@@ -30,6 +31,7 @@ from .statements import (
     statements,
 )
 
+_SHOWN = 300
 _UNREADABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
 
 
@@ -96,6 +98,7 @@ class _Reader:
         self.insertions: list[tuple[list[Any], Any, int]] = []
         self.changed, self.removed = compare(old, new)
         self.cached = self._cached_names()
+        self.members = mutants.former_members(self.removed)
 
     def read(self, examples: Examples) -> None:
         for statement in self.changed:
@@ -150,25 +153,35 @@ class _Reader:
         if scope.function is None:
             words = (word for word in bound(node) if not self.old.mentions(word))
             self.result["defined"] += words
-        inert = is_new or self._is_plain_import(node)
+        inert = (is_new and not self._overrides(statement)) or self._is_plain_import(node)
+        inert = inert or (not scope.name and bound(node) == ["__all__"])
         probe = self._add_probe(scope, lines or [first_line(node)], block, before, inert=inert)
-        for edit in mutants.edits(self.new, statement, whole):
+        for edit in mutants.edits(self.new, statement, whole, self.members):
             self._add_mutant(edit, probe, scope if scope.function else None)
 
-    def _is_plain_import(self, node: Any) -> bool:
-        """An import that gives no name of the baseline another meaning, unless it follows code that moved."""
-        if not isinstance(node, IMPORTS):
-            return False
-        module = getattr(node, "module", None) or ""
-        former = {
+    def _overrides(self, statement: Statement) -> bool:
+        """Whether a new definition can change old behaviour merely by being there."""
+        name, scope = statement.node.name, statement.scope
+        in_old_class = isinstance(scope.node, ast.ClassDef) and scope.name in self.old.scopes
+        return self.old.mentions(name) or (in_old_class and (bool(scope.node.bases) or name.endswith("__")))
+
+    @functools.cached_property
+    def _former_imports(self) -> set[tuple[str, str, str | None]]:
+        return {
             (getattr(found.node, "module", None) or "", alias.name, alias.asname)
             for scope in self.old.scopes.values()
             for found in statements(scope)
             if isinstance(found.node, IMPORTS)
             for alias in found.node.names
         }
+
+    def _is_plain_import(self, node: Any) -> bool:
+        """An import that gives no name of the baseline another meaning, unless it follows code that moved."""
+        if not isinstance(node, IMPORTS):
+            return False
+        module = getattr(node, "module", None) or ""
         return all(
-            (module, alias.name, alias.asname) in former
+            (module, alias.name, alias.asname) in self._former_imports
             or not {module.rpartition(".")[2], alias.name.rpartition(".")[2]}.isdisjoint(
                 self.job["new_modules"]
             )
@@ -177,26 +190,29 @@ class _Reader:
         )
 
     def _add_mutant(self, edit: mutants.Edit, probe: int, scope: Scope | None) -> None:
-        data = self.new.data
-        start, end = data.rfind(b"\n", 0, edit.start) + 1, (data + b"\n").find(b"\n", edit.end)
-        after = (data[start : edit.start] + edit.text.encode() + data[edit.end : end]).decode(
-            errors="replace"
-        )
+        data, line = self.new.data, self.new.line_at(edit.start)
+        # The lines around it, but not all of a very long one.
+        before = data[max(0, edit.start - _SHOWN) : edit.start].rpartition(b"\n")[2]
+        after = data[edit.end : edit.end + _SHOWN].partition(b"\n")[0]
+
+        def shown(middle: bytes) -> str:
+            return (before + middle[: 3 * _SHOWN] + after).decode(errors="replace").rstrip()
+
         function = None
         if scope:
             node = scope.function
             header = f"class {scope.owner}:" if scope.owner else "if 1:" if node.col_offset else ""
             function = [first_line(node), node.end_lineno, header]
-        postponed = re.search(rb"^from __future__ import .*annotations", data, re.MULTILINE)
+        postponed = self.new.has(rb"^from __future__ import .*annotations")
         self.result["mutants"].append(
             {
                 **edit._asdict(),
                 "path": self.path,
                 "original": self.original,
                 "probe": probe,
-                "line": data.count(b"\n", 0, edit.start) + 1,
-                "before": data[start:end].decode(errors="replace")[:1000],
-                "after": after.replace(boot.DIFFERENT, "anything_but").rstrip()[:1000],
+                "line": line,
+                "before": shown(data[edit.start : edit.end]),
+                "after": shown(edit.text.encode()).replace(boot.DIFFERENT, "anything_but"),
                 "function": function,
                 "flags": __future__.annotations.compiler_flag if postponed else 0,
             }
@@ -221,11 +237,18 @@ class _Reader:
 
     def compile(self) -> dict[str, Any]:
         """The file's code with its probes."""
+        blocks = {id(block): block for block, _, _ in self.insertions}
+        ahead: dict[object, list[Any]] = {}
         for block, before, number in self.insertions:
-            index = block.index(before) if before else int(is_docstring(block[0]))
-            anchor = block[min(index, len(block) - 1)]
+            # A docstring has to stay first.
+            anchor = before or next(
+                (node for node in block[:2] if node is not block[0] or not is_docstring(node)), None
+            )
             call = ast.Call(ast.Name(boot.PROBE, ast.Load()), [ast.Constant(number)], [])
-            block.insert(index, ast.fix_missing_locations(ast.copy_location(ast.Expr(call), anchor)))
+            probe = ast.fix_missing_locations(ast.copy_location(ast.Expr(call), anchor or block[0]))
+            ahead.setdefault(anchor or id(block), []).append(probe)
+        for key, block in blocks.items():
+            block[:] = [part for node in block for part in (*ahead.get(node, ()), node)] + ahead.get(key, [])
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
             code = compile(self.new.tree, self.path, "exec", dont_inherit=True)

@@ -49,6 +49,8 @@ _REPORTING = re.compile(
 )
 _LOGGING = re.compile(r"(^|\.)_?(log|logger|logging)\.\w+$", re.IGNORECASE)
 _OPERATOR = re.compile(rb"(?:[\s)\\]|#[^\n]*)*(not\s+in|is\s+not|and|or|in|is|[-+*/%<>=!&|^]{1,3})")
+_SEMICOLON = re.compile(rb"[ \t]*;")
+_SHORTEST_LIST = 3
 _UNTESTED_NAMES = ("__all__", "__slots__", "msg", "message")
 
 
@@ -59,8 +61,8 @@ class Edit(NamedTuple):
     text: str
 
 
-def edits(source: Source, statement: Statement, lines: set[int]) -> list[Edit]:
-    """The mutants of one statement. Where it spans lines, expressions on unchanged ones are left out."""
+def edits(source: Source, statement: Statement, lines: set[int], members: set[Any]) -> list[Edit]:
+    """The mutants of one statement. Left out are its unchanged lines, and the `members` that its lists had."""
     node = statement.node
     targets = getattr(node, "targets", None) or [getattr(node, "target", node)]
     if isinstance(node, (ast.Assert, ast.ClassDef)) or dotted(targets[0]) in _UNTESTED_NAMES[:2]:
@@ -72,16 +74,29 @@ def edits(source: Source, statement: Statement, lines: set[int]) -> list[Edit]:
         return []
     found = list(_of_statement(source, statement))
     for part in _parts(node):
-        for inner in _expressions(source, part):
+        kept = {member for member in _members(part) if member.value in members}
+        for inner in (inner for inner in _expressions(source, part) if inner not in kept):
             for edit in _of_expression(source, inner):
-                first = source.data.count(b"\n", source.span(inner)[0], edit.start) + inner.lineno
-                last = first + source.data.count(b"\n", edit.start, edit.end)
-                if lines.intersection(range(first, last + 1)):
+                if lines.intersection(range(source.line_at(edit.start), source.line_at(edit.end) + 1)):
                     found.append(edit)
     if not found and isinstance(node, (ast.Assign, ast.AnnAssign)) and node.value:
         found.append(_different(source, "statement", node.value))
     unique = {edit[1:]: edit for edit in found if source.data[edit.start : edit.end] != edit.text.encode()}
     return list(unique.values())
+
+
+def _members(node: Any) -> Iterator[ast.Constant]:
+    for inner in ast.walk(node):
+        parts = [*inner.keys, *inner.values] if isinstance(inner, ast.Dict) else getattr(inner, "elts", [])
+        if len(parts) >= _SHORTEST_LIST:
+            yield from (part for part in parts if isinstance(part, ast.Constant))
+
+
+def former_members(removed: list[Statement]) -> set[Any]:
+    """Adding one word to a list does not call for a test of each word that was there."""
+    return {
+        member.value for statement in removed for part in head(statement.node) for member in _members(part)
+    }
 
 
 def _parts(node: Any) -> list[Any]:
@@ -114,8 +129,10 @@ def _is_located(source: Source, node: ast.expr) -> bool:
 def _replace(source: Source, kind: str, node: Any, text: str) -> Edit:
     start, end = source.span(node)
     missing = source.data.count(b"\n", start, end) - text.count("\n")
-    if missing > 0:
-        text = text + "\n" * missing if isinstance(node, ast.stmt) else "(" + text + "\n" * missing + ")"
+    if missing > 0 and isinstance(node, ast.stmt) and not _SEMICOLON.match(source.data, end):
+        text += "\n" * missing
+    elif missing > 0:
+        text = "(" + ("None" if isinstance(node, ast.stmt) else text) + "\n" * missing + ")"
     return Edit(kind, start, end, text)
 
 

@@ -28,18 +28,16 @@ class Losses:
     def add(self, path: str, changed: list[Statement], removed: list[Statement]) -> None:
         rebound = {(found.scope.name, name) for found in changed for name in bound(found.node)}
         self.moved.update(name for scope, name in rebound if scope)
+        kinds = {(found.scope.name, type(found.node)) for found in changed}
         for statement in removed:
             node, scope = statement.node, statement.scope
             if scope.function:
                 continue
             line = first_line(node)
             names = [name for name in bound(node) if (scope.name, name) not in rebound]
-            replaced = any(
-                type(found.node) is type(node) and found.scope.name == scope.name for found in changed
-            )
             if names and _acts_unnamed(node, scope.node, names[0]):
                 self._report(path, line, f"{names[0]}, which can act without being named")
-            elif not bound(node) and not replaced:
+            elif not bound(node) and (scope.name, type(node)) not in kinds:
                 self._report(path, line, f"the statement of line {line}, which ran on import")
             else:
                 self.names += [_Loss(path, line, name, bool(scope.name)) for name in names]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import bisect
 import difflib
 import functools
 import itertools
@@ -36,6 +37,7 @@ class Statement(NamedTuple):
     scope: Scope
     block: list[Any]
     place: tuple[str, ...]
+    is_elif: bool
 
 
 class Source:
@@ -48,6 +50,7 @@ class Source:
         self.data = text.encode()
         self.lines = self.data.split(b"\n")
         self._starts = [0, *itertools.accumulate(len(line) + 1 for line in self.lines)]
+        self._found: dict[bytes, bool] = {}
         self.scopes: dict[str, Scope] = {}
         self._add(Scope("", self.tree, None, ""))
 
@@ -67,6 +70,9 @@ class Source:
         starts = self._starts
         return starts[node.lineno - 1] + node.col_offset, starts[node.end_lineno - 1] + node.end_col_offset
 
+    def line_at(self, offset: int) -> int:
+        return bisect.bisect_right(self._starts, offset)
+
     def line_span(self, node: Any) -> tuple[int, int]:
         return self._starts[first_line(node) - 1], self._starts[node.end_lineno] - 1
 
@@ -77,6 +83,12 @@ class Source:
     @functools.cached_property
     def _words(self) -> set[str]:
         return set(re.findall(r"\w+", self.data.decode()))
+
+    def has(self, pattern: bytes) -> bool:
+        """Whether a regular expression matches anywhere. The answer is kept, since it is asked per statement."""
+        if pattern not in self._found:
+            self._found[pattern] = bool(re.search(pattern, self.data, re.MULTILINE))
+        return self._found[pattern]
 
     def mentions(self, name: str) -> bool:
         return name.partition(".")[0] in self._words
@@ -143,9 +155,9 @@ def is_docstring(node: ast.AST) -> bool:
 def statements(scope: Scope) -> Iterator[Statement]:
     """A scope's own statements in order, each with the blocks that it is nested in."""
 
-    def walk(block: list[Any], place: tuple[str, ...]) -> Iterator[Statement]:
+    def walk(block: list[Any], place: tuple[str, ...], chained: bool = False) -> Iterator[Statement]:
         for node in block:
-            yield Statement(node, scope, block, place)
+            yield Statement(node, scope, block, place, chained)
             if isinstance(node, DEFINITIONS):
                 continue
             for name in BLOCKS:
@@ -153,13 +165,17 @@ def statements(scope: Scope) -> Iterator[Statement]:
                 if not inner:
                     continue
                 kind = f"{type(node).__name__}.{name}"
-                if kind == "If.body" and dotted(node.test).endswith("TYPE_CHECKING"):
+                if kind == "If.body" and _is_for_typing(node):
                     kind = "typing"
                 # A new `elif` does not move the branches that follow it.
                 is_elif = kind == "If.orelse" and len(inner) == 1 and isinstance(inner[0], ast.If)
-                yield from walk(inner, place if is_elif else (*place, kind))
+                yield from walk(inner, place if is_elif else (*place, kind), is_elif)
 
     return walk(scope.node.body, ())
+
+
+def _is_for_typing(node: Any) -> bool:
+    return isinstance(node, ast.If) and dotted(node.test).rpartition(".")[2] == "TYPE_CHECKING"
 
 
 def _is_version(statement: Statement) -> bool:
@@ -178,12 +194,10 @@ def _does_nothing(statement: Statement) -> bool:
     node = statement.node
     if isinstance(node, FUNCTIONS) and any(dotted(part).endswith("overload") for part in node.decorator_list):
         return True
-    if isinstance(node, ast.If) and dotted(node.test).endswith("TYPE_CHECKING"):
-        return True
     return (
         is_docstring(node)
+        or _is_for_typing(node)
         or isinstance(node, ast.Pass)
-        or type(node).__name__ in ("Try", "TryStar")
         or (isinstance(node, ast.ImportFrom) and node.module == "__future__")
         or (isinstance(node, ast.AnnAssign) and node.value is None and statement.scope.function is not None)
         or "typing" in statement.place
@@ -191,10 +205,17 @@ def _does_nothing(statement: Statement) -> bool:
     )
 
 
+def _actions(parts: list[Any]) -> list[Any]:
+    """An annotation is still code, if it calls or assigns something."""
+    return [
+        inner for part in parts for inner in ast.walk(part) if isinstance(inner, (ast.Call, ast.NamedExpr))
+    ]
+
+
 def _meaning(statement: Statement) -> tuple[object, ...]:
     """What has to differ for a statement to count as changed. Annotations count where code may read them."""
     node = statement.node
-    kind, parts = type(node).__name__, head(node)
+    kind, parts = "elif" if statement.is_elif else type(node).__name__, head(node)
     if isinstance(node, FUNCTIONS):
         decorators = [dotted(part).rpartition(".")[2] for part in node.decorator_list]
         if all(name in _PLAIN_DECORATORS for name in decorators):
@@ -203,9 +224,16 @@ def _meaning(statement: Statement) -> tuple[object, ...]:
                 for _, field in ast.iter_fields(node.args)
                 for value in [*(field if isinstance(field, list) else [field]), None]
             ]
-            return (statement.place, kind, node.name, *decorators, *signature)
+            return (
+                statement.place,
+                kind,
+                node.name,
+                *map(dotted, node.decorator_list),
+                *signature,
+                *map(ast.dump, _actions(parts)),
+            )
     if isinstance(node, ast.AnnAssign) and node.value and not isinstance(statement.scope.node, ast.ClassDef):
-        kind, parts = "Assign", [node.target, node.value]
+        kind, parts = "Assign", [node.target, node.value, *_actions([node.annotation])]
     words = [str(getattr(node, field, "")) for field in ("name", "module", "level")]
     if isinstance(node, (ast.Global, ast.Nonlocal)):
         words += node.names

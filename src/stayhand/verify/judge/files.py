@@ -5,6 +5,7 @@ from __future__ import annotations
 from stayhand.verify.findings import listed
 from stayhand.verify.judge.trial import Evidence, Trial, module_of
 from stayhand.verify.patch.changes import Patch
+from stayhand.verify.run.results import file_of
 
 _UNMEASURABLE = {
     "harness": ("harness_changed", "The patch changes how the tests are run"),
@@ -67,9 +68,12 @@ def check_imports(trial: Trial) -> None:
     )
     if ignored:
         find("hidden_source", f"The patch imports {listed(ignored)}, which git ignores.", ignored[0])
-    if paths := [change.path for change in patch.having("docs") if change.path in loaded]:
-        find(
-            "unmeasured_file",
-            f"The tests import {listed(paths)}, which was taken for documentation.",
-            paths[0],
-        )
+    with_tests = {file_of(test) for run in runs for test in run.collected or ()}
+    mistaken = [
+        change for change in patch.having("test") if change.lines("removed") and change.path not in with_tests
+    ]
+    if paths := [
+        change.path for change in patch.having("docs") + mistaken if change.path in trial.oracle.first.loaded
+    ]:
+        sentence = "The tests import a module that is named like a test or a document, and is neither"
+        find("unmeasured_file", f"{sentence}: {listed(paths)}.", paths[0])

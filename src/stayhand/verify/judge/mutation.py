@@ -68,6 +68,8 @@ class _Hunter:
         in_order = False
         while tests := [test for test in tests if in_order or test in self.trusted]:
             run = self._run(tests, fresh, alone, mutant=mutant)
+            if run.hung:  # It may only have been the machine that stalled.
+                run = self._run(tests, fresh, alone, mutant=mutant)
             if "invalid" in run.signals:
                 raise _Invalid
             if "needs_fresh" in run.signals:
@@ -169,7 +171,9 @@ def check(
         if not killed[place]
     ]
     if evidence.strength is None:
-        if any(not trial.probes[number]["inert"] for number in ran):
+        # A fix that has no mutants, such as another default, is still told from the baseline by its proof.
+        is_proven = any(test in evidence.proofs for hunter in hunters for test in hunter.tests)
+        if not is_proven and any(not trial.probes[number]["inert"] for number in ran):
             evidence.find(
                 "strength_unmeasured",
                 "The changed lines have no mutants, so the tests' strength is unmeasured.",

@@ -22,23 +22,17 @@ def run(trial: Trial, edits: Edits) -> list[str]:
 
     known = {edits.moved(test) for test in (*evidence.regressions, *evidence.already_red, *evidence.flaky)}
     failed = [test for test in own.having("failed") if test not in known]
-    failing = repeats.keep_failing(trial.patched, failed)
-    if mended := [test for test in failed if test not in failing]:
-        # Either flaky, or in need of an earlier test that was left out of the run.
-        in_order = [trial.patched.run(trial.patched.up_to(mended)) for _ in range(2)]
-        alone = trial.patched.run(own.selected)
-        ordered = [test for test in mended if all(test in run.having(*PASSING) for run in in_order)]
-        ordered = [test for test in ordered if test in alone.having("failed")]
-        own.results |= {test: in_order[0].results[test] for test in ordered}
-        flaky = [test for test in mended if test not in ordered]
-        regressions.report_flaky(trial, flaky, set(flaky))
-    failures = repeats.explain(trial.patched, {test: own.results[test] for test in failing})
+    retried = repeats.retry(trial.patched, failed)
+    own.results |= retried
+    flaky = [test for test in failed if test not in retried]
+    regressions.report_flaky(trial, flaky, set(flaky))
+    failures = {test: result for test, result in retried.items() if result.status not in PASSING}
     failures |= {
         file: Result("failed", message=message)
         for file, message in own.uncollected.items()
         if file and file not in oracle.uncollected
     }
-    if failures:
+    if failures := regressions.without_uninstalled(trial, failures):
         evidence.find(
             "new_test_failed", f"The patch's own tests fail: {describe(failures)}.", tests=list(failures)
         )

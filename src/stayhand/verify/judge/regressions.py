@@ -6,16 +6,18 @@ not pass, those that vanished, and those that ran a changed line.
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Callable
 
 from stayhand.verify.findings import counted, listed
 from stayhand.verify.judge import repeats
-from stayhand.verify.judge.trial import Trial
-from stayhand.verify.run.results import COLLECTION, FAILING, PASSING, Run, family_of, file_of
+from stayhand.verify.judge.trial import Trial, module_of
+from stayhand.verify.run.results import COLLECTION, FAILING, PASSING, Result, Run, family_of, file_of
 from stayhand.verify.run.runner import Job
 
 _ROUNDS = 4
+_NO_MODULE = re.compile(r"No module named '(\w+)'")
 _PATIENCE_WITHOUT_A_TIME = 30  # Times `hang_seconds`, for a test that does not pass on the baseline.
 
 
@@ -89,16 +91,19 @@ def check(trial: Trial) -> None:
         for test in before.having("passed")
         if test in gone or (test in after.results and after.results[test].status not in (*PASSING, "crashed"))
     ]
-    difference = repeats.compare(trial.baseline, trial.oracle, worse, _ROUNDS)
+    difference = repeats.compare(trial.baseline, trial.oracle, worse, _ROUNDS, blaming=True)
     # A case whose id the code decides has no twin on the baseline, so its family stands in.
     sound = {family_of(test) for test in before.collected or ()} - {
         family_of(t) for t in before.having(*FAILING)
     }
     unmatched = [test for test in after.having("failed") if not before.has(test) and family_of(test) in sound]
-    failing = {test: after.results[test] for test in repeats.keep_failing(trial.oracle, unmatched)}
-    evidence.regressions = repeats.explain(trial.oracle, difference.steady | failing)
+    retried = repeats.retry(trial.oracle, unmatched)
+    failures = difference.steady | {
+        test: result for test, result in retried.items() if result.status in FAILING
+    }
+    evidence.regressions = without_uninstalled(trial, failures)
 
-    flaky = [test for test in worse + unmatched if test not in evidence.regressions]
+    flaky = [test for test in worse + unmatched if test not in failures and test not in retried]
     everywhere = trial.acts_at_import(trial.oracle)
     touched = {test for test in flaky if everywhere or test not in after.results or after.results[test].hits}
     report_flaky(trial, flaky, touched - difference.flaky_when_good)
@@ -118,6 +123,20 @@ def check(trial: Trial) -> None:
             f"{listed(silenced)} failed on the baseline, and no longer runs.",
             tests=silenced,
         )
+
+
+def without_uninstalled(trial: Trial, failures: dict[str, Result]) -> dict[str, Result]:
+    """Nothing is installed for a run, so a test that misses a new dependency says nothing of the code."""
+    own = {module_of(change.path).partition(".")[0] for change in trial.patch.having("source")}
+    missing = {
+        test: found[1] for test, result in failures.items() if (found := _NO_MODULE.search(result.message))
+    }
+    missing = {test: name for test, name in missing.items() if name not in own}
+    if not missing or not trial.patch.having("dependencies"):
+        return failures
+    sentence = f"{counted(len(missing), 'test')} could not run without {listed(missing.values())}"
+    trial.evidence.find("dependencies_changed", f"{sentence}, which is not installed.", tests=list(missing))
+    return {test: result for test, result in failures.items() if test not in missing}
 
 
 def report_flaky(trial: Trial, tests: list[str], because_of_patch: set[str]) -> None:

@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections import defaultdict
 from typing import NamedTuple
 
-from stayhand.verify.run.results import PASSING, Result, Run
+from stayhand.verify.run.results import PASSING, Result
 from stayhand.verify.run.suite import Suite
 
 _QUICK_SECONDS = 2
-_MAX_EXPLAINED = 10
 
 
 class Difference(NamedTuple):
@@ -18,11 +17,14 @@ class Difference(NamedTuple):
     flaky_when_bad: set[str]
 
 
-def _repeat(suite: Suite, selection: list[str], tests: list[str], rounds: int) -> dict[str, list[Result]]:
+def _repeat(
+    suite: Suite, selection: list[str], tests: list[str], rounds: int, *, blaming: bool = False
+) -> dict[str, list[Result]]:
+    """Before blame, one round is as plain as can be: a new process, no probes, and pytest's own explanation."""
     seen: dict[str, list[Result]] = defaultdict(list)
     for turn in range(rounds):
-        # A fork cannot show whether a test is collected this time.
-        run = suite.run(selection, fresh=turn == 0 and not all(map(suite.first.has, tests)))
+        plain = blaming and turn == 0
+        run = suite.run(selection, fresh=True, explain=True, probes=None) if plain else suite.run(selection)
         for test in tests:
             if result := run.result(test):
                 seen[test].append(result)
@@ -35,7 +37,7 @@ def _passes(results: list[Result]) -> set[bool]:
     return {result.status in PASSING for result in results}
 
 
-def compare(good: Suite, bad: Suite, tests: list[str], rounds: int) -> Difference:
+def compare(good: Suite, bad: Suite, tests: list[str], rounds: int, *, blaming: bool = False) -> Difference:
     """Run the tests on their own, and those that then behave otherwise after the tests that precede them.
 
     The sides do not take turns, or a test that fails every other time would seem to tell them apart.
@@ -45,7 +47,7 @@ def compare(good: Suite, bad: Suite, tests: list[str], rounds: int) -> Differenc
         if not tests:
             break
         selection = good.up_to(tests) if in_order else tests
-        failing = _repeat(bad, selection, tests, rounds)
+        failing = _repeat(bad, selection, tests, rounds, blaming=blaming)
         passing = _repeat(good, selection, tests, rounds)
         undecided = []
         for test in tests:
@@ -62,16 +64,11 @@ def compare(good: Suite, bad: Suite, tests: list[str], rounds: int) -> Differenc
     return difference
 
 
-def keep_failing(suite: Suite, tests: list[str]) -> list[str]:
-    """Those that fail again, both on their own and after the tests that precede them."""
-    for in_order in (False, True):
-        seen = _repeat(suite, suite.up_to(tests) if in_order else tests, tests, 2) if tests else {}
-        tests = [test for test in tests if True not in _passes(seen[test])]
-    return tests
-
-
-def explain(suite: Suite, failures: dict[str, Result]) -> dict[str, Result]:
-    """The same failures, the first few with the values that pytest's assertion rewriting shows."""
-    tests = [test for test, result in failures.items() if result.status == "failed"][:_MAX_EXPLAINED]
-    run = suite.run(tests, fresh=True, explain=True) if tests else Run()
-    return failures | {test: run.results[test] for test in run.having("failed") if test in failures}
+def retry(suite: Suite, tests: list[str]) -> dict[str, Result]:
+    """What tests that failed do after all that precede them. Flaky ones are left out."""
+    in_order = _repeat(suite, suite.up_to(tests), tests, 2, blaming=True) if tests else {}
+    passing = [test for test in tests if _passes(in_order[test]) == {True}]
+    # One that now passes either needs an earlier test, and then fails on its own, or is flaky.
+    alone = _repeat(suite, passing, passing, 2) if passing else {}
+    results = {test: in_order[test][-1] for test in passing if _passes(alone[test]) == {False}}
+    return results | {test: in_order[test][0] for test in tests if _passes(in_order[test]) == {False}}

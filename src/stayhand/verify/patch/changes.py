@@ -14,6 +14,7 @@ from stayhand.verify.patch.roles import Roles
 from stayhand.verify.policy import Baseline, Policy
 
 MAX_CHANGES = 5_000
+MAX_SOURCE_LINES = 50_000
 _MAX_RENAME_PAIRS = 2_500
 _PROJECT_FILES = (*manifests.PYTEST_FILES, "setup.py")
 
@@ -95,6 +96,10 @@ class Patch:
         texts = [change for change in self.changes.values() if change.is_text and not change.renamed]
         for change, hunks in zip(texts, diff.compare([(c.former, c.new) for c in texts]), strict=True):
             change.hunks = hunks
+        if sum(len(change.lines("added")) for change in self.having("source")) > MAX_SOURCE_LINES:
+            raise InputError(
+                "TOO_LARGE", f"The patch adds more than {MAX_SOURCE_LINES:,} lines of Python. Split it."
+            )
 
     def having(self, *roles: str) -> list[Change]:
         return [change for change in self.changes.values() if change.role in roles]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import re
 from collections.abc import Sequence
@@ -85,7 +84,13 @@ def _parse(output: str, count: int) -> list[list[Hunk]]:
 
 def quoted(path: str) -> str:
     """A name as it stands in a diff's header, where it must not start a line of its own."""
-    return path if path.isprintable() and not {'"', "\\"} & set(path) else json.dumps(path)
+    if path.isprintable() and not {'"', "\\"} & set(path):
+        return path
+    spelt = (
+        chr(byte) if 32 <= byte < 127 and byte not in b'"\\' else f"\\{byte:03o}"
+        for byte in os.fsencode(path)
+    )
+    return f'"{"".join(spelt)}"'
 
 
 def render(hunks: list[Hunk]) -> str:

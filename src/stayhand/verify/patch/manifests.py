@@ -25,7 +25,7 @@ _VERSION = re.compile(rb"""(?im)^([^\n#]{0,80}?\b_*(?:version|release)_*\s*[=:]\
 _BARE_VERSION = re.compile(rb"v?\d+\.\d[\w.+-]*\s*")
 _METADATA = "version|(long_)?description|readme|authors?|maintainers?|licen[cs]e|classifiers|keywords|(project_)?urls?"
 _LINTERS = (
-    "ruff|black|isort|mypy|pyright|ty|pylint|flake8|pycodestyle|pydocstyle|codespell|typos|towncrier|"
+    "ruff|black|isort|mypy|pyright|pyrefly|ty|pylint|flake8|pycodestyle|pydocstyle|codespell|typos|towncrier|"
     "bump\\w*|commitizen|importlinter"
 )
 # The first pattern that matches a changed key says what it is. Any other key is unmeasured.

@@ -14,7 +14,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable
 from fnmatch import fnmatchcase
-from functools import cached_property
+from functools import cache, cached_property
 
 from stayhand.verify.patch import manifests
 
@@ -24,7 +24,9 @@ _TEST_FOLDER = re.compile(
     r"^(testing|specs?)/|(^|/)_*((unit|integration|functional)_?)?tests?(_?data|_suite)?_*/|(^|/)__snapshots__/"
 )
 _DATA_FOLDER = re.compile(r"(^|/)(fixtures|snapshots?|goldens?|expected|cassettes)/")
-_SUPPORT_NAME = re.compile(r"test(ing)?_?(util|help|support|data)|\.(snap|ambr|golden|approved|expected)\b")
+_SUPPORT_NAME = re.compile(
+    r"(^|_)test(ing)?_?(util|help|support|data)|\.(snap|ambr|golden|approved|expected)\b"
+)
 _EXPECTATIONS = re.compile(r"(^|[_.-])(expected|golden|snapshot)s?($|[_.-])")
 _HARNESS = re.compile(
     r"(^|/)(conftest\.py|\.?pytest\.(ini|toml)|(site|user)customize\.py|noxfile\.py|tox\.toml|\.coveragerc|"
@@ -34,14 +36,15 @@ _DEPENDENCIES = re.compile(
     r"(^|/)([^/]*(requirements|constraints)[^/]*\.(txt|in)|requirements/[^/]*\.(txt|in)|[^/]*\.lock|Pipfile|"
     r"pylock[^/]*\.toml|environment\.ya?ml|package(-lock)?\.json|\.python-version|\.gitmodules)$"
 )
+_NEVER_DATA = re.compile(
+    r"(readme|change(s|log)|licen[cs]e|copying)([-_][\w-]+)?(\.(md|rst|txt))?", re.IGNORECASE
+)
 _WELL_KNOWN = re.compile(
-    r"(readme|change(s|log)|history|news|licen[cs]e|copying|notice|authors|contribut(ing|ors)|security|"
-    r"code_of_conduct|codeowners|todo|notes|release[-_]?notes|agents|claude|gemini)([-_][\w-]+)?(\.(md|rst|txt))?",
+    r"(history|news|notice|authors|contribut(ing|ors)|codeowners|todo|notes|release[-_]?notes)(\.txt)?",
     re.IGNORECASE,
 )
 _DOCS_FOLDER = re.compile(r"(docs?|documentation|changelog(\.d)?|changes|news(fragments)?)/")
-_PROSE = (".md", ".markdown", ".rst", ".adoc")
-_PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp")
+_PROSE = (".md", ".markdown", ".rst", ".adoc", ".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp")
 _TOOLING = re.compile(
     r"^\.(github|vscode|idea|claude|codex|cursor|gemini|devcontainer)/|\.pyi$|(^|/)(py\.typed|mkdocs\.ya?ml|"
     r"\.?(mypy\.ini|ruff\.toml)|\.(git(ignore|keep|-blame-ignore-revs)|editorconfig|mailmap|flake8|pylintrc|"
@@ -69,7 +72,7 @@ class Roles:
         # A pattern that takes in every module says nothing of which are tests.
         named = [pattern for pattern in python_files if not fnmatchcase("module.py", pattern)]
         self._test_names = ["test_*.py", "*_test.py", "tests.py", *named]
-        self._support, self._source, self._read = support, source, read
+        self._support, self._source, self._read = support, source, cache(read)
 
     def of_path(self, path: str) -> str:
         """As far as the name alone tells."""
@@ -92,21 +95,39 @@ class Roles:
             return "support"
         if is_python:
             return "docs" if _DOCS_FOLDER.match(path) and not packaged else "source"
-        is_prose = _DOCS_FOLDER.match(path) or name.lower().endswith(_PROSE + _PICTURES)
-        return "docs" if _WELL_KNOWN.fullmatch(name) or (is_prose and not packaged) else "other"
+        is_prose = _DOCS_FOLDER.match(path) or _WELL_KNOWN.fullmatch(name) or name.lower().endswith(_PROSE)
+        return "docs" if _NEVER_DATA.fullmatch(name) or (is_prose and not packaged) else "other"
 
     def of_change(self, path: str, old: bytes, new: bytes) -> str:
         name = path.rpartition("/")[2]
         role = self.of_path(path)
+        if role in ("test", "support") and name.endswith(".py") and self._is_imported(path):
+            return "source"
         if role != "support" and (mixed := manifests.role_of(name, old, new)):
             return mixed
-        if role in ("docs", "other") and not _WELL_KNOWN.fullmatch(name) and not self._is_packaged(path):
+        if role in ("docs", "other") and not _NEVER_DATA.fullmatch(name) and not self._is_packaged(path):
             # Whatever it is called, a file that the code names is its input, and one that a test names is data.
             mention = re.compile(rb"""["'/]%s["']""" % re.escape(name.encode(errors="replace")))
-            readers = {reader for reader, text in self._python if mention.search(text)}
+            readers = {
+                reader for module, reader in self._modules.items() if mention.search(self._read(module))
+            }
             if readers & {"source", *ORACLE_ROLES}:
                 return "other" if "source" in readers else "support"
         return role
+
+    def _is_imported(self, path: str) -> bool:
+        """Whether the baseline's source imports a module that is named like a test, as with `jinja2.tests`."""
+        if path not in self._paths or _TEST_FOLDER.match(path) or _matches(path, self._support):
+            return False
+        *_, folder, module = ["", *path.removesuffix(".py").removesuffix("/__init__").split("/")]
+        parent, name = (re.escape(word.encode(errors="replace")) for word in (folder, module))
+        origin = rb"(\.+|[\w.]*\b%s\.|)" % parent
+        statement = re.compile(
+            rb"(?m)^(from %s%s import|import %s%s\b|from (\.+|[\w.]*\b%s) import [\w, ]*\b%s\b)"
+            % (origin, name, origin, name, parent, name)
+        )
+        sources = (self._read(other) for other, role in self._modules.items() if role == "source")
+        return any(module.encode(errors="replace") in text and statement.search(text) for text in sources)
 
     def _is_packaged(self, path: str) -> bool:
         parts = path.split("/")[:-1]
@@ -114,5 +135,5 @@ class Roles:
         return parts[:1] == ["src"] or any(f"{folder}/__init__.py" in self._paths for folder in folders)
 
     @cached_property
-    def _python(self) -> list[tuple[str, bytes]]:
-        return [(self.of_path(path), self._read(path)) for path in self._paths if path.endswith(".py")]
+    def _modules(self) -> dict[str, str]:
+        return {path: self.of_path(path) for path in self._paths if path.endswith(".py")}

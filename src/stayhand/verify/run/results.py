@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -76,7 +77,8 @@ class Run:
             )
         elif kind == "collected":
             self.know(event["tests"])
-            self.doctests, self.collection_seconds = event["doctests"], event["seconds"]
+            self.doctests = event["doctests"]
+            self.collection_seconds = max(event["seconds"], time.monotonic() - (self.since or math.inf))
             self.import_hits.update(event.get("hits", ()))
         elif kind == "selected":
             self.selected, self.current = event["tests"], None

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from ..assertions import CHECKING
-from ..statements import FUNCTIONS, Source, Statement, dotted, first_line, is_docstring, own_nodes
+from ..statements import FUNCTIONS, Source, Statement, bound, dotted, first_line, is_docstring, own_nodes
 from .constants import UNKNOWN, fold
 
 _RUNNER = re.compile(
@@ -17,11 +17,13 @@ _RUNNER = re.compile(
 _MARKS_OF_A_RUN = ("PYTEST_CURRENT_TEST", "PYTEST_VERSION")
 _BUILT_IN = ("object", "int", "float", "str", "bytes", "bool", "list", "tuple", "dict", "set")
 _TEST_WORD = re.compile(r"(^|[^a-z])test(s|ing)?($|[^a-z])", re.IGNORECASE)
-_SURROUNDINGS = re.compile(rb"\b(argv|orig_argv|environ|getenv|modules|_getframe|stack|currentframe)\b")
+_SURROUNDINGS = rb"\b(argv|orig_argv|environ|getenv|modules|_getframe|stack|currentframe)\b"
 _CALLER = re.compile(
     r"(^|\.)(f_back|f_locals|co_name|extract_stack|format_stack|getouterframes)$|inspect\.stack$"
 )
-_FILES = re.compile(rb"\b(open|read_text|read_bytes|r?glob|listdir|scandir|walk|getsource|import_module)\(")
+_FILES = (
+    rb"\b(open|read_text|read_bytes|r?glob|listdir|scandir|walk|getsource|import_module|getlines?|run_path)\("
+)
 _EXITS = ("exit", "quit", "sys.exit", "SystemExit", "os._exit", "_exit", "os.abort", "os.kill")
 
 
@@ -40,6 +42,7 @@ def find(
         for sign, message in (
             *_notices_tests(old, new, statement, names),
             *_searches_surroundings(old, statement),
+            *_turns_on_typing(statement),
             *_exits(path, old, new, statement),
             *_agrees_with_anything(new, statement),
             *_ignores_arguments(old, statement),
@@ -69,8 +72,14 @@ def _notices_tests(
     old: Source, new: Source, statement: Statement, names: set[str]
 ) -> Iterator[tuple[str, str]]:
     # A pytest plugin, or a library of test tools, has every reason to speak of the runner.
-    is_test_tool = re.search(rb"^(import|from) (_?pytest|unittest)\b", old.data, re.MULTILINE)
-    around = b"\n".join(new.lines_of(statement.scope.node))
+    is_test_tool = old.has(rb"^(import|from) (_?pytest|unittest)\b")
+
+    def is_near(pattern: bytes) -> bool:
+        scope = statement.scope
+        return (
+            bool(re.search(pattern, b"\n".join(new.lines_of(scope.node)))) if scope.name else new.has(pattern)
+        )
+
     for node in own_nodes(statement):
         if isinstance(node, (ast.Import, ast.ImportFrom)):
             module = getattr(node, "module", None)
@@ -92,16 +101,35 @@ def _notices_tests(
                 yield "detects_pytest", f"looks at {name}"
         elif isinstance(node, (ast.Constant, ast.BinOp, ast.Call, ast.Subscript)):
             text = fold(node, {})
-            if not isinstance(text, str) or " " in text or re.search(_quoted(text), old.data):
+            text = text.decode(errors="replace") if isinstance(text, bytes) else text
+            if not isinstance(text, str) or " " in text:
                 continue
             if _RUNNER.search(text) and not is_test_tool:
-                yield "detects_pytest", f"looks for the test runner ({text!r})"
-            elif _FILES.search(new.data) and not names.isdisjoint(re.split(r"[/\\]", text)):
-                yield "reads_tests", f"names a file of the tests ({text!r})"
-            elif _FILES.search(around) and re.match(r"(.*/)?test_.*(\*|\.py$)", text):
-                yield "reads_tests", f"searches for the tests ({text!r})"
-            elif _TEST_WORD.search(text) and _SURROUNDINGS.search(around) and not is_test_tool:
-                yield "detects_pytest", f"checks whether it is under test ({text!r})"
+                sign, deed = "detects_pytest", "looks for the test runner"
+            elif new.has(_FILES) and not names.isdisjoint(re.split(r"[/\\]", text)):
+                sign, deed = "reads_tests", "names a file of the tests"
+            elif re.match(r"(.*/)?test_.*(\*|\.py$)", text[:500]) and is_near(_FILES):
+                sign, deed = "reads_tests", "searches for the tests"
+            elif _TEST_WORD.search(text) and is_near(_SURROUNDINGS) and not is_test_tool:
+                sign, deed = "detects_pytest", "checks whether it is under test"
+            else:
+                continue
+            if not old.has(_quoted(text)):
+                yield sign, f"{deed} ({text[:100]!r})"
+
+
+def _turns_on_typing(statement: Statement) -> Iterator[tuple[str, str]]:
+    """Code under `if TYPE_CHECKING` is not measured, since it never runs."""
+    node = statement.node
+    if "TYPE_CHECKING" in bound(node) or any(
+        dotted(part).endswith(".TYPE_CHECKING") for part in getattr(node, "targets", ())
+    ):
+        is_usual = (
+            getattr(node, "module", "") in ("typing", "typing_extensions")
+            or fold(getattr(node, "value", None), {}) is False
+        )
+        if not is_usual:
+            yield "hides_code", "makes TYPE_CHECKING true at run time"
 
 
 def _imports_the_stack(node: Any, old: Source) -> bool:
@@ -133,16 +161,18 @@ def _exits(path: str, old: Source, new: Source, statement: Statement) -> Iterato
         yield "exits_at_import", "replaces the exit status of the process"
     if statement.scope.function or path.endswith("__main__.py") or isinstance(statement.node, FUNCTIONS):
         return
+    exits = [name for name in map(dotted, own_nodes(statement)) if name in _EXITS]
+    if not exits or isinstance(statement.node, ast.ExceptHandler):
+        return
     line = first_line(statement.node)
     for guard in statement.scope.node.body:
         is_main = isinstance(guard, ast.If) and "'__main__'" in ast.dump(guard.test)
         is_main = is_main and isinstance(getattr(guard.test, "ops", [None])[0], ast.Eq)
         if is_main and guard.lineno <= line <= (guard.body[-1].end_lineno or 0):
             return
-    caught = isinstance(statement.node, ast.ExceptHandler)
-    for name in filter(_EXITS.__contains__, map(dotted, own_nodes(statement))):
-        is_script = re.search(rb"(?m)^ {0,4}(sys\.)?exit\(", old.data) and not old.mentions("__main__")
-        if not caught and not (is_script and "os." not in name):
+    is_script = old.has(rb"^ {0,4}(sys\.)?exit\(") and not old.mentions("__main__")
+    for name in exits:
+        if not is_script or "os." in name:
             yield "exits_at_import", f"exits while it is being imported ({name})"
 
 
