@@ -100,6 +100,15 @@ def test_a_session_serves_every_server_and_ends_with_its_token(project):
         assert other.tokens.holder(session.cookie, "session") is None
 
 
+def test_a_lost_laptops_session_can_be_ended(project):
+    project.keys.start_serving()
+    unused, session = project.tokens.link(), project.tokens.sign_in(project.tokens.link(), "link")
+    danas = project.tokens.sign_in(project.tokens.create("dana")["token"], "token")
+    assert stayhand_json("token", "sign-out", "owner") == {"ended": 2}
+    assert project.tokens.holder(session.cookie, "session") is project.tokens.holder(unused, "link") is None
+    assert project.tokens.holder(danas.cookie, "session")
+
+
 @sqlite_only
 def test_a_link_expires(project, monkeypatch):
     code = project.tokens.link()

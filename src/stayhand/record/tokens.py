@@ -138,6 +138,23 @@ class Tokens:
         with self._store.write() as tx:
             self._ledger.append(tx, session.actor, "session.revoked", session.id, {"name": session.name})
 
+    def sign_out_all(self, name: str | None = None, *, actor: Actor | None = None) -> Json:
+        """End every browser's session, or one person's, and their unused links. Tokens are not affected."""
+        actor = (actor or self._actor())._replace(run=None)
+        with self._store.write() as tx:
+            self._ledger.require_person(tx, actor, "sign people out", "admin")
+            ended = 0
+            for row in tx.all(
+                "SELECT id, kind FROM tokens WHERE project = ? AND kind <> 'token'", (tx.project,)
+            ):
+                event = self._signed(tx, row["id"], row["kind"])
+                if event and name in (None, event["data"]["name"]) and self._state(tx, event) == "active":
+                    self._ledger.append(
+                        tx, actor, f"{row['kind']}.revoked", row["id"], {"name": event["data"]["name"]}
+                    )
+                    ended += 1
+            return {"ended": ended}
+
     def _mint(
         self, tx: Tx, actor: Actor, kind: str, holder: Holder, seconds: int | None, more: Json | None = None
     ) -> tuple[str, str]:

@@ -84,3 +84,15 @@ def link(url: str) -> None:
 
     origin = check_url(url)
     emit({"link": sign_in_link(origin, project().tokens.link())}, lambda made: say(made["link"]))
+
+
+@token.command("sign-out")
+@click.argument("name", required=False)
+def sign_out(name: str | None) -> None:
+    """End every browser session and unused link, or one person's.
+
+    \b
+    Example:
+      stayhand token sign-out dana
+    """
+    emit(project().tokens.sign_out_all(name), lambda done: say(f"Sessions and links ended: {done['ended']}."))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from itertools import groupby
 from typing import Any
 from urllib.parse import quote
@@ -19,20 +20,34 @@ from stayhand.doors.web.pages import arguments, diffs
 _LAYOUT = "\n\t"
 
 
+def _shown(text: str) -> str:
+    # Most text is plain lines, which need no look at each character.
+    plain = text.isascii() and text.replace("\n", "").replace("\t", "").isprintable()
+    return text if plain else visible(text, keep=_LAYOUT)
+
+
 def _finalize(value: object) -> object:
     if value is None:
         return ""
-    return visible(value, keep=_LAYOUT) if isinstance(value, str) and not isinstance(value, Markup) else value
+    return _shown(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
 def marked(text: str) -> Markup:
     """Text in which each hidden character is an escape, marked so that typed text cannot pose as one."""
-    if visible(text, keep=_LAYOUT) == text:
+    if _shown(text) == text:
         return escape(text)
     runs = groupby(text, key=lambda char: is_hidden(char) and char not in _LAYOUT)
     mark = Markup('<mark class="unseen" title="Invisible characters">{}</mark>')
     return Markup().join(
         mark.format(visible("".join(run))) if hidden else "".join(run) for hidden, run in runs
+    )
+
+
+def prose(text: str) -> Markup:
+    """One of our own messages, whose `backticks` become code."""
+    parts = re.split(r"`([^`]+)`", _shown(text))
+    return Markup().join(
+        Markup("<code>{}</code>").format(part) if place % 2 else part for place, part in enumerate(parts)
     )
 
 
@@ -56,6 +71,7 @@ _templates = Environment(
 )
 _templates.filters |= {
     "marked": marked,
+    "prose": prose,
     "plural": plural,
     "targets": targets,
     "segment": lambda text: quote(text, safe=""),

@@ -73,10 +73,11 @@ function confirm(order) {
 }
 
 document.addEventListener("click", (event) => {
+  // The second click of a double click was aimed at what the first one answered, not at what is there now.
+  if (event.detail > 1 && event.target.closest("button")) return event.preventDefault();
   if (event.target.closest("[data-close]")) return event.target.closest("dialog").close();
   const button = event.target.closest("button[data-path]");
-  // The second click of a double click was aimed at what the first one answered.
-  if (!button || button.ariaDisabled || button.closest("[aria-busy]") || event.detail > 1) return;
+  if (!button || button.ariaDisabled || button.closest("[aria-busy]")) return;
   const order = { ...button.dataset, card: button.closest("[data-steady] > *") };
   if (order.dialog) confirm(order);
   else act(order).catch((error) => say(error.message, true));
