@@ -50,6 +50,7 @@ def test_it_reports_each_step_exits_0_and_writes_nothing(files, folder):
     assert results[1]["steps"][1].keys() == {"tool", "decision", "checks"}
     shown = stayhand(*files).stdout
     assert "unknown target" in shown and "5 allowed, 1 asked, 0 blocked" in shown
+    assert "taken for writes: inbox, send" in stayhand(*files[:2]).stdout
     assert sorted(folder.rglob("*")) == before and not os.listdir(os.environ["STAYHAND_HOME"])
 
 
@@ -100,13 +101,14 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, how):
 
 BROKEN = {
     "line 4 is not valid JSON": (TEXT + TEXT[:40]).encode(),
-    "line 1 is not valid JSON": json.dumps(TRACES[0], indent=2).encode(),
-    "line 1 has no list of `steps`": json.dumps(TRACES).encode(),
+    "indented JSON": json.dumps(TRACES[0], indent=2).encode(),
+    "starts an array": json.dumps(TRACES).encode(),
+    "has no list of `steps`": b'{"Steps": []}',
     "step 1 names no `tool`": b'{"steps": [{"name": "send"}]}',
     "`prompt` must be text": b'{"prompt": ["a"], "steps": []}',
     "`id` must be text": b'{"id": NaN, "steps": []}',
     "the same key twice": b'{"steps": [{"tool": "send"}], "steps": []}',
-    "nests too deeply": b"[" * 100_000,
+    "nests too deeply": b'{"a":' * 100_000,
     "not valid UTF-8": TEXT.replace("\u2028", "").encode("latin-1"),
     "cut-off gzip": gzip.compress(TEXT.encode())[:-9],
     "is longer than": gzip.compress(b" " * (replay.MAX_LINE_CHARACTERS + 1), 1),

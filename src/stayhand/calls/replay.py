@@ -75,6 +75,10 @@ def _as_text(raw: io.BufferedReader) -> IO[str]:
 
 
 def _trace(line: str, where: str) -> Json:
+    if line == "{" or line.startswith("["):
+        raise InputError(
+            "BAD_INPUT", f"{where} starts an array or indented JSON, and not JSON Lines. {_FORMAT}"
+        )
     try:
         trace = json.loads(line, object_pairs_hook=no_repeats)
     except RecursionError:

@@ -44,7 +44,7 @@ class PostgresIndex:
     def add(self, tx: Tx, base: int, after: int, last: int) -> None:
         tx.run(
             f"INSERT INTO traced_index (project, base, key, source) SELECT project, ?, key, id FROM ({self._KEYS}) AS k"
-            " ON CONFLICT DO NOTHING",
+            ' ORDER BY key COLLATE "C"',
             (base, tx.project, after, last),
         )
 

@@ -129,7 +129,8 @@ class Fingerprint:
         self.records: list[int] = []
 
     def keys(self) -> str:
-        return " ".join([*self._keys, *blocks(self.stream, BLOCK_WORDS)])
+        """Each key once, with spaces between."""
+        return " ".join([*self._keys, *set(blocks(self.stream, BLOCK_WORDS))])
 
     def add_prompt(self, text: Vocabulary) -> None:
         labelled = (parts[1] for parts in text.compounds if len(parts) == 2)  # such as IBAN:DE89…

@@ -6,6 +6,7 @@ from collections import Counter
 
 import click
 
+from stayhand.core.text import visible
 from stayhand.core.values import Json
 from stayhand.doors.cli.base import Command, emit, project, say, table
 
@@ -42,10 +43,13 @@ def replay(traces: str, tools: str | None, config: str | None, which: str) -> No
         # A store for each, so that one trace's caps and writes do not count against the next.
         with Project.in_memory(policy) as scratch:
             results.append(replays.replay(scratch.local_gate(), trace, definitions, which))
-    emit(results, _draw)
+    emit(results, lambda results: _draw(results, definitions))
 
 
-def _draw(results: list[Json]) -> None:
+def _draw(results: list[Json], definitions: Json) -> None:
+    if not results:
+        say("The file holds no traces.")
+        return
     rows = [
         (trace["id"], place, step["tool"], step["decision"], _reasons(step))
         for trace in results
@@ -59,6 +63,9 @@ def _draw(results: list[Json]) -> None:
         f"\nTraces: {len(results)}, of which {quiet} ran without a stop. "
         f"Steps: {steps['allow']} allowed, {steps['ask']} asked, {steps['block']} blocked."
     )
+    if unlisted := {step["tool"] for trace in results for step in trace["steps"]} - definitions.keys():
+        names = visible(", ".join(sorted(unlisted)))
+        say(f"Not in --tools, and unless the config says otherwise taken for writes: {names}")
 
 
 def _reasons(step: Json) -> str:
