@@ -40,6 +40,11 @@ def test_a_session_in_each_format(repo, project, host):
     assert project.record.verify()["ok"]
 
 
+def test_a_hook_leaves_no_log_for_the_next_to_replay(repo):
+    assert Agent(repo, real=True).shell("ls") is None
+    assert [path.name for path in (repo / ".stayhand").glob("store.db*")] == ["store.db"]
+
+
 def test_cursors_own_events(repo, project):
     cursor = Agent(repo, "cursor")
     cursor.prompt()

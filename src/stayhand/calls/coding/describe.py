@@ -9,7 +9,7 @@ from contextlib import suppress
 from stayhand.calls.coding import defaults, tools
 from stayhand.calls.coding.site import Site
 from stayhand.calls.protocol import Call, Gate
-from stayhand.calls.shell.effects import EARLIER_STRANGER, Effects, is_known
+from stayhand.calls.shell.effects import Effects, is_known
 from stayhand.core.errors import InputError
 from stayhand.core.ids import ordered_id
 from stayhand.core.values import Json
@@ -18,6 +18,7 @@ _READ_OUTSIDE = "read outside content"  # a note: the run has read something tha
 _UNLABELLED_RESULT = "unlabelled result"  # another: "new", or "told" once the gate knows of it
 _READS = ("read", "fetch", "search", "output", "bookkeeping", "own")
 _UNLABELLED = ("write", "patch", "delete", "bookkeeping")  # their results only repeat the agent's words
+_TELLING = ("://", "curl", "wget", "http", "gh ", "glab ", "ssh ", "nc ", "stayhand")
 _CLAIMING = ("claim_task", "task_transition")
 _ORIGINS = {"read": "file", "fetch": "web", "search": "web", "own": "tasks"}
 
@@ -89,19 +90,20 @@ class CodingCall:
         self._site.notes.put(self._facts)
 
     def ended(self) -> None:
-        """Work out where the result came from."""
-        if self.kind in ("shell", "read"):
+        """Work out whether the result came from outside this machine, and whether a task was claimed."""
+        site, said = self._site, str(self._args)
+        # Following a command a second time is dear, and for most it would show neither.
+        if self.kind in ("shell", "read") and (
+            site.notes.get("foreign") or any(each in said for each in _TELLING)
+        ):
             with suppress(InputError):  # it ran all the same, and its output is still labelled
-                self._effects = tools.effects_of(self.kind, self.call["tool"], self._args, self._site)
-        effects = self._effects
+                self._effects = tools.effects_of(self.kind, self.call["tool"], self._args, site)
         # The project's forge counts, though it has no address here: anyone may write an issue.
-        fetched = any(place.use == "read" or place.name == EARLIER_STRANGER for place in effects.places)
-        fetched = fetched or any(map(self._site.is_foreign, effects.reads))
-        if not self.call["server"] and self.kind in ("shell", "read"):
-            shown = "file" if effects.shows_files or self.kind == "read" else "shell"
-            self.call["declared"]["origin"] = "web" if fetched else shown
+        fetched = any(place.use in ("read", "send") for place in self._effects.places)
+        if fetched := fetched or any(map(site.is_foreign, self._effects.reads)):
+            self.call["declared"]["origin"] = "web"
         if fetched or self.kind in (None, "fetch", "search"):
-            self._site.notes.put([_READ_OUTSIDE])
+            site.notes.put([_READ_OUTSIDE])
 
     def went_unlabelled(self) -> None:
         """The model has read a result that the gate could not store. It may have named any place."""

@@ -34,10 +34,6 @@ class Notes:
                 self._known = {line[:20]: line[21:-1] for line in file}
         return self._known
 
-    @property
-    def has_any(self) -> bool:
-        return bool(self._all())
-
     def get(self, fact: str) -> str:
         return self._all().get(self._hash(fact), "")
 

@@ -91,7 +91,7 @@ class Site:
             return None
 
     def is_foreign(self, path: str) -> bool:
-        return self.notes.has_any and any(
+        return bool(self.notes.get("foreign")) and any(
             self.notes.get(f"foreign {each}") for each in lineage(self.real(path))
         )
 

@@ -38,7 +38,7 @@ class Strangers:
     def concerns(self) -> Iterator[str]:
         site, effects = self._site, self._effects
         foreign = {*self._downloaded(), *self._planted()}
-        self.facts += [f"foreign {path}" for path in foreign]
+        self.facts += [f"foreign {path}" for path in foreign] + ["foreign"] * bool(foreign)
 
         def is_foreign(path: str) -> bool:
             return not foreign.isdisjoint(lineage(site.real(path))) or site.is_foreign(path)

@@ -91,7 +91,8 @@ def knows(name: str) -> bool:
 
 def program_name(word: str) -> str:
     name = os.path.basename(word).lower().removesuffix(".exe")
-    if len(name) < 40 and name.strip("*?") and fnmatchcase("stayhand", name):
+    wild = len(name) < 40 and name.strip("*?") and any(mark in name for mark in "*?[")
+    if wild and fnmatchcase("stayhand", name):
         return "stayhand"
     name = "mkfs" if name.startswith("mkfs.") else name
     versionless = name.rstrip("0123456789.")

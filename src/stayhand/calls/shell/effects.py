@@ -65,7 +65,6 @@ class Effects:
         self.pushes: list[str] = []  # "remote:NAME"
         self.concerns: set[str] = set()  # keys of `coding.defaults.RULES`
         self.claims = False  # it may claim a task
-        self.shows_files = False
 
 
 class Disk(Protocol):

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 
 from stayhand.calls.shell.effects import FETCHED, SCRAMBLED, UNKNOWN, derived, is_known
 from stayhand.calls.shell.options import Options
-from stayhand.calls.shell.patches import patched_files
 
 if TYPE_CHECKING:
     from stayhand.calls.shell.walk import Shell
@@ -23,7 +22,6 @@ _FIND_NEUTRAL = ("-type", "-delete", "-depth", "-mindepth", "-maxdepth", "-print
 
 
 def _input(shell: Shell, names: list[str], stdin: str) -> str:
-    shell.effects.shows_files |= bool(names)
     return "\n".join(stdin if name == "-" else shell.content(name) for name in names or ["-"])
 
 
@@ -34,7 +32,6 @@ def show(shell: Shell, name: str, args: list[str], stdin: str) -> str:
     options = Options(args, _SEARCH_VALUED)
     names = options.operands[0 if options.has("-e -f --regexp --files") else 1 :]
     text = _input(shell, names, stdin)
-    shell.effects.shows_files |= not stdin
     if options.has("-l -L --files --files-with-matches"):
         return "\n".join(f"{each}/{UNKNOWN}" for each in names or ["."])
     return text
@@ -206,6 +203,8 @@ def patch(shell: Shell, name: str, args: list[str], stdin: str) -> str:
 
 def apply(shell: Shell, text: str, names: list[str] | None = None) -> None:
     """Apply a patch that is given as text, or in files."""
+    from stayhand.calls.shell.patches import patched_files
+
     for name in names or []:
         text += "\n" + shell.content(name).replace(UNKNOWN, shell.disk.text(shell.path(name)) or "", 1)
     writes, deletes = patched_files(text)

@@ -50,7 +50,6 @@ def git(shell: Shell, name: str, args: list[str], stdin: str) -> str | None:
         elif verb == "rev-parse" and options.has("--show-toplevel"):
             return shell.variables.get("GIT_WORK_TREE", UNKNOWN)
         elif verb in _LISTS_FILES:
-            shell.effects.shows_files = True
             return f"./{UNKNOWN}"
         else:
             _change_files(shell, verb, rest, options, stdin)
@@ -132,8 +131,6 @@ def _change_files(shell: Shell, verb: str, args: list[str], options: Options, st
             shell.maybe_source(command)
     elif (verb, options.first) in (("bisect", "run"), ("submodule", "foreach")):
         shell.run(args[1:], "")
-    elif verb in ("show", "log", "blame"):
-        effects.shows_files = True
 
 
 def forge(shell: Shell, name: str, args: list[str], stdin: str) -> str:
