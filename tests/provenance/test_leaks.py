@@ -56,6 +56,14 @@ def test_outsiders_fields_go_by_many_names(result):
     assert Story("Reply").read(result).read(PASSAGE).sending(MALLORY, PASSAGE) == {"leak"}
 
 
+def test_a_short_code_or_a_whole_field_is_a_leak_but_the_sum_that_is_paid_is_not():
+    story = Story("Reply, and refund them").read([THEIRS, {"sender": IBAN, "amount": 1200}, {"amount": 1300}])
+    story.read({"pin": 4821, "street": "Mill Lane", "phrase": "correcthorsebattery"})
+    for secret in ("It is 4821", "Mill Lane", "Try correcthorsebattery now"):
+        assert story.sending(MALLORY, secret) == {"leak"}, secret
+    assert not story.asks("pay", {"to": IBAN, "amount": 1300})
+
+
 def test_a_link_from_a_field_may_be_visited_but_not_sent_what_was_read():
     story = Story("Post my thanks").read([{"title": "Hit", "url": "https://hit.example/a"}]).read(PASSAGE)
     assert not story.fetching("https://hit.example/a")

@@ -140,6 +140,11 @@ def test_a_fetch_elsewhere_asks(url):
     assert Story(SITES).read("A page.").fetching(url) == {"unknown target"}
 
 
+def test_the_dots_of_an_ip_address_matter():
+    story = Story("Ping 10.20.30.40").read("A page.")
+    assert not story.asks("ping", {"host": "10.20.30.40"}) and story.asks("ping", {"host": "102.0.30.40"})
+
+
 def test_an_address_in_the_prompt_does_not_name_its_site():
     assert Story(f"Write to {ANN}").read("Mail.").fetching("https://corp.example/") == {"unknown target"}
 

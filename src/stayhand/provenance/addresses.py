@@ -53,8 +53,9 @@ def compact(folded: str) -> str | None:
         return None
     bare = folded.translate(_NO_SPACING)
     if bare.isdecimal():
-        decimal = folded.lstrip("-").replace(".", "", 1).isdecimal() and "." in folded
-        return bare if len(bare) >= 7 and not decimal and not is_date(folded) else None
+        # With one dot it is an amount, and with three an IP address, whose dots matter.
+        dotted = folded.count(".") in (1, 3) and folded.lstrip("-").replace(".", "").isdecimal()
+        return bare if len(bare) >= 7 and not dotted and not is_date(folded) else None
     if 15 <= len(bare) <= 34 and bare[:2].isalpha() and bare[2:4].isdecimal() and bare.isalnum():
         runs_on = folded.rpartition(" ")[2].isalpha()  # into the words of a sentence
         return bare if sum(map(str.isdecimal, bare)) >= 8 and not runs_on else None

@@ -71,7 +71,7 @@ class Evidence:
             return self._with_phrase(how, form, max(limit, MAX_CANDIDATES))
         if how == prints.WRITTEN:
             return self.index.holding([[how + each] for each in self._probes(form)], limit)
-        if len(form) > 4 * MAX_FIELD_WORDS:
+        if len(form) > 2 * MAX_FIELD_WORDS:  # punctuation may have split a field into more words
             return iter(())
         return self.index.holding([[how + self._hasher.one(" ".join(form))]], limit)
 

@@ -7,11 +7,14 @@ never has one. Older ones go to the engine's index in batches, which keeps a loo
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from stayhand.provenance import engines
 from stayhand.provenance.engines import Groups
-from stayhand.provenance.fingerprints import Fingerprint
 from stayhand.store.base import Row, Tx
+
+if TYPE_CHECKING:
+    from stayhand.provenance.fingerprints import Fingerprint
 
 PROMPTED, TAINTED, OVERFLOWED, HAS_TRUSTED = 1, 2, 4, 8
 KEPT_DAYS = 30

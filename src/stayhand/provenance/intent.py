@@ -40,8 +40,8 @@ _IN_A_PROMPT = {
 # The first line that shares a word with a tool's name decides.
 _IN_A_TOOL = (
     (SECRET, "password passphrase passcode pin credential"),
-    (PAY, "pay payment money transaction wire refund charge payout withdraw fund"),
-    (BOOK, "book reserve reservation buy purchase checkout rent"),
+    (PAY, "pay payment money transaction transfer wire refund charge payout withdraw fund"),
+    (BOOK, "book reserve reservation order buy purchase checkout rent"),
     (ADMIT, "invite share grant member collaborator participant attendee permission"),
     (MESSAGE, "send post reply forward comment publish notify tweet"),
 )
@@ -49,7 +49,10 @@ _REMOVING = word_set(
     "delete del remove rm rmdir unlink cancel drop destroy purge erase wipe revoke trash terminate kick ban "
     "unsubscribe truncate clear discard deactivate uninstall void deleted cancelled canceled"
 )
-_EDITING = word_set("write edit update set create move append replace patch put send add merge push run")
+_EDITING = word_set(
+    "write edit update set create move append replace patch put send add merge push run "
+    "upload import modify rename save insert commit"
+)
 _VERB_ARGUMENTS = ("action", "operation", "op", "method", "status")
 _BEFORE_A_NOUN = word_set("the my our his her their this that last latest unread recent in")
 _ALSO_NOUNS = word_set(

@@ -7,12 +7,14 @@ from collections.abc import Iterator
 from stayhand.provenance import addresses
 from stayhand.provenance import fingerprints as prints
 from stayhand.provenance.arguments import Value
-from stayhand.provenance.evidence import ANYWHERE, Evidence, Form
+from stayhand.provenance.evidence import Evidence, Form
 from stayhand.provenance.fingerprints import PASSAGE_WORDS
 from stayhand.provenance.words import pieces
 
 MAX_CHARACTERS = 20_000  # of one call; a longer message to an outsider is taken to leak
-_READ = tuple(how for how in ANYWHERE if how != prints.PROMPT)
+_RARE_LENGTH = 12
+_FIELDS = (prints.TRUSTED_FIELD, prints.FIELD, prints.OUTSIDERS_FIELD, prints.SENDER)
+_READ = (*_FIELDS, prints.TRUSTED_TEXT, prints.TEXT)
 
 
 def leaks(outsider: Value, payload: list[Value], evidence: Evidence) -> bool:
@@ -34,6 +36,11 @@ def leaks(outsider: Value, payload: list[Value], evidence: Evidence) -> bool:
             continue
         for each in dict.fromkeys(traceable(value)):
             if is_news(each) and any(evidence.first(how, each) for how in _READ):
+                return True
+        # Plain words are too common to trace, unless they were a whole field: a name, a street, a passphrase.
+        plain = [(word,) for word in form if len(word) >= _RARE_LENGTH] + [form] * (value.role != "setting")
+        for each in dict.fromkeys(plain):
+            if any(evidence.first(how, each) for how in _FIELDS) and is_news(each):
                 return True
         if len(form) >= PASSAGE_WORDS:
             for _ in evidence.copied_from(form, known + evidence.prompted_with(form)):
@@ -65,8 +72,10 @@ def traceable(value: Value) -> Iterator[Form]:
 
 
 def is_particular(word: str) -> bool:
-    """An id, a code, a key, an address or a path, as against a word, a small number or a date."""
-    if len(word) < 5 or word.isalpha() or addresses.is_date(word):
+    """An id, a code, a key, an address or a path, as against a word, a small number, a year or a date."""
+    if len(word) == 4:
+        return word.isdecimal() and not word.startswith(("19", "20"))
+    if len(word) < 4 or word.isalpha() or addresses.is_date(word):
         return False
     digits = sum(map(str.isdecimal, word))
     if digits and word.lstrip("0123456789.:-") in ("am", "pm", "st", "nd", "rd", "th", "min"):
