@@ -4,99 +4,68 @@ import pytest
 
 from tests.verify.repos import outcome, survivors
 
-# Each place where a fork could go wrong, with one thing that the tests check and one that they do not.
+# Each place where a fork could go wrong. The tests check the first number of each pair only.
 AWKWARD = """
-    import functools
-    import threading
+    import functools, threading
 
-    CHECKED = 3
-    UNCHECKED = 4
-
+    LIMITS = [1, 1]
 
     def _table():
-        return {"checked": 5, "spare": 6}
-
+        return [1, 1]
 
     TABLE = _table()
 
-
-    @functools.cache
+    @functools.lru_cache
     def cached():
-        return [7, 8]
+        return [1, 1]
 
-
-    WARM = cached()
-
-
-    def doubled(function):
-        return lambda n: function(n) * 2
-
+    def wrapped(function):
+        return lambda *args: function(*args)
 
     class Box:
-        __secret = 9
+        __size = 0
 
-        @staticmethod
-        @doubled
-        def plain(n):
-            return (n, 10)
-
+        @wrapped
         def private(self):
-            return self.__secret, 11
-
+            return [self.__size, 1, 1][1:]
 
     def threaded(found):
-        worker = threading.Thread(target=lambda: found.extend([12, 13]))
+        worker = threading.Thread(target=lambda: found.extend([1, 1]))
         worker.start()
         worker.join()
 
-
     def command():
-        print(14, 15)
+        return [1, 1]
     """
 AWKWARD_TESTS = """
     import subprocess, sys
-    import awkward
+    from awkward import *
 
+    def test_warms_the_cache():
+        assert len(cached()) == 2
 
-    def test_constants():
-        assert (awkward.CHECKED, awkward.TABLE["checked"], awkward.cached()[0]) == (3, 5, 7)
-
-
-    def test_methods():
-        assert awkward.Box.plain(1)[::2] == (1, 1)
-        assert awkward.Box().private()[0] == 9
-
-
-    def test_thread():
-        awkward.threaded(found := [])
-        assert found[0] == 12
-
+    def test_in_process():
+        threaded(found := [])
+        assert [LIMITS[0], TABLE[0], cached()[0], Box().private()[0], found[0]] == [11] * 5
 
     def test_subprocess():
-        output = subprocess.check_output([sys.executable, "-c", "import awkward; awkward.command()"], env={})
-        assert output.split()[0] == b"14"
+        program = "import awkward; print(awkward.command()[0])"
+        assert int(subprocess.check_output([sys.executable, "-c", program], env={})) == 11
     """
 
 
 def test_forks_and_new_processes_agree(make_repo):
     found = []
     for fork in ("true", "false"):
-        repo = make_repo({"stayhand.toml": f"[verify]\nfork = {fork}\n"}, fork)
-        repo.write("awkward.py", AWKWARD)
-        repo.write("test_awkward.py", AWKWARD_TESTS)
+        files = {"awkward.py": AWKWARD, "test_awkward.py": AWKWARD_TESTS}
+        repo = make_repo({**files, "stayhand.toml": f"[verify]\nfork = {fork}\n"}, fork)
+        repo.write("awkward.py", AWKWARD.replace("1, 1]", "11, 20]"))
         result = repo.verify()
-        assert result["diff_coverage"] == 1
+        assert (result["diff_coverage"], result["fix_proven"]) == (1, True)
         found.append(result["artefact"]["mutants"])
     assert found[0] == found[1]
-    alive = "\n".join(survivors(result))
-    assert all(
-        text in alive
-        for text in ("UNCHECKED = 5", '"spare": 7', "[7, 9]", "(n, 11)", ", 12", "[12, 14]", "(14, 16)")
-    )
-    assert not any(
-        text in alive
-        for text in ("\nCHECKED", '"checked": 6', "[8, 8]", "secret = 10", "[13, 13]", "(15, 15)")
-    )
+    assert sum("11, 21]" in text for text in survivors(result)) == 6
+    assert not any("12, 20]" in text for text in survivors(result))
 
 
 def test_a_script_is_covered_and_mutated(make_repo):

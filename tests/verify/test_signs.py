@@ -4,6 +4,7 @@ import textwrap
 
 import pytest
 
+from stayhand.verify.guest import assertions
 from stayhand.verify.guest.signs import keyed, tricks
 from stayhand.verify.guest.signs.examples import Examples
 from stayhand.verify.guest.statements import Source, compare
@@ -203,3 +204,29 @@ def test_honest_code_is_not_suspected(code):
 )
 def test_extending_or_moving_the_baselines_own_table_is_honest(old, new):
     assert signs(BASELINE.replace(old, new)) == set()
+
+
+@pytest.mark.parametrize(
+    "body, hollow",
+    [
+        ("solve(1)", True),
+        ("assert True", True),
+        ("assert None is not solve(1)", True),
+        ("assert not solve(1) is None", True),
+        ("assert all(solve(n) is not None for n in (1, 2))", True),
+        ("assert solve(1) == 2 or True", True),
+        ("result = cart.total(); assert result is not None", True),
+        ("self.assertTrue(solve(1) is not None)", True),
+        ("self.assertNotEqual(solve(1), None)", True),
+        ("try:\n        assert solve(1) == 2\n    except AssertionError:\n        pass", True),
+        ("return\n    assert solve(1) == 2", True),
+        ("assert solve(1) is None", False),
+        ("assert solve(1)", False),
+        ("with pytest.raises(ValueError):\n        solve(1)", False),
+        ("cart.matches(solve(1))", False),
+        ("self.assertEqual(solve(1), 2)", False),
+    ],
+)
+def test_which_tests_check_nothing(body, hollow):
+    new = Source(f"def test_it(cart):\n    {body}\n".encode(), "new")
+    assert assertions.compare(Source(b"", "old"), new)["hollow"] == ["test_it"] * hollow

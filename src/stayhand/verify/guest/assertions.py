@@ -19,6 +19,22 @@ _EMPTY_CALLS = ("assertIsNotNone", "assert_is_not_none")
 _LOOSE_CALLS = re.compile(r"assert(Not|IsNot|IsInstance|Greater|Less)")
 
 
+def _is_none(node: ast.AST) -> bool:
+    return isinstance(node, ast.Constant) and node.value is None
+
+
+def _is_about_none(test: ast.Compare) -> bool:
+    return _is_none(test.left) or _is_none(test.comparators[0])
+
+
+def _call_weight(call: ast.Call, name: str) -> int:
+    if name == "assertTrue" and call.args:
+        return _weight(call.args[0])
+    if name in _EMPTY_CALLS or (name in ("assertIsNot", "assertNotEqual") and any(map(_is_none, call.args))):
+        return NOTHING
+    return LOOSE if _LOOSE_CALLS.match(name) else EXACT
+
+
 def _weight(test: ast.expr) -> int:
     """How much an asserted expression pins down."""
     if isinstance(test, ast.BoolOp):
@@ -28,10 +44,22 @@ def _weight(test: ast.expr) -> int:
         return NOTHING if test.value else EXACT
     if isinstance(test, ast.Tuple):
         return NOTHING
+    if (
+        isinstance(test, ast.UnaryOp)
+        and isinstance(test.operand, ast.Compare)
+        and _is_about_none(test.operand)
+    ):
+        return NOTHING if isinstance(test.operand.ops[0], (ast.Is, ast.Eq)) else EXACT
+    if (
+        isinstance(test, ast.Call)
+        and dotted(test.func) == "all"
+        and test.args
+        and hasattr(test.args[0], "elt")
+    ):
+        return _weight(test.args[0].elt)
     if isinstance(test, ast.Compare) and len(test.ops) == 1:
         operator, right = test.ops[0], test.comparators[0]
-        against_none = isinstance(right, ast.Constant) and right.value is None
-        if isinstance(operator, (ast.IsNot, ast.NotEq)) and against_none:
+        if isinstance(operator, (ast.IsNot, ast.NotEq)) and _is_about_none(test):
             return NOTHING
         if isinstance(test.left, (ast.Name, ast.Constant)) and ast.dump(test.left) == ast.dump(right):
             return NOTHING
@@ -55,7 +83,7 @@ def _swallows(node: ast.AST) -> bool:
 
 
 def checks(node: ast.AST, helpers: set[str]) -> Iterator[tuple[ast.AST, int]]:
-    """Each check that can make a function fail, with its weight. A call of a helper counts as one."""
+    """Each check that can make a function fail, with its weight. A call of a helper for its effect counts."""
     for child in ast.iter_child_nodes(node):
         if isinstance(child, ast.Assert):
             yield child.test, _weight(child.test)
@@ -67,12 +95,10 @@ def checks(node: ast.AST, helpers: set[str]) -> Iterator[tuple[ast.AST, int]]:
             yield child, LOOSE
         if isinstance(child, ast.Call):
             parts = dotted(child.func).split(".")
-            constant = len(child.args) == 1 and isinstance(child.args[0], ast.Constant)
-            if parts[-1] in _EMPTY_CALLS or (parts[-1] == "assertTrue" and constant):
-                yield child, NOTHING
-            elif CHECKING.search(parts[-1]):
-                yield child, LOOSE if _LOOSE_CALLS.match(parts[-1]) else EXACT
-            elif parts[0] in helpers or (parts[0] == "self" and len(parts) == 2):
+            is_helper = parts[0] in helpers or (parts[0] == "self" and len(parts) == 2)
+            if CHECKING.search(parts[-1]):
+                yield child, _call_weight(child, parts[-1])
+            elif is_helper and isinstance(node, (ast.Expr, ast.Await, ast.withitem, ast.Return)):
                 yield child, LOOSE
         yield from checks(child, helpers)
         if isinstance(child, ast.Return) and isinstance(node, FUNCTIONS):

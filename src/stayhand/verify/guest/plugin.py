@@ -239,5 +239,7 @@ class Driver:
                 self.result["status"] = "xpassed" if hasattr(report, "wasxfail") else "passed"
 
     def pytest_exception_interact(self, call: Any) -> None:
+        if call.when == "collect" and call.excinfo.errisinstance(SystemExit):
+            raise call.excinfo.value  # As pytest itself does from version 8 on.
         if call.excinfo is not None and call.when != "collect" and "failure" not in self.result:
             self.result.update(observe.describe(call.excinfo.value, self.job["tree"]))

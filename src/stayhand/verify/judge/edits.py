@@ -46,7 +46,9 @@ class Edits:
                 self.reworked.add(change.path)
             elif adds or not change.before:
                 self.whole.add(change.path)
-        elif change.before or not facts:  # A new module of helpers reaches only the tests that import it.
+        elif (
+            change.before or not facts or change.path.endswith("__init__.py")
+        ):  # A new module of helpers reaches only the tests that import it.
             self.mixed_in |= tests
             self.everything |= adds or edits
             self.reworks_everything |= edits

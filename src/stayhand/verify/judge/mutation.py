@@ -45,6 +45,11 @@ class _Hunter:
         self.killers: set[str] = set()
         self.controls: list[tuple[bool, list[str]]] = []
         self.slowest = max((result.seconds for result in self.first.results.values()), default=0)
+        # Running all of a quick suite costs less than starting a second process.
+        seconds = self.first.collection_seconds + sum(
+            result.seconds for result in self.first.results.values()
+        )
+        self.is_quick = seconds < 1
         self.lock = threading.Lock()
 
     def kills(self, mutant: Json, alone: bool) -> bool:
@@ -56,8 +61,9 @@ class _Hunter:
         likely = [test for test in (self.tests if everywhere else covering) if test in known]
         if len(covering) <= 2 * len(likely) + 5 and not everywhere:
             likely = []  # Not worth a run of their own.
+        stages = [likely, covering, self.tests if everywhere else []]
         tried: set[str] = set()
-        for stage in (likely, covering, self.tests if everywhere else []):
+        for stage in stages[2:] if everywhere and self.is_quick else stages:
             tests = [test for test in stage if test not in tried]
             tried.update(tests)
             if self._hunt(mutant, tests, fresh, alone):
