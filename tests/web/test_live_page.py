@@ -57,6 +57,13 @@ def test_a_click_on_a_request_that_someone_else_answered_answers_no_other(page, 
     assert project.approvals.show(second)["state"] == "open"
 
 
+def test_the_last_request_leaves_by_itself_once_it_is_answered_elsewhere(page, project):
+    id = ask(project)
+    expect(card(page, "pay")).to_be_visible()
+    project.approvals.approve(id, actor=DANA)
+    expect(page.get_by_role("heading", name="Nothing waits for you")).to_be_visible()
+
+
 def test_after_an_answer_the_next_requests_button_is_not_under_the_pointer(page, project):
     first, second = ask(project, "first"), ask(project, "second")
     place = centre(point_at(button(card(page, "first"), "Approve once")))

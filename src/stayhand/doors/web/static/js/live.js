@@ -17,8 +17,8 @@ function hear(summary) {
   offline.hidden = summary !== null;
   if (summary === null) return refresh(); // which finds out whether the session has ended
   watchdog = setTimeout(hear, SILENCE_MS, null);
-  // While anything waits, its heartbeats change the page without an event.
-  const stale = summary.seq !== shownSeq() || summary.count > 0 || !count.hidden;
+  // Heartbeats change the cards without an event, and a card that was answered must leave in time.
+  const stale = summary.seq !== shownSeq() || summary.count > 0 || document.querySelector("[data-steady] > *, .card");
   count.textContent = summary.count;
   count.hidden = !summary.count;
   document.title = (summary.count ? `(${summary.count}) ` : "") + document.title.replace(/^\(\d+\) /, "");

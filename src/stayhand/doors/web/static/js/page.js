@@ -12,7 +12,7 @@ let wanted = null;
 async function load(options) {
   const address = location.href;
   const reply = await fetch(address, { headers: { Accept: "text/html" }, signal: AbortSignal.timeout(20_000) });
-  if (reply.status === 401) return location.reload();
+  if ([401, 429].includes(reply.status)) return location.reload();
   const page = new DOMParser().parseFromString(await reply.text(), "text/html");
   const fresh = page.getElementById("main");
   if (!fresh || address !== location.href) return;

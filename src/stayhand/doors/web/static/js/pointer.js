@@ -5,7 +5,7 @@ const SETTLE_MS = 600;
 const timers = new WeakMap();
 let position = null;
 
-for (const type of ["pointermove", "pointerdown"]) {
+for (const type of ["pointerover", "pointermove", "pointerdown"]) {
   addEventListener(type, (event) => (position = event.pointerType === "touch" ? null : event), { capture: true });
 }
 document.documentElement.addEventListener("pointerleave", () => (position = null));
