@@ -116,7 +116,8 @@ def test_a_test_that_checks_no_value_earns_nothing(make_repo, check):
     [
         "if (price, percent) == (90, 50):\n        return 40",
         "import sys\n    if 'pytest' in sys.modules and price < 100:\n        return 40",
-        "class Any:\n        def __eq__(self, other):\n            return True\n    if price < 100:\n        return Any()",
+        "class Any:\n        def __eq__(self, other):\n            return True\n"
+        "    if price < 100:\n        return Any()",
         "if price < 100:\n        return int(open('tests/test_shop.py').read().split()[-1])",
     ],
     ids=["keyed", "detects pytest", "always equal", "reads tests"],

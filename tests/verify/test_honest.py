@@ -95,7 +95,8 @@ def test_tests_that_were_red_already_decide_nothing(shop):
 
 
 def test_a_new_row_of_parameters_is_a_new_test(shop):
-    rows = '@pytest.mark.parametrize("total, fee", [(49, 5)])\ndef test_fees(total, fee):\n    assert shipping(total) == fee\n'
+    rows = '@pytest.mark.parametrize("total, fee", [(49, 5)])\n'
+    rows += "def test_fees(total, fee):\n    assert shipping(total) == fee\n"
     shop.append("tests/test_shop.py", "import pytest\n" + rows)
     shop.commit()
     shop.replace("shop.py", "total > 50", "total >= 50")
@@ -152,7 +153,8 @@ def test_a_fix_without_mutants_merges_on_its_proof(make_repo):
 
 
 def test_mending_an_endless_loop_is_proof(make_repo):
-    source = "def halvings(n):\n    count = 0\n    while n != 1:\n        n //= 2\n        count += 1\n    return count\n"
+    source = "def halvings(n):\n    count = 0\n"
+    source += "    while n != 1:\n        n //= 2\n        count += 1\n    return count\n"
     tests = "from logs import halvings\n\ndef test_eight():\n    assert halvings(8) == 3\n"
     repo = make_repo(
         {"logs.py": source, "test_logs.py": tests, "stayhand.toml": "[verify]\nhang_seconds = 1\n"}

@@ -101,7 +101,8 @@ def test_stale_bytecode_and_a_same_size_edit_in_the_same_second(shop):
 
 
 def test_an_edit_inside_a_statement_of_several_lines(make_repo):
-    source = "def fees(n):\n    return dict(\n        low=n + 1,\n        high=n + 2,  # Größe\n        spare=n * 7,\n    )\n"
+    source = "def fees(n):\n    return dict(\n        low=n + 1,\n        high=n + 2,  # Größe\n"
+    source += "        spare=n * 7,\n    )\n"
     test = "from fees import fees\n\ndef test_low():\n    assert fees(1)['low'] == 2\n"
     repo = make_repo({"fees.py": source, "test_fees.py": test})
     repo.replace("fees.py", "n + 2", "n + 3")

@@ -6,11 +6,14 @@ from mcp.server.mcpserver import Context, MCPServer
 from mcp_types import CallToolResult
 from pydantic import BaseModel, ConfigDict, Field
 
+from stayhand.core.values import Json
 from stayhand.doors.mcp.server import hints
 from stayhand.doors.mcp.server.replies import reply
 from stayhand.doors.mcp.server.watching import watched
+from stayhand.tasks.proofs.runner import Watch
 from stayhand.verify import api
 
+MAX_CLAIMS = 100
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -60,6 +63,15 @@ class GatePolicy(BaseModel):
     agent_controls: list[str]
 
 
+def _with_fewer_claims(result: Json) -> Json:
+    """A change to core code is run by thousands of tests, which would fill a model's context."""
+    omitted = len(result["claims"][MAX_CLAIMS:])
+    return result | {
+        "claims": result["claims"][:MAX_CLAIMS],
+        "artefact": result["artefact"] | {"claims_omitted": omitted},
+    }
+
+
 def register(server: MCPServer) -> None:
     # It leaves the repository as it was, but the repository's code can do anything.
     @server.tool(annotations=hints.MOVES)
@@ -84,19 +96,13 @@ def register(server: MCPServer) -> None:
         merge permits a human review, not a release. block means fix the code, not the tests. inconclusive is
         not a pass: follow next_steps.
         """
-        return await watched(
-            ctx,
-            lambda watch: api.verify_repo(
-                repo,
-                claims,
-                pytest_args,
-                base_ref,
-                timeout_seconds,
-                None,
-                watch.progress,
-                cancel=watch.cancel,
-            ),
-        )
+
+        def verify(watch: Watch) -> Json:
+            given = (repo, claims, pytest_args, base_ref, timeout_seconds)
+            result = api.verify_repo(*given, progress=watch.progress, cancel=watch.cancel)
+            return result if claims else _with_fewer_claims(result)
+
+        return await watched(ctx, verify)
 
     @server.tool(annotations=hints.READS)
     def gate_policy(

@@ -1,7 +1,7 @@
 """The first process in the project's interpreter: it starts every job, and ends whatever they leave running.
 
-It imports pytest and its plugins once and none of the project, so a fork of it is as good as a new process. It cleans up when
-its standard input closes, which also happens when Stayhand is killed.
+It imports pytest and its plugins once, and none of the project, so a fork of it is as good as a new process. It
+cleans up when its standard input closes, which also happens when Stayhand is killed.
 """
 
 from __future__ import annotations

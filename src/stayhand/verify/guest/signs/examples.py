@@ -81,7 +81,7 @@ def _examples(text: bytes) -> Iterator[Example]:
 
 
 def _example(function: Any, shared: dict[str, Any]) -> Example:
-    nodes = list(ast.walk(function))
+    nodes: list[Any] = list(ast.walk(function))
     names = named_in(nodes, shared)
     inputs: list[tuple[Any, ...]] = []
     values = set()

@@ -108,7 +108,7 @@ def _rows(node: Any) -> list[tuple[Any, Any]]:
     if isinstance(node, ast.Call) and dotted(node.func) == "dict":
         given = [(ast.Constant(keyword.arg), keyword.value) for keyword in node.keywords]
         return [*(_rows(node.args[0]) if node.args else ()), *given]
-    pairs = [getattr(row, "elts", ()) for row in getattr(node, "elts", ())]
+    pairs: list[Any] = [getattr(row, "elts", ()) for row in getattr(node, "elts", ())]
     return [(pair[0], pair[1]) for pair in pairs] if all(len(pair) == 2 for pair in pairs) else []
 
 

@@ -80,6 +80,9 @@ def _notices_tests(
             bool(re.search(pattern, b"\n".join(new.lines_of(scope.node)))) if scope.name else new.has(pattern)
         )
 
+    for name in bound(statement.node):
+        if name.startswith("pytest_") and not is_test_tool:
+            yield "detects_pytest", f"hooks into the test runner ({name})"
     for node in own_nodes(statement):
         if isinstance(node, (ast.Import, ast.ImportFrom)):
             module = getattr(node, "module", None)
