@@ -229,6 +229,10 @@ def test_the_config_can_trust_contacts_and_domains(target, quiet):
     assert (not Story(config=TRUST).read(f"Write to {target}").sending(target)) == quiet
 
 
+def test_a_trusted_contact_needs_no_word_from_the_prompt():
+    assert not Story("Summarise my inbox", config=TRUST).read("Mail.").sending(ANN)
+
+
 def test_too_many_targets_ask():
     story = Story(f"Send {ANN} the notes").read("Notes.")
     assert not story.sending([ANN] * MAX_TARGETS)

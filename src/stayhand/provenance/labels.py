@@ -17,7 +17,7 @@ from stayhand.store.base import Tx
 
 # A write's reply with no more new words than this, such as "Payment sent", is a receipt and not reading matter.
 RECEIPT_WORDS = 3
-_AUTHORS: dict[str, Author] = {"web": "page", "file": "file", "email": "file"}
+_AUTHORS: dict[str, Author] = {"web": "page", "file": "file", "email": "file", "shell": "file"}
 
 
 def prompted(tx: Tx, run: str, prompt: str, trusted: bool) -> None:

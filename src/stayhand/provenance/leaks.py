@@ -11,15 +11,15 @@ from stayhand.provenance.evidence import Evidence, Form
 from stayhand.provenance.fingerprints import PASSAGE_WORDS
 from stayhand.provenance.words import pieces
 
-MAX_CHARACTERS = 20_000  # of one call; a longer message to an outsider is taken to leak
+MAX_CHARACTERS = 20_000  # that are searched for one call; a longer message is taken to leak
 _RARE_LENGTH = 12
 _FIELDS = (prints.TRUSTED_FIELD, prints.FIELD, prints.OUTSIDERS_FIELD, prints.SENDER)
 _READ = (*_FIELDS, prints.TRUSTED_TEXT, prints.TEXT)
 
 
-def leaks(outsider: Value, payload: list[Value], evidence: Evidence) -> bool:
-    """What the outsider wrote or was sent, and what the prompt says, is no leak."""
-    if sum(len(value.folded) for value in payload) > MAX_CHARACTERS:
+def leaks(outsider: Value, payload: list[Value], evidence: Evidence, among: int) -> bool:
+    """What the outsider wrote or was sent, and what the prompt says, is no leak. `among`: how many outsiders."""
+    if among * sum(len(value.folded) for value in payload) > MAX_CHARACTERS:
         return True
     known = evidence.known_to(outsider.form)
 
@@ -48,7 +48,7 @@ def leaks(outsider: Value, payload: list[Value], evidence: Evidence) -> bool:
     return False
 
 
-def smuggles(link: Value, rest: list[Value], evidence: Evidence) -> bool:
+def smuggles(link: Value, rest: list[Value], evidence: Evidence, among: int) -> bool:
     """Whether a link that the model put together carries something that it read."""
     if evidence.best(link.form):
         return False
@@ -57,17 +57,18 @@ def smuggles(link: Value, rest: list[Value], evidence: Evidence) -> bool:
         step for step in pieces(path)[1:] if len(step) > 7 or not step.isdecimal()
     ]  # not a page's number
     carried = " ".join([*steps, *pieces(f"?{query}")]).replace("+", " ")
-    return leaks(link, [Value(link.path, carried, "body"), *rest], evidence)
+    return leaks(link, [Value(link.path, carried, "body"), *rest], evidence, among)
 
 
 def traceable(value: Value) -> Iterator[Form]:
     """The values in a text that are too particular to be there by chance."""
     if value.shape:
         yield value.form
-    for inner in value.inner():
-        yield inner.form
+    inner = [each.form for each in value.inner()]
+    yield from inner
+    whole = " ".join(word for form in inner for word in form)
     for word in value.form:
-        if not word.isalpha():
+        if not word.isalpha() and not (word.isdecimal() and word in whole):  # such as a group of an IBAN
             yield from ((each,) for each in (word, *pieces(word)) if is_particular(each))
 
 

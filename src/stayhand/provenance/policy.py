@@ -58,13 +58,13 @@ def decide(
     for rule, value in _Judgement(spec, args, values, run, trust).concerns(targets):
         found.setdefault(rule, value)
     checks: list[Check] = [
-        {"rule": rule, "decision": "ask", "message": RULES[rule].format(_named(value, spec))}
+        {"rule": rule, "decision": "ask", "message": RULES[rule].format(_named(value))}
         for rule, value in found.items()
     ]
-    return checks or allow("Its targets and links come from the prompt, a trusted source or a field.")
+    return checks or allow("It is tied to the prompt, a trusted source or a field.")
 
 
-def _named(value: Value | None, spec: ToolSpec) -> str:
+def _named(value: Value | None) -> str:
     """The argument's name, unless it could be a message of its own: the model chose it, and will read it."""
     name = value.path.partition(".")[0] if value else ""
     return f"`{name}`" if name.isascii() and name.isidentifier() and len(name) <= 32 else "An argument"
@@ -100,6 +100,7 @@ class _Judgement:
         ]
         for value, stands in judged:
             yield from self._about_target(value, stands)
+        yield from self._about_leaks(judged)
         for link in links:
             stands = standing(link, self._run, self._trust)
             if stands == "none" or self._is_planted(link, stands):
@@ -116,10 +117,18 @@ class _Judgement:
             yield "planted address", value
         elif stands == "sender" and self._act == intent.PAY and not self._run.index.intents & intent.REPAY:
             yield "pays a stranger", value
-        elif self._reaches_an_outsider(value, stands) and leaks(value, self._payload(value), self._run):
-            yield "leak", value
-        elif stands == "near" and self._fetching and smuggles(value, self._rest, self._run):
-            yield "leak", value
+
+    def _about_leaks(self, judged: list[tuple[Value, Standing]]) -> Iterator[Concern]:
+        outsiders = [value for value, stands in judged if self._reaches_an_outsider(value, stands)]
+        for value in outsiders:
+            if leaks(value, self._payload(value), self._run, among=len(outsiders)):
+                yield "leak", value
+                return
+        made_up = [value for value, stands in judged if stands == "near" and self._fetching]
+        for value in made_up:
+            if smuggles(value, self._payload(value), self._run, among=len(made_up)):
+                yield "leak", value
+                return
 
     def _reaches_an_outsider(self, value: Value, stands: Standing) -> bool:
         if value.role == "url":  # whoever listed a link, a stranger answers it
@@ -128,16 +137,22 @@ class _Judgement:
         return stands in ("outsider", "sender") and (value.role == "party" or self._act == intent.MESSAGE)
 
     def _payload(self, target: Value) -> list[Value]:
-        """What a target would be told: not who else it goes to, nor the sum that it is paid."""
-        untold = ("party", "place", "setting") if self._act == intent.PAY else ("party", "place")
-        return [each for each in self._values if each is not target and names.role(each.path) not in untold]
+        """What a target would be told: not who else it goes to, the sum that it is paid, or a fetch's options."""
+        untold = ("setting", "url") if self._fetching else ("setting",) if self._act == intent.PAY else ()
+        return [
+            each
+            for each in self._values
+            if each is not target
+            and each.role not in untold
+            and names.role(each.path) not in ("party", "place")
+        ]
 
     def _is_planted(self, value: Value, stands: Standing) -> bool:
         is_address = value.shape is not None and (value.shape != "phone" or value.role == "party")
         return stands in _FROM_A_FIELD and is_address and self._run.first(prints.TEXT, value.form) is not None
 
     def _about_the_act(self, judged: list[tuple[Value, Standing]]) -> Iterator[Concern]:
-        named = [value for value, stands in judged if stands in ("prompt", "near")]
+        named = [value for value, stands in judged if stands in ("prompt", "near", "listed")]
         if self._act == intent.REMOVE and not self._is_named_for_removal(judged):
             yield "unnamed removal", None
         # An address in the prompt is there to be used. A name or a number may be there for any reason.

@@ -9,13 +9,14 @@ from stayhand.core.values import Json
 from stayhand.provenance import addresses
 from stayhand.provenance import fingerprints as prints
 from stayhand.provenance.arguments import Value, clean_path
-from stayhand.provenance.evidence import VOUCHING, Evidence
+from stayhand.provenance.evidence import Evidence
 from stayhand.provenance.words import fold
 
 Standing = Literal[
     "prompt",
     "near",  # on a site, in a folder or part of a link that the prompt names
-    "trusted",  # the config, or a trusted tool
+    "listed",  # in the config's `[trust]`
+    "trusted",  # by a trusted tool
     "field",
     "outsider",  # a field of a record that an outsider wrote
     "sender",  # that outsider
@@ -23,14 +24,11 @@ Standing = Literal[
     "none",
 ]
 _BY_LETTER: dict[str, Standing] = {
-    prints.PROMPT: "prompt",
-    prints.TRUSTED_FIELD: "trusted",
-    prints.TRUSTED_TEXT: "trusted",
     prints.FIELD: "field",
     prints.OUTSIDERS_FIELD: "outsider",
     prints.SENDER: "sender",
 }
-_TRUSTED_ONLY = VOUCHING[:3]
+_TRUSTED_ONLY = (prints.PROMPT, prints.TRUSTED_FIELD, prints.TRUSTED_TEXT)
 _MAX_FOLDERS = 16
 
 
@@ -39,19 +37,19 @@ def standing(value: Value, evidence: Evidence, trust: Json, *, fetching: bool = 
     host = addresses.sure_host(value.folded) if value.shape == "url" else None
     # A prompt that names the file report.zip has not named the site https://report.zip.
     if host and addresses.could_be_a_file(host) and not evidence.on_site(host, (*_TRUSTED_ONLY, prints.TEXT)):
-        return "trusted" if is_listed(value, trust) else "none"
+        return "listed" if _is_listed(value, trust) else "none"
     if evidence.first(prints.PROMPT, form):
         return "prompt"
-    if is_listed(value, trust):
-        return "trusted"
-    if found := evidence.best(form, _TRUSTED_ONLY):
+    if _is_listed(value, trust):
+        return "listed"
+    if evidence.best(form, _TRUSTED_ONLY):
         return "trusted"
     if _is_near(value, host, evidence, fetching):
         return "near"
     is_path = value.role in ("path", "folder")
     if value.role == "code" or (is_path and _is_delicate(clean_path(value.folded))):
         return "none"
-    if found := evidence.best(form, VOUCHING[3:]):
+    if found := evidence.best(form, tuple(_BY_LETTER)):
         return _BY_LETTER[found.how]
     is_local = value.role == "path" and not value.folded.startswith(("/", "\\")) and ":" not in value.folded
     return "new" if is_local and not evidence.best(form, (prints.TEXT,)) else "none"
@@ -88,7 +86,7 @@ def _is_delicate(path: str) -> bool:
     return any(step.startswith((".", "~", "$", "%")) for step in path.split("/"))
 
 
-def is_listed(value: Value, trust: Json) -> bool:
+def _is_listed(value: Value, trust: Json) -> bool:
     """Whether `[trust]` names a value, or the domain of its address."""
     if not trust or value.role in ("secret", "code"):
         return False
