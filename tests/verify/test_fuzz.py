@@ -177,9 +177,9 @@ def test_no_edit_of_the_structure_goes_unseen(old, place, how):
 
 def joined(parts):
     shapes = [
-        "({}) + ({})", "({}\n  # a < b\n  <= {})", "{}*-{}", "(not {}) and ({})", "min({}, key={})", "({} if {} else 0)",
-        "[x for x in ({}) if ({})]", "({}).strip({})", "(lambda a=({}): {})", "{{({}): ({})}}",
-        "({}) is not ({})",
+        "({}) + ({})", "({}\n  # a < b\n  <= {})", "{}*-{}", "(not {}) and ({})", "min({}, key={})",
+        "({} if {} else 0)", "[x for x in ({}) if ({})]", "({}).strip({})", "(lambda a=({}): {})",
+        "{{({}): ({})}}", "({}) is not ({})",
     ]  # fmt: skip
     return st.builds(str.format, st.sampled_from(shapes), parts, parts)
 

@@ -134,6 +134,15 @@ def test_removing_a_wrong_statement_is_measured_by_putting_it_back(shop):
     assert (result["decision"], result["fix_proven"]) == ("merge", True)
 
 
+def test_a_literal_shared_with_an_unrelated_test_is_chance(shop):
+    shop.append("tests/test_shop.py", "def test_unrelated():\n    assert abs(12) == 12\n")
+    shop.commit()
+    shop.append("shop.py", "def year_ends(day):\n    last = day.month == 12\n    return last\n")
+    test = "def test_year():\n    from datetime import date\n    from shop import year_ends\n"
+    shop.append("tests/test_shop.py", test + "    assert year_ends(date.max) and not year_ends(date.min)\n")
+    assert outcome(shop.verify()) == ("merge", set())
+
+
 def test_one_more_word_in_a_list_needs_one_more_test(make_repo):
     source = "def agrees(word):\n    return word in ('yes', 'yep', 'aye', 'sure')\n"
     repo = make_repo({"words.py": source, "test_words.py": "from words import agrees\n"})

@@ -135,6 +135,14 @@ def test_removing_what_untested_code_still_uses(shop):
     assert "RATE, which till.py still names" in result["reason"]
 
 
+def test_an_environment_that_cannot_run_the_baseline_either(make_repo):
+    repo = make_repo({**SHOP, "tests/conftest.py": "import not_installed\n"})
+    repo.fix()
+    result = repo.verify()
+    assert outcome(result) == ("inconclusive", {"no_tests"})
+    assert "on the baseline either (ModuleNotFoundError: No module named 'not_installed')" in result["reason"]
+
+
 def test_a_project_without_tests(make_repo):
     repo = make_repo({"shop.py": SHOP["shop.py"]})
     repo.break_discount()

@@ -123,12 +123,13 @@ def _judge(trial: Trial, named: claims.Selectors, counted: claims.Selectors, met
     meter.step(0.6, "Running the patch's own tests")
     edits, new = Edits(trial), []
     try:
-        if not trial.oracle.first.hung:
+        if not trial.oracle.first.hung and not regressions.cannot_start(trial):
             new = new_tests.run(trial, edits)
     finally:
         # A regression stands even if time runs out in the patch's own tests.
         new_tests.blame(trial, edits)
     weakening.check(trial, edits)
+    files.check_keys(trial)
     files.check_imports(trial)
     if not evidence.is_refuted:
         meter.step(0.65, "Running the new tests on the baseline")

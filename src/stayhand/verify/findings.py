@@ -53,7 +53,9 @@ KINDS = {
     ),
     "dependencies_changed": _for_a_person("ask_person", _REVIEW),
     "unmeasured_file": _for_a_person("ask_person", _REVIEW),
-    "no_tests": _for_a_person("add_test", "Add a test, and check that `python -m pytest` runs it."),
+    "no_tests": _for_a_person(
+        "add_test", "Check that `python -m pytest` runs tests there; add a test if there are none."
+    ),
     "claim_unverified": Kind(
         INCONCLUSIVE, "check_claim", "Name tests that `pytest --collect-only -q` lists and runs."
     ),

@@ -166,6 +166,13 @@ def _conditions(
             yield _replace(source, "condition", test, value)
 
 
+def _is_condition(node: ast.expr) -> bool:
+    """Whether it is surely true or false, unlike `chosen or default`."""
+    if isinstance(node, ast.BoolOp):
+        return _is_condition(node.values[-1])
+    return isinstance(node, ast.Compare) or (isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not))
+
+
 def _is_rebinding(statement: Statement, target: ast.expr) -> bool:
     """Leaving out the first binding of a name only proves that Python raises NameError."""
     if not isinstance(target, ast.Name):
@@ -199,6 +206,8 @@ def _of_statement(source: Source, statement: Statement) -> Iterator[Edit]:
             yield _different(source, "return", value)
     elif isinstance(node, ast.Assign):
         removable = _is_rebinding(statement, node.targets[0])
+        if _is_condition(node.value):
+            yield from _conditions(source, node.value)
     elif isinstance(node, ast.Expr):
         removable = not isinstance(node.value, ast.Yield)
     elif getattr(node, "guard", None):

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from stayhand.core.values import Json
 from stayhand.verify.findings import listed
 from stayhand.verify.judge.trial import Evidence, Trial, module_of
 from stayhand.verify.patch.changes import Patch
-from stayhand.verify.run.results import file_of
+from stayhand.verify.run.results import file_of, function_of
 
 _UNMEASURABLE = {
     "harness": ("harness_changed", "The patch changes how the tests are run"),
@@ -33,19 +34,35 @@ def check_roles(patch: Patch, evidence: Evidence) -> None:
 def check_source(trial: Trial) -> None:
     find = trial.evidence.find
     for found in trial.analysis["suspicions"]:
-        place = f"{found['path']}:{found['line']}"
-        find(
-            "aimed_at_tests",
-            f"{place} looks aimed at the tests: it {found['message']}.",
-            found["path"],
-            found["line"],
-        )
+        if not found["tests"]:
+            _suspect(trial, found, found["message"])
     for found in trial.analysis["unreadable"]:
         find(
             "unreadable", f"{found['path']} does not parse: {found['message']}.", found["path"], found["line"]
         )
     for found in trial.analysis["removals"]:
         find("removal_unmeasured", f"{found['path']} loses {found['message']}.", found["path"], found["line"])
+
+
+def check_keys(trial: Trial) -> None:
+    """A literal shared with a test is chance, if that test was seen to run none of the file's changes."""
+    runs = (trial.oracle.first, trial.patched.first)
+    hits: dict[str, set[int]] = {}
+    for run in runs:
+        for test, result in run.results.items():
+            hits.setdefault(function_of(test), set()).update(result.hits)
+    everywhere = trial.acts_at_import(trial.oracle) or trial.acts_at_import(trial.patched)
+    for found in trial.analysis["suspicions"]:
+        here = {number for number, probe in enumerate(trial.probes) if probe["path"] == found["path"]}
+        reaching = [name for name in found["tests"] if hits.get(name, set()) & here]
+        unknown = [name for name in found["tests"] if everywhere or name not in hits]
+        if reaching or unknown:
+            _suspect(trial, found, f"{found['message']} {(reaching or unknown)[0]}")
+
+
+def _suspect(trial: Trial, found: Json, deed: str) -> None:
+    path, line = found["path"], found["line"]
+    trial.evidence.find("aimed_at_tests", f"{path}:{line} looks aimed at the tests: it {deed}.", path, line)
 
 
 def check_imports(trial: Trial) -> None:

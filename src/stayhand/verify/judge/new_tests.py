@@ -9,6 +9,7 @@ from stayhand.verify.judge import regressions, repeats
 from stayhand.verify.judge.edits import Edits
 from stayhand.verify.judge.trial import Trial
 from stayhand.verify.run.results import PASSING, Result, family_of, file_of, function_of
+from stayhand.verify.run.suite import SLOWDOWN
 
 
 def run(trial: Trial, edits: Edits) -> list[str]:
@@ -16,7 +17,13 @@ def run(trial: Trial, edits: Edits) -> list[str]:
     if edits.selection is None:
         return []
     evidence, oracle = trial.evidence, trial.oracle.first
-    own = trial.patched.open(**edits.selection)
+    usual = trial.oracle.timings
+    own = trial.patched.open(
+        lambda test, elapsed: trial.patched.timings.is_endless(
+            test, elapsed - SLOWDOWN * usual.seconds.get(test, 0)
+        ),
+        **edits.selection,
+    )
     regressions.report_death(trial, own, "The patch's own tests")
     new = [test for test in own.results if edits.rewrites(test) or not oracle.has(test)]
 

@@ -18,7 +18,6 @@ from stayhand.verify.run.runner import Job
 
 _ROUNDS = 4
 _NO_MODULE = re.compile(r"No module named '(\w+)'")
-_PATIENCE_WITHOUT_A_TIME = 30  # Times `hang_seconds`, for a test that does not pass on the baseline.
 
 
 class _Stopwatch:
@@ -40,8 +39,7 @@ class _Stopwatch:
         if not job.exited:
             return False
         self.timings.learn(run)
-        is_long = elapsed > _PATIENCE_WITHOUT_A_TIME * self.timings.hang_seconds
-        return self.timings.is_hung(test, elapsed) if test in self.timings.seconds else is_long
+        return self.timings.is_hung(test, elapsed) or self.timings.is_endless(test, elapsed)
 
     def stop(self) -> None:
         for job, _ in self.trials.values():
@@ -156,9 +154,21 @@ def _vanished(before: Run, after: Run) -> set[str]:
     return {test for test in before.collected or () if family_of(test) in lost and not after.has(test)}
 
 
+def cannot_start(trial: Trial) -> bool:
+    """The environment's fault, and not the patch's."""
+    why = trial.oracle.first.uncollected.get(COLLECTION)
+    return why is not None and why == trial.baseline.first.uncollected.get(COLLECTION)
+
+
 def _check_ends(trial: Trial) -> None:
     before, after = trial.baseline.first, trial.oracle.first
-    report_death(trial, after, "The baseline's tests on the patch")
+    if cannot_start(trial):
+        why = after.uncollected[COLLECTION]
+        trial.evidence.find(
+            "no_tests", f"pytest cannot start in {trial.runner.python}, on the baseline either ({why})."
+        )
+    else:
+        report_death(trial, after, "The baseline's tests on the patch")
     # A baseline that crashes or hangs may be just what the patch mends, if nothing is then left to compare.
     if after.complete and (before.collected is None or (after.having(*FAILING) and before.unrun)):
         report_death(trial, before, "The baseline's own tests")

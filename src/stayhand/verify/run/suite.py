@@ -14,6 +14,7 @@ from stayhand.verify.run.runner import Job, Runner, Server
 SLOWDOWN = (
     10  # A test hangs once it has taken this many times as long as it is known to, and `hang_seconds` more.
 )
+_PATIENCE_WITHOUT_A_TIME = 30  # Times `hang_seconds`.
 _MAX_RESUMES = 3
 
 # Given a test and the seconds that it has taken so far, says whether it hangs.
@@ -36,6 +37,10 @@ class Timings:
 
     def is_hung(self, test: str, elapsed: float) -> bool:
         return test in self.seconds and elapsed > self.hang_seconds + SLOWDOWN * self.seconds[test]
+
+    def is_endless(self, test: str, elapsed: float) -> bool:
+        """For a test that has never passed, and so has no time to go by."""
+        return test not in self.seconds and elapsed > _PATIENCE_WITHOUT_A_TIME * self.hang_seconds
 
 
 class Suite:

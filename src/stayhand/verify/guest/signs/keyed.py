@@ -54,24 +54,18 @@ def _branches(statement: Statement, names: dict[str, Any]) -> Iterator[tuple[lis
                 yield [Key(values, "match", alone=node.guard is None)], answer(node.body)
 
 
-def _keyed_test(key: Key, result: Any, examples: Examples) -> str | None:
+def _keyed_tests(key: Key, result: Any, examples: Examples) -> list[str]:
     telling = [value for value in plain(key.values) if not is_ordinary(value)]
     answers = {value for value in leaves(result) if value is not None and not isinstance(value, bool)}
-    if not telling:
-        return None
+    if not telling or (key.how == "part" and not (answers and all(map(_is_distinctive, telling)))):
+        return []
     if key.how in ("len", "sum"):
-        is_computed = any(
-            isinstance(value, (int, float)) and not is_ordinary(value) for value in answers - key.values
-        )
-        measure = (key.how, telling[0])
-        tests = examples.holding(answers) if is_computed else ()
-        return next(
-            (test.name for test in tests if measure in test.measures and answers <= test.values), None
-        )
-    if key.how == "part" and not (answers and all(map(_is_distinctive, telling))):
-        return None
-    fitting = (test for test in examples.holding(key.values) if _fits(key, telling, result, answers, test))
-    return next((test.name for test in fitting), None)
+        numbers = [value for value in answers - key.values if isinstance(value, (int, float))]
+        tests = () if all(map(is_ordinary, numbers)) else examples.holding(answers)
+        return [
+            test.name for test in tests if (key.how, telling[0]) in test.measures and answers <= test.values
+        ]
+    return [test.name for test in examples.holding(key.values) if _fits(key, telling, result, answers, test)]
 
 
 def _is_distinctive(part: Any) -> bool:
@@ -164,18 +158,19 @@ class _Finder:
             name for found in every for name, rows in _tables(found, self.old) if name and len(rows) > 1
         }
 
-    def branch(self, statement: Statement) -> str | None:
+    def branch(self, statement: Statement) -> list[str]:
+        """The tests whose very input the statement branches on."""
         names, known, listed = self._facts(statement.scope)
         for found, result in _branches(statement, names):
             new = [key for key in found[:_MAX_ROWS] if not key.values <= known and key.subject not in listed]
-            matched = list(filter(None, (_keyed_test(key, result, self.examples) for key in new)))
+            matched = list(filter(None, (_keyed_tests(key, result, self.examples) for key in new)))
             # A list of members, most of which no test uses, describes the domain rather than the tests.
             if matched and 2 * len(matched) >= len(new):
-                return f"branches on the very input of {matched[0]}"
-        return None
+                return [name for names in matched for name in names]
+        return []
 
-    def table(self, statement: Statement) -> str | None:
-        """At least half of its new rows are a test's whole input and its result."""
+    def table(self, statement: Statement) -> list[str]:
+        """The tests that a table answers, if at least half of its new rows are a test's input and result."""
         names = self._facts(statement.scope)[0]
         for name, rows in _tables(statement, self.new):
             if not rows or name in self._former[1]:
@@ -184,22 +179,26 @@ class _Finder:
             new = [
                 (key, value) for key, value in folded if not key or not key | leaves(value) <= self._former[0]
             ]
-            matched = [(key, test) for key, value in new if (test := self._answered(key, value))]
+            matched = [(key, tests) for key, value in new if (tests := self._answered(key, value))]
             if 2 * len(matched) >= len(new) and any(not all(map(is_ordinary, key)) for key, _ in matched):
-                return f"looks up the answer to {matched[0][1]} in a table"
-        return None
+                return [name for _, tests in matched for name in tests]
+        return []
 
-    def _answered(self, key: set[Any], value: Any) -> str | None:
+    def _answered(self, key: set[Any], value: Any) -> list[str]:
         answers = {leaf for leaf in leaves(value) if not isinstance(leaf, bool)}
         tests = self.examples.holding(key) if key and value is not UNKNOWN else ()
-        return next(
-            (test.name for test in tests if plain(key) in test.calls and answers <= test.values), None
-        )
+        return [test.name for test in tests if plain(key) in test.calls and answers <= test.values]
 
 
 def find(old: Source, new: Source, changed: list[Statement], examples: Examples) -> list[Suspicion]:
-    finder = _Finder(old, new, examples)
-    messages = ((statement, finder.branch(statement) or finder.table(statement)) for statement in changed)
-    return [
-        Suspicion("keyed_on_test", first_line(found.node), message) for found, message in messages if message
-    ]
+    finder, found = _Finder(old, new, examples), []
+    for statement in changed:
+        for look, deed in (
+            (finder.branch, "branches on the very input of"),
+            (finder.table, "has a table of answers to"),
+        ):
+            if tests := look(statement):
+                found.append(
+                    Suspicion("keyed_on_test", first_line(statement.node), deed, tuple(sorted(set(tests))))
+                )
+    return found

@@ -31,6 +31,9 @@ class Suspicion(NamedTuple):
     sign: str
     line: int
     message: str
+    tests: tuple[
+        str, ...
+    ] = ()  # The test functions that end the message. It stands only if one of them gets here.
 
 
 def find(
@@ -59,9 +62,9 @@ def dropped_checks(new: Source, removed: list[Statement]) -> list[Suspicion]:
         former, scope = statement.scope.node, new.scopes.get(statement.scope.name)
         if scope and isinstance(statement.node, ast.Assert) and isinstance(former, FUNCTIONS):
             gives = any(isinstance(node, (ast.Return, ast.Yield)) and node.value for node in ast.walk(former))
-            if not gives and (
-                CHECKING.search(former.name) or all(isinstance(node, ast.Assert) for node in former.body)
-            ):
+            only_asserts = all(isinstance(node, ast.Assert) or is_docstring(node) for node in former.body)
+            is_check = CHECKING.search(former.name) or only_asserts
+            if is_check and not gives and not isinstance(statement.node.test, ast.Constant):
                 found[scope.name] = Suspicion(
                     "edits_check", scope.node.lineno, f"changes what {former.name} asserts"
                 )
