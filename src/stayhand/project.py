@@ -113,6 +113,11 @@ class Project(Toolbox):
         vars(twin).update(settings, store=store, ledger=self.ledger, presence=self.presence, feed=self.feed)
         return twin
 
+    def leave(self) -> None:
+        """A quicker `close`, for a brief process that is about to end."""
+        if "store" in self.__dict__:
+            self.store.leave()
+
     def actor(self, which: str | None = None) -> Actor:
         """Who acts here: the named agent, the one whose tool is running, `STAYHAND_AGENT`, or the person."""
         from stayhand.calls.python.context import acting_agent

@@ -40,9 +40,11 @@ def test_a_session_in_each_format(repo, project, host):
     assert project.record.verify()["ok"]
 
 
-def test_a_hook_leaves_no_log_for_the_next_to_replay(repo):
-    assert Agent(repo, real=True).shell("ls") is None
-    assert [path.name for path in (repo / ".stayhand").glob("store.db*")] == ["store.db"]
+def test_hooks_leave_only_a_short_log_for_the_next_to_replay(repo):
+    agent = Agent(repo, real=True)
+    for number in range(8):
+        assert agent.shell(f"ls {number}") is None
+        assert sum(log.stat().st_size for log in (repo / ".stayhand").glob("*-wal")) <= 400_000
 
 
 def test_cursors_own_events(repo, project):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 
 
@@ -10,7 +11,7 @@ def main() -> None:
     if len(args) >= 2 and args[0] == "hook" and not args[1].startswith("-") and "--help" not in args:
         from stayhand.doors.hooks.entry import main as hook
 
-        sys.exit(hook(args[1:]))
+        os._exit(hook(args[1:]))  # it has flushed its answer, and tearing down would only add to the wait
     from stayhand.doors.cli.app import run
 
     sys.exit(run(args))

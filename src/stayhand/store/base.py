@@ -44,6 +44,7 @@ class Tx(ABC):
     """One transaction. A reading one sees a single snapshot; a writing one holds the project's lock."""
 
     engine: str  # "sqlite" or "postgres"
+    durable = False  # whether its commit must survive a power cut; a writer may turn this on at any point
 
     def __init__(self, identity: Identity, head: Head, now: int) -> None:
         self.project, self.hash_key = identity
@@ -112,6 +113,10 @@ class Store(ABC):
 
     @abstractmethod
     def close(self) -> None: ...
+
+    def leave(self) -> None:
+        """Do only as much of `close` as a process must that is about to end by `os._exit`."""
+        self.close()
 
 
 _MIGRATIONS = os.path.join(os.path.dirname(__file__), "migrations")

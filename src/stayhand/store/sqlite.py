@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import os
 import sqlite3
+import sys
 import threading
 import time
 import weakref
@@ -24,6 +25,7 @@ DATABASE = "store.db"
 BELL = "bell"
 BUSY_SECONDS = 10
 POLL_SECONDS = 0.03
+SHORT_LOG_BYTES = 400_000
 _HEAD = "SELECT seq, hash, roster_seq, paused, key_check FROM projects WHERE project = ?"
 
 
@@ -115,7 +117,7 @@ class SqliteStore(Store):
         self._key_check = ""
         self._heard = b""
         self._empty: SqliteStore | None = None
-        self._idle: list[_Connection] = []
+        self._idle: list[sqlite3.Connection] = []
         self._writing = threading.RLock()
         _STORES.add(self)
 
@@ -148,6 +150,13 @@ class SqliteStore(Store):
         while self._idle:
             self._idle.pop().close()
 
+    def leave(self) -> None:
+        # The last connection to close folds the log into the database, which takes several syncs. A short
+        # log is cheaper for the next process to read.
+        with suppress(OSError):
+            if os.path.getsize(f"{self.path}-wal") > SHORT_LOG_BYTES:
+                self.close()
+
     @contextmanager
     def _transaction(self, *, writing: bool, durable: bool) -> Iterator[Tx]:
         # Threads queue on a lock of ours, which is fair and quick, and not in SQLite's sleeping retry loop.
@@ -160,13 +169,16 @@ class SqliteStore(Store):
                 db = self._idle.pop()
             except IndexError:
                 db = self._connect()
-            if writing and db.durable != durable:
-                db.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
-                db.durable = durable
             db.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
             tx = self._begin(db, writing)
+            tx.durable = durable
             yield tx
             db.execute("COMMIT")
+            if exclusive:
+                exclusive = False
+                self._writing.release()
+            if tx.durable and self.folder:
+                _sync(f"{self.path}-wal")
         except (sqlite3.OperationalError, OSError) as error:
             raise self._explain(error) from error
         except sqlite3.DatabaseError as error:
@@ -208,7 +220,7 @@ class SqliteStore(Store):
             raise identities.lost(self.folder or "")
         return SqliteTx(db, identity, Head(*row[:4]), self._shelf)
 
-    def _connect(self) -> _Connection:
+    def _connect(self) -> sqlite3.Connection:
         if self.folder and self._shelf and self._identity is None:
             existed = os.path.exists(self.path)
             found = identities.load(self.folder)
@@ -223,7 +235,7 @@ class SqliteStore(Store):
             self._identity = found
         assert self._identity is not None
         self._key_check = identities.key_check(self._identity)
-        db = _Connection(self.path, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+        db = sqlite3.connect(self.path, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False)
         try:
             self._migrate(db)
         except BaseException:
@@ -237,8 +249,7 @@ class SqliteStore(Store):
         found = db.execute("PRAGMA user_version").fetchone()[0]
         if found > latest:
             raise too_new(found, latest)
-        # macOS's plain fsync stops at the drive's cache.
-        db.execute("PRAGMA fullfsync = ON")
+        db.executescript("PRAGMA fullfsync = ON; PRAGMA synchronous = NORMAL")
         if found == latest:
             return
         _enter_wal(db)
@@ -273,8 +284,19 @@ class SqliteStore(Store):
         )
 
 
-class _Connection(sqlite3.Connection):
-    durable: bool | None = None
+def _sync(log: str) -> None:
+    """All that `synchronous = FULL` adds to a commit. Done here, it holds up no other writer, and a
+    transaction can find out on its way that it needs it."""
+    handle = os.open(log, os.O_RDWR)  # SQLite holds no lock on this file, so closing it drops none
+    try:
+        if sys.platform == "darwin":  # a plain fsync stops at the drive's cache
+            import fcntl
+
+            fcntl.fcntl(handle, fcntl.F_FULLFSYNC)
+        else:
+            getattr(os, "fdatasync", os.fsync)(handle)
+    finally:
+        os.close(handle)
 
 
 def _enter_wal(db: sqlite3.Connection) -> None:

@@ -48,9 +48,10 @@ class Session:
         self._site.shell_variables = {name: "1" for name, agent in AGENT_SHELLS.items() if agent == host}
 
     def handle(self) -> str | None:
-        # Closed, or SQLite's log would be left to grow, and each later hook would read all of it again.
-        with self._project:
+        try:
             reason: str | None = getattr(self, f"_{self._event.kind}")()
+        finally:
+            self._project.leave()
         return reason
 
     @property
