@@ -60,6 +60,7 @@ def test_a_file_as_people_save_it_decides_like_a_clean_one(folder, saved):
         ("[limits]\nmax_pendng = 1", "Did you mean `max_pending`?"),
         ("a = " + "[" * 100_000, "nests too deeply"),
         ("a." * 100_000 + "a = 1", "more than 200 parts"),
+        ("x = { " + "a." * 100_000 + "a = 1 }", "more than 200 parts"),
         ("# " + "x" * 2**20, "larger than the limit"),
     ],
     ids=lambda value: value[:30],

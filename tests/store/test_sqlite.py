@@ -57,6 +57,30 @@ def test_the_store_is_in_wal_mode_and_its_owners_alone(database, project):
     assert [path for path in paths if stat.S_IMODE(path.stat().st_mode) & 0o077] == []
 
 
+def test_a_write_is_synced_once_before_it_runs_and_a_read_never(database, project, monkeypatch):
+    steps = []
+    pay = project.tool(lambda: steps.append("pay"), name="pay", effect="write")
+    look = project.tool(lambda: steps.append("look"), name="look", effect="read")
+    sync = sqlite._sync
+    monkeypatch.setattr(sqlite, "_sync", lambda log: steps.append(sync(log) or os.path.basename(log)))
+
+    look(), pay(), look()
+
+    assert steps == ["look", "store.db-wal", "pay", "look"]
+
+
+def test_a_write_whose_sync_fails_does_not_run_and_may_be_made_again(database, project, monkeypatch):
+    def fail(log):
+        raise OSError(5, "Input/output error")
+
+    pay = project.tool(lambda: "paid", name="pay", effect="write")
+    with monkeypatch.context() as patch:
+        patch.setattr(sqlite, "_sync", fail)
+        assert pay().code == "BLOCKED"
+
+    assert pay() == "paid"
+
+
 def test_a_newer_store_is_refused_untouched(database):
     with closing(sqlite3.connect(database)) as db:
         db.execute("PRAGMA user_version = 9999")

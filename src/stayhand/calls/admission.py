@@ -26,6 +26,9 @@ class Admission:
 
     def act(self, course: Course, owner: str) -> Ruling:
         tx, call, facts = self._tx, self._call, self._facts
+        # A power cut may forget a read, or a host's own tool, but no intent, question, approval or charge.
+        charged = bool(facts.charges) and call.spec["effect"] != "read"
+        tx.durable |= call.recoverable or charged or course.step == "ask" or facts.request is not None
         for row, outcome, _ in facts.earlier:
             if outcome != row["outcome"]:
                 operations.note_abandoned(tx, self._ledger, self._actor, row, outcome)

@@ -20,7 +20,6 @@ from stayhand.calls.receipts import Receipts
 from stayhand.calls.waiting import Waiting
 from stayhand.core.config import Config
 from stayhand.core.errors import InputError, RefusedError, StoreError
-from stayhand.core.tools import resolve
 from stayhand.core.values import MAX_NAME_LENGTH, Json, check_arguments, check_name
 from stayhand.core.verdicts import strictest
 from stayhand.inbox import waiters
@@ -80,8 +79,10 @@ class LocalGate:
         try:
             ruling = self.admit(call)
         except Exception as error:
-            if isinstance(error, StoreError) and self._store.shared:
-                if held:  # its request is still there, so it waits for the database to come back
+            if isinstance(error, StoreError):
+                if (
+                    held and self._store.shared
+                ):  # its request is still there, so it waits for the database to come back
                     self._held[call["op"]] = held
                     return held
                 if not isinstance(error, upkeep.StillOwedError):  # the commit may have landed unheard
@@ -96,9 +97,10 @@ class LocalGate:
         validate(call)
         config = self._config()
         self._owed.pay()  # until every result so far is labelled, no call can be judged
-        with self._store.write(durable=not _surely_a_read(config, call)) as tx:
+        with self._store.write(durable=False) as tx:
             prepared = self._prepare(tx, config, call)
             if row := operations.find(tx, call["op"]):
+                tx.durable = prepared.recoverable
                 return _again(row, prepared)
             actor = self._actor(prepared.agent, prepared.run)
             owner = call.get("owner") or self._presence.me()
@@ -249,14 +251,6 @@ class LocalGate:
 
 def _verdict(course: Course) -> Verdict:
     return {"decision": strictest(course.checks), "checks": course.checks}
-
-
-def _surely_a_read(config: Config, call: Call) -> bool:
-    """Known before the transaction begins, since only a write's intent must be synced."""
-    spec = resolve(
-        config, call["tool"], call.get("server"), call.get("declared", {}), call.get("definition", {})
-    )
-    return spec["effect"] == "read"
 
 
 def _again(row: Row, call: Prepared) -> Ruling:

@@ -70,22 +70,36 @@ def _fingerprint(kind: str, entry: Json) -> str:
     return f"{kind}:{blake2b(canonical(entry).encode(), digest_size=8).hexdigest()}"
 
 
+def parse_toml(source: str) -> Json:
+    """Raises ValueError for text that is not TOML, or that would cost too much to parse."""
+    lines = [line for line in source.split("\n") if line.lstrip(" \t")[:1] not in ("", "#")]
+    if not lines:
+        return {}  # as `init` writes it, and a hook need not load the parser for that
+    import tomllib
+
+    # The parser's cost grows with the square of a dotted key's length.
+    if any(_has_long_key(line) for line in lines if line.count(".") > 200):
+        raise ValueError("a key has more than 200 parts")
+    try:
+        return tomllib.loads(source)
+    except RecursionError:
+        raise ValueError("it nests too deeply") from None
+
+
+def _has_long_key(line: str) -> bool:
+    import re
+
+    unquoted = re.sub(r""""(?:[^"\\]|\\.)*+"?|'[^']*+'?""", "", line)
+    return any(part.count(".") > 200 for part in re.split("[,={]", unquoted))
+
+
 def load(path: str) -> Config:
     try:
         source = read_text(path, MAX_BYTES)
     except InputError as error:
         raise ConfigError(error.message) from None
-    if all(line.lstrip(" \t")[:1] in ("", "#") for line in source.split("\n")):
-        return Config()  # as `init` writes it, and a hook need not load the parser for that
-    import tomllib
-
-    # The parser's cost grows with the square of a dotted key's length.
-    if any(
-        line.partition("=")[0].count(".") > 200 for line in source.splitlines() if "=" in line or "[" in line
-    ):
-        raise ConfigError(f"{path} has a key with more than 200 parts. Flatten it.")
     try:
-        return Config(tomllib.loads(source))
+        return Config(parse_toml(source))
     except ConfigError as error:
         raise ConfigError(f"{path}: {error}") from None
     except RecursionError:

@@ -48,11 +48,15 @@ def _escape(char: str) -> str:
     return f"\\u{point:04x}" if point <= 0xFFFF else f"\\U{point:08x}"
 
 
+def encoding_of(start: bytes) -> str:
+    """The codec for a file that starts so. It drops any BOM."""
+    return next((codec for bom, codec in _BOMS if start.startswith(bom)), "utf-8-sig")
+
+
 def decode(data: bytes, name: str) -> str:
     """Decode a file as editors save it: UTF-8, or UTF-16 or -32 with a BOM, with any line ending."""
-    encoding = next((codec for bom, codec in _BOMS if data.startswith(bom)), "utf-8-sig")
     try:
-        text = data.decode(encoding)
+        text = data.decode(encoding_of(data))
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise InputError("BAD_INPUT", f"{name}, line {line}: not valid UTF-8. Save it as UTF-8.") from None

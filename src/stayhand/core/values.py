@@ -95,7 +95,7 @@ def parse_json(text: str | bytes, what: str) -> Any:
         raise InputError("BAD_INPUT", f"{what} is not valid JSON: {error}.") from None
 
 
-def _no_repeats(pairs: list[tuple[str, Any]]) -> Json:
+def no_repeats(pairs: list[tuple[str, Any]]) -> Json:
     value = dict(pairs)
     if len(value) != len(pairs):
         raise ValueError("an object has the same key twice")
@@ -106,7 +106,7 @@ def _no_constant(name: str) -> None:
     raise ValueError(f"{name} is not a JSON number")
 
 
-_STRICT = json.JSONDecoder(object_pairs_hook=_no_repeats, parse_constant=_no_constant)
+_STRICT = json.JSONDecoder(object_pairs_hook=no_repeats, parse_constant=_no_constant)
 
 
 def is_number(value: object) -> bool:

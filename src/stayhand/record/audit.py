@@ -10,7 +10,7 @@ from typing import Protocol
 
 from stayhand.core.errors import InputError
 from stayhand.core.ids import iso
-from stayhand.core.text import read_text
+from stayhand.core.text import encoding_of, read_text
 from stayhand.core.values import Json, canonical, parse_json
 from stayhand.record import events
 from stayhand.record.events import BadEventError
@@ -158,7 +158,7 @@ def _lines(path: str | os.PathLike[str]) -> Iterator[str]:
     """The events of an export: JSON Lines, or the array that `--json` prints, which has one to a line too."""
     try:
         with open(path, "rb") as raw:
-            encoding = "utf-16" if raw.read(2) in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
+            encoding = encoding_of(raw.read(4))
         with open(path, encoding=encoding, errors="replace") as file:
             while line := file.readline(MAX_LINE):
                 if (line := line.strip().removesuffix(",")) not in ("", "[", "]"):
