@@ -65,7 +65,7 @@ def labelling(project: Project, result: Any) -> Callable[[], None]:
 
     def label() -> None:
         with project.store.write(durable=False) as tx:
-            tracer.label(tx, ordered_id("run"), "op", READ, {}, result)
+            tracer.label(tx, ordered_id("run"), READ, {}, result)
 
     return label
 
@@ -124,9 +124,9 @@ def small_calls(project: Project) -> Iterator[Figure]:
     with project.store.write() as tx:
         tracer.prompted(tx, "small", PROMPT, True)
     actions: dict[str, Callable[[Any], object]] = {
-        "Label a read of 250 bytes": lambda tx: tracer.label(tx, "small", "op", READ, {"id": 7}, result),
+        "Label a read of 250 bytes": lambda tx: tracer.label(tx, "small", READ, {"id": 7}, result),
         "Judge a small write": lambda tx: tracer.assess(tx, "small", SEND, args, {}),
-        "Label a small write": lambda tx: tracer.label(tx, "small", "op", SEND, args, "sent"),
+        "Label a small write": lambda tx: tracer.label(tx, "small", SEND, args, "sent"),
     }
     for what, seconds in zip(actions, medians(*map(calls, actions.values()), rounds=20), strict=True):
         yield Figure(what, seconds / 64 * 1000, "ms")

@@ -43,9 +43,7 @@ class Receipts:
         # A receipt that changes nothing is a repeated one, whose result has been labelled.
         if row is None or self.store(tx, actor, row, outcome):
             spec = _spec(tx, config, call)
-            tracer.label(
-                tx, row["run"] if row else call["run"], call["op"], spec, call["args"], outcome.get("result")
-            )
+            tracer.label(tx, row["run"] if row else call["run"], spec, call["args"], outcome.get("result"))
 
     def is_its_own(self, row: Row, call: Call) -> bool:
         """The operation is this agent's, or this process took it over from a hook."""

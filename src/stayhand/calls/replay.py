@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import gzip
 import io
 import json
@@ -14,17 +13,12 @@ from stayhand.calls.gate import LocalGate
 from stayhand.calls.protocol import Call, Verdict
 from stayhand.core.errors import InputError
 from stayhand.core.ids import ordered_id
-from stayhand.core.text import read_text, visible
-from stayhand.core.values import Json, parse_json
-from stayhand.provenance.results import no_repeats
+from stayhand.core.text import encoding_of, read_text, visible
+from stayhand.core.values import Json, no_repeats, parse_json
 from stayhand.recovery.outcome import Outcome
 
 MAX_LINE_CHARACTERS = 32 * 1024 * 1024
 MAX_TOOLS_BYTES = 16 * 1024 * 1024
-_BOMS = (
-    ((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE), "utf-32"),
-    ((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE), "utf-16"),
-)
 _FORMAT = (
     'Each line must be one object, such as {"id": "a", "prompt": "…", "steps": [{"tool": "…", "args": {}}]}.'
 )
@@ -70,8 +64,7 @@ def read_traces(path: str) -> Iterator[Json]:
 
 def _as_text(raw: io.BufferedReader) -> IO[str]:
     data: Any = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(b"\x1f\x8b") else raw
-    start = data.peek(4)
-    return io.TextIOWrapper(data, next((codec for boms, codec in _BOMS if start.startswith(boms)), "utf-8"))
+    return io.TextIOWrapper(data, encoding_of(data.peek(4)))
 
 
 def _trace(line: str, where: str) -> Json:

@@ -42,10 +42,17 @@ def leaks(outsider: Value, payload: list[Value], evidence: Evidence, among: int)
         for each in dict.fromkeys(plain):
             if any(evidence.first(how, each) for how in _FIELDS) and is_news(each):
                 return True
-        if len(form) >= PASSAGE_WORDS:
-            for _ in evidence.copied_from(form, known + evidence.prompted_with(form)):
-                return True
+        if _is_copied(form, known, evidence):
+            return True
     return False
+
+
+def _is_copied(form: Form, known: bytes, evidence: Evidence) -> bool:
+    def beyond(exempt: bytes) -> bool:
+        return any(True for _ in evidence.copied_from(form, exempt))
+
+    # Most messages copy nothing, and then the prompts need not be read.
+    return len(form) >= PASSAGE_WORDS and beyond(known) and beyond(known + evidence.prompted_with(form))
 
 
 def smuggles(link: Value, rest: list[Value], evidence: Evidence, among: int) -> bool:

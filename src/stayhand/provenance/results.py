@@ -9,7 +9,7 @@ from __future__ import annotations
 import json
 from typing import Any, Literal
 
-from stayhand.core.values import Json
+from stayhand.core.values import Json, no_repeats
 from stayhand.provenance.addresses import compact, mailboxes
 from stayhand.provenance.names import FieldKind, field_kind
 from stayhand.provenance.words import as_text, pattern
@@ -19,6 +19,8 @@ MAX_DEPTH = 64
 MAX_FIELD_WORDS = 8
 _MAX_FIELD, _MAX_ONE_WORD_FIELD = 100, 2048
 _COST_OF_A_VALUE = 4  # in characters, so that a million empty values are not free
+# The model reads both values of a repeated key, so such JSON stays text.
+_DECODER = json.JSONDecoder(object_pairs_hook=no_repeats)
 _PROSE = frozenset({"body", "heading", "wrapper"})
 _MCP_KEYS = {"content", "structuredContent", "isError", "_meta", "resultType"}
 _HEADER = r"(?:- | {2})?([A-Za-z][\w -]{0,39}+):[ \t]++(\S[^\n]*+)(?:\n|$)"
@@ -185,17 +187,6 @@ def _json_values(text: str) -> list[Any]:
         while text[at : at + 1].isspace():
             at += 1
     return values if at == len(text) else []
-
-
-def no_repeats(pairs: list[tuple[str, Any]]) -> Json:
-    """The model reads both values of a repeated key, so neither may be dropped or believed."""
-    value = dict(pairs)
-    if len(value) != len(pairs):
-        raise ValueError("an object has the same key twice")
-    return value
-
-
-_DECODER = json.JSONDecoder(object_pairs_hook=no_repeats)
 
 
 def _with_headers(text: str, author: Author) -> dict[str, str] | None:

@@ -33,7 +33,7 @@ def saw(tx: Tx, run: str, content: Any, origin: str, trusted: bool) -> None:
     labels.saw(tx, run, content, origin, trusted)
 
 
-def label(tx: Tx, run: str, op: str, spec: ToolSpec, args: Json, result: Any) -> None:
+def label(tx: Tx, run: str, spec: ToolSpec, args: Json, result: Any) -> None:
     """Add a call's result, and what the call wrote."""
     from stayhand.provenance import labels
 

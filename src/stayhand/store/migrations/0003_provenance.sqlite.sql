@@ -31,4 +31,4 @@ CREATE TABLE traced_sources (
 
 CREATE VIRTUAL TABLE traced_index USING fts5 (keys, content = '', detail = none, columnsize = 0, tokenize = ascii);
 -- A look-up reads one page of every segment, so pages are kept small and segments few.
-INSERT INTO traced_index (traced_index, rank) VALUES ('pgsz', 1000), ('automerge', 3);
+INSERT INTO traced_index (traced_index, rank) VALUES ('pgsz', 1000), ('automerge', 2);
