@@ -72,6 +72,16 @@ def test_a_webhook_hears_of_requests_answers_and_unknown_outcomes(project, confi
     assert unknown["link"] == f"https://s.example/operations/{op}"
 
 
+def test_the_next_run_announces_a_write_whose_process_died(project, configure, webhook, spawn):
+    configure(f'[notify]\nwebhook = "{webhook.url}"\n[[rule]]\ndecision = "allow"')
+    spawn("import os, stayhand; stayhand.Project().tool(lambda: os._exit(1), name='pay')()").wait()
+
+    with project.run(agent="billing"):
+        notice = json.loads(webhook.received.get(timeout=60)[1])
+
+    assert (notice["event"], notice["tool"]) == ("call.unknown", "pay")
+
+
 def test_a_process_ends_without_waiting_and_its_notice_is_still_delivered(project, configure, webhook, agent):
     configure(f'[notify]\nwebhook = "{webhook.url}"\n')
     webhook.released.clear()
