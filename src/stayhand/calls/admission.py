@@ -29,9 +29,6 @@ class Admission:
         # A power cut may forget a read, or a host's own tool, but no intent, question, approval or charge.
         charged = bool(facts.charges) and call.spec["effect"] != "read"
         tx.durable |= call.recoverable or charged or course.step == "ask" or facts.request is not None
-        for row, outcome, _ in facts.earlier:
-            if outcome != row["outcome"]:
-                operations.note_abandoned(tx, self._ledger, self._actor, row, outcome)
         if call.pin is None:
             self._pin()
         if course.step in ("ask", "queue"):

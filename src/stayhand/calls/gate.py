@@ -107,6 +107,9 @@ class LocalGate:
             if prepared.run_row is None or prepared.run_row["ended_at"] is not None:
                 self._open(tx, actor, prepared.subject)
             facts = self._facts(tx, config, prepared)
+            for row, outcome, _ in facts.earlier:
+                if outcome != row["outcome"]:
+                    self._receipts.abandon(tx, actor, row, outcome)
             admission = Admission(tx, self._ledger, self._inbox, actor, prepared, facts)
             ruling = admission.act(decide(facts), owner)
         if self._store.shared and ruling["status"] == "run" and not call.keys() & {"owner", "detached"}:
@@ -203,12 +206,12 @@ class LocalGate:
 
     def _open(self, tx: Tx, actor: Actor, subject: str | None) -> None:
         if runs.ensure(tx, self._ledger, actor, subject):
-            upkeep.sweep_now_and_then(tx, self._ledger, actor, self._presence)
+            upkeep.sweep_now_and_then(tx, self._receipts, actor, self._presence)
 
     def end_run(self, run: RunSpec) -> None:
         actor = self._actor(run["agent"], run["id"])
         with self._store.write(durable=False) as tx:
-            upkeep.note_abandoned(tx, self._ledger, actor, self._presence, ended_run=run["id"])
+            self._receipts.abandon_unattended(tx, actor, ended_run=run["id"])
             runs.close(tx, self._ledger, actor, run["id"])
 
     def saw(self, run: RunSpec, content: Any, origin: str, trusted: bool = False) -> None:

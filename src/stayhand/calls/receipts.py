@@ -58,11 +58,28 @@ class Receipts:
         if ended == "failed":
             caps.refund(tx, held)
         elif ended == "unknown":
-            names = {key: row[key] for key in ("id", "tool", "server", "agent", "subject", "run")}
-            self._inbox.announce(
-                tx, {"event": "call.unknown", "project": tx.project, "time": iso(tx.now), **names}
-            )
+            self._announce(tx, row)
         return ended is not None
+
+    def abandon(self, tx: Tx, actor: Actor, row: Row, outcome: str) -> None:
+        """Store the fate of a running operation that nobody is left to report on."""
+        operations.note_abandoned(tx, self._ledger, actor, row, outcome)
+        if outcome == "unknown":
+            self._announce(tx, row)
+
+    def abandon_unattended(self, tx: Tx, actor: Actor, ended_run: str | None = None) -> None:
+        """Do that for all such operations, or for those of one run."""
+        sql = f"{operations.WATCHED} AND outcome = 'running' AND run = coalesce(?, run)"
+        for row in tx.all(sql, (tx.project, ended_run)):
+            outcome = operations.outcome_now(tx, self._presence, row, given_up=ended_run is not None)
+            if outcome != "running":
+                self.abandon(tx, actor, row, outcome)
+
+    def _announce(self, tx: Tx, row: Row) -> None:
+        names = {key: row[key] for key in ("id", "tool", "server", "agent", "subject", "run")}
+        self._inbox.announce(
+            tx, {"event": "call.unknown", "project": tx.project, "time": iso(tx.now), **names}
+        )
 
     def settle(self, tx: Tx, actor: Actor, row: Row, happened: bool, by: str) -> None:
         if not happened:

@@ -9,40 +9,28 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from stayhand.calls import caps
+from stayhand.calls.receipts import Receipts
 from stayhand.core.errors import StayhandError, StoreError
 from stayhand.inbox import waiters
 from stayhand.inbox.presence import HEARTBEAT_SECONDS, Presence
 from stayhand.provenance import tracer
 from stayhand.record.actors import Actor
-from stayhand.record.ledger import Ledger
-from stayhand.recovery import operations
 from stayhand.store.base import Tx
 
 _SWEEP_EVERY_MS = 60_000
 _swept: dict[str, int] = {}
 
 
-def sweep_now_and_then(tx: Tx, ledger: Ledger, actor: Actor, presence: Presence) -> None:
+def sweep_now_and_then(tx: Tx, receipts: Receipts, actor: Actor, presence: Presence) -> None:
     """A process sweeps when it opens its first run, and then at most once a minute."""
     if tx.now - _swept.get(tx.project, 0) >= _SWEEP_EVERY_MS:
         _swept[tx.project] = tx.now
-        note_abandoned(tx, ledger, actor, presence)
+        receipts.abandon_unattended(tx, actor)
         waiters.sweep(tx, presence)
         caps.sweep(tx)
         erase_strays(tx)
         presence.sweep()
     tracer.prune(tx)
-
-
-def note_abandoned(
-    tx: Tx, ledger: Ledger, actor: Actor, presence: Presence, ended_run: str | None = None
-) -> None:
-    """Store the fate of running operations that nobody is left to report on: all, or those of one run."""
-    sql = f"{operations.WATCHED} AND outcome = 'running' AND run = coalesce(?, run)"
-    for row in tx.all(sql, (tx.project, ended_run)):
-        outcome = operations.outcome_now(tx, presence, row, given_up=ended_run is not None)
-        if outcome != "running":
-            operations.note_abandoned(tx, ledger, actor, row, outcome)
 
 
 def erase_strays(tx: Tx) -> None:
