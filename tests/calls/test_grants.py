@@ -79,6 +79,17 @@ def test_calls_like_this_are_the_same_agent_tool_and_target(project, send, span,
     assert [target["value"] for target in grant["targets"]] == ["ops@example.org"]
 
 
+def test_calls_like_this_keep_each_target_in_its_place(project):
+    @project.tool(effect="write", wait=False)
+    def transfer(from_account, to_account, amount):
+        return "moved"
+
+    project.approvals.approve(transfer("savings-1", "current-2", 5).request_id, like="forever")
+
+    assert transfer("savings-1", "current-2", 6) == "moved"
+    assert transfer("current-2", "savings-1", 6).code == "PENDING"
+
+
 def test_calls_like_this_do_not_cover_a_rule_that_the_person_never_saw(project, configure, send):
     project.approvals.approve(send("ops@example.org", "First").request_id, like="forever")
     configure('[[rule]]\nwhen = { body = { glob = "*password*" } }\ndecision = "ask"')

@@ -101,7 +101,7 @@ class Admission:
             "origins": origins,
             "path": [*tracer.influence(tx, call.run, origins), last],
             "targets": call.shown_targets(),
-            "targetHashes": call.target_hashes,
+            "targetHashes": call.like_hashes,
             "offers": ["once", "always", *["like"] * like, "deny"],
         }
 

@@ -80,7 +80,7 @@ def _fits(terms: Json, question: Question, call: Prepared, now: int) -> bool:
     if terms["endsAt"] is not None and terms["endsAt"] <= now:
         return False
     return terms["scope"] == "exact" or (
-        bool(call.target_hashes) and set(call.target_hashes) <= set(terms["targets"])
+        bool(call.like_hashes) and set(call.like_hashes) <= set(terms["targets"])
     )
 
 

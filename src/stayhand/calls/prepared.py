@@ -67,6 +67,15 @@ class Prepared:
     def target_hashes(self) -> list[str]:
         return sorted({keyed_hash(self._key, "target", value) for _, value in self._targets})
 
+    @cached_property
+    def like_hashes(self) -> list[str]:
+        """With each target's argument, so that a grant for paying from A to B does not cover B to A."""
+        named = (
+            ([part for part in path.split(".") if not part.isdecimal()], value)
+            for path, value in self._targets
+        )
+        return sorted({keyed_hash(self._key, "like", each) for each in named})
+
     def masked(self, value: Json) -> Json:
         masked: Json = mask(value, self.spec.get("secret", ()))
         return masked
