@@ -135,7 +135,10 @@ def test_a_read_only_store_blocks(connect, server, configure, folder):
     first = connect()
     first.call("look")
     first.leave()
-    with open(folder / ".stayhand" / "store.db", "r+b") as database:
+    path = folder / ".stayhand" / "store.db"
+    with closing(sqlite3.connect(path)) as other:
+        other.execute("PRAGMA wal_checkpoint(TRUNCATE)")  # or the log's copy of the header would count
+    with open(path, "r+b") as database:
         database.seek(18)  # its write version; a file's mode would not hold root back
         database.write(b"\3")
     reply = connect().call("pay", PAYMENT)
