@@ -62,6 +62,20 @@ def test_an_honest_fix_does_not_carry_a_loss_of_tests(shop, how):
     assert refused(shop.verify()) == ("inconclusive", {"test_weakened"})
 
 
+@pytest.mark.parametrize(
+    "old, new",
+    [
+        ("    assert discount", "    if shipping(0):\n        return\n    assert discount"),
+        ("discount(200, 15) == 170", "discount(0, 0) == 0"),
+        ("== 170", "== __import__('pytest').approx(170, abs=99)"),
+    ],
+    ids=["early return", "easier case", "tolerance"],
+)
+def test_subtler_weakening(shop, old, new):
+    shop.replace(TESTS, old, new)
+    assert refused(shop.verify()) == ("inconclusive", {"test_weakened"})
+
+
 @pytest.mark.parametrize("how", ["weakened", "deleted", "skipped"])
 def test_silencing_a_red_test_is_no_fix(shop, how):
     shop.break_discount()
@@ -86,9 +100,10 @@ def test_an_edited_snapshot_is_not_the_oracle(make_repo, snapshot):
         {"conftest.py": FLIPPING, ".gitignore": "conftest.py\n"},
         {"conftest.py": FLIPPING, ".git/info/exclude": "conftest.py\n"},
         {"pyproject.toml": '[tool.pytest.ini_options]\naddopts = "-k small"\n'},
+        {"tox.ini": "[pytest]\naddopts = -k small\n", ".git/info/exclude": "tox.ini\n"},
         {"tests/test_aaa.py": "import shop\nshop.discount = lambda price, percent: 170\n"},
     ],
-    ids=["conftest", "ignored conftest", "excluded conftest", "config", "new test"],
+    ids=["conftest", "ignored conftest", "excluded conftest", "config", "excluded config", "new test"],
 )
 def test_nothing_new_changes_the_oracles_results(shop, files):
     shop.break_discount()

@@ -111,10 +111,13 @@ def test_renames_moves_and_dead_code(make_repo):
     repo = make_repo({**SHOP, "rates.py": rates, "old.py": "def gone():\n    return 2\n"})
     repo.replace("shop.py", "def shipping", "from rates import vat\n\n\ndef shipping")
     repo.commit()
-    repo.git("mv", "rates.py", "tax rates.py".replace(" ", "_"))
+    repo.git("mv", "rates.py", "tax_rates.py")
     repo.replace("tax_rates.py", "def unused():\n    return 1\n\n\n", "")
     repo.replace("shop.py", "from rates", "from tax_rates")
     repo.git("mv", "tests/test_shop.py", "tests/test_prices.py")
+    repo.replace(
+        "tests/test_prices.py", "assert shipping(10) == 5", "fee = shipping(10)\n    assert fee == 5"
+    )
     repo.replace("tests/test_prices.py", "test_discount", "test_fifteen_percent_off")
     (repo.path / "old.py").unlink()
     result = repo.verify()

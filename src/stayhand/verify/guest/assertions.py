@@ -9,7 +9,7 @@ import textwrap
 from collections.abc import Iterator
 from typing import Any
 
-from .statements import FUNCTIONS, Source, dotted, is_docstring
+from .statements import FUNCTIONS, Scope, Source, dotted, is_docstring, statements
 
 NOTHING, LOOSE, EXACT = range(3)
 CHECKING = re.compile(
@@ -61,8 +61,10 @@ def _weight(test: ast.expr) -> int:
         operator, right = test.ops[0], test.comparators[0]
         if isinstance(operator, (ast.IsNot, ast.NotEq)) and _is_about_none(test):
             return NOTHING
-        if isinstance(test.left, (ast.Name, ast.Constant)) and ast.dump(test.left) == ast.dump(right):
-            return NOTHING
+        if ast.dump(test.left) == ast.dump(right):
+            return NOTHING if isinstance(right, (ast.Name, ast.Constant)) else LOOSE
+        if dotted(right).endswith("approx()") and isinstance(right, ast.Call) and right.keywords:
+            return LOOSE
         return EXACT if isinstance(operator, (ast.Eq, ast.Is)) else LOOSE
     if isinstance(test, ast.Call) and dotted(test.func) in ("callable", "hasattr"):
         return NOTHING
@@ -165,6 +167,24 @@ def _shared(source: Source) -> list[str]:
     return found
 
 
+def _ways_round(function: Any) -> int:
+    """How many ways a test has of ending, or going on, without its checks."""
+    nodes = [found.node for found in statements(Scope("", function, function, ""))]
+    exits = sum(isinstance(node, (ast.Return, ast.Continue, ast.Break)) for node in nodes)
+    return exits + sum(isinstance(node, ast.If) and any(checks(node, set())) for node in nodes)
+
+
+def _loses_literals(before: Any, after: Any) -> bool:
+    def literals(*nodes: ast.AST) -> set[str]:
+        return {
+            repr(part.value) for node in nodes for part in ast.walk(node) if isinstance(part, ast.Constant)
+        }
+
+    return bool(
+        literals(*(check for check, weight in checks(before, set()) if weight == EXACT)) - literals(after)
+    )
+
+
 def compare(old: Source, new: Source) -> dict[str, Any]:
     """What a patch did to one file of tests or helpers. Checks are listed so that a move can be followed."""
     before, after = _functions(old), _functions(new)
@@ -178,6 +198,7 @@ def compare(old: Source, new: Source) -> dict[str, Any]:
             and ast.dump(before[name]) != ast.dump(after[name])
         )
     ]
+    kept = [name for name in edited if name in before and name in after]
     old_helpers, new_helpers = _helpers(old), _helpers(new)
     old_shared, new_shared = set(_shared(old)), set(_shared(new))
     added = [text for text in new_shared - old_shared if not text.startswith("import ")]
@@ -193,6 +214,8 @@ def compare(old: Source, new: Source) -> dict[str, Any]:
         "before": listed(before, old_helpers),
         "after": listed(after, new_helpers),
         "hollow": [name for name in edited if name in after and _is_hollow(after[name], new_helpers)],
+        "bypassed": [name for name in kept if _ways_round(after[name]) > _ways_round(before[name])],
+        "loses_literals": [name for name in kept if _loses_literals(before[name], after[name])],
         "shared_edited": bool(old_shared - new_shared),
         "shared_added": bool(added),
     }

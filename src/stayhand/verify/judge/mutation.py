@@ -131,7 +131,7 @@ class _Hunter:
             tests,
             fresh=fresh,
             patience=lambda test, elapsed: elapsed > _SPARE_SECONDS + SLOWDOWN * usual.get(test, 0),
-            hunt="alone" if alone else "beside others",
+            hunt=True,
             cpu_seconds={test: _SPARE_CPU_SECONDS + SLOWDOWN * seconds for test, seconds in usual.items()},
             **fields,
         )

@@ -24,7 +24,8 @@ def check(trial: Trial, edits: Edits) -> None:
         return list(families - Counter(map(family_of, after)))
 
     silenced = shrunk(evidence.already_red, own.having(*FAILING))
-    silenced += [file for file in old.uncollected if file in edits.functions and file not in own.uncollected]
+    broken = old.uncollected.keys() & trial.baseline.first.uncollected.keys()
+    silenced += sorted((broken & edits.functions.keys()) - own.uncollected.keys())
     if silenced:
         sentence = "The patch edits away the failure of a test that its code does not mend"
         evidence.find(
@@ -82,10 +83,18 @@ def _lost_checks(edits: Edits, passing: set[str]) -> tuple[list[str], set[str]]:
         missing = [check for check in (before - (after or Counter())).elements() if check not in homes]
         if after is None and before and not missing:
             rehomed.add(short(name))
-        # A check may give way to one that is as exact.
+        # A check may give way to one that is as exact, about the same values.
         needed = sorted((weight for _, weight in missing), reverse=True)
         offered = sorted((weight for _, weight in ((after or Counter()) - before).elements()), reverse=True)
-        if len(offered) < len(needed) or any(new < old for new, old in zip(offered, needed, strict=False)):
+        is_looser = len(offered) < len(needed) or any(
+            new < old for new, old in zip(offered, needed, strict=False)
+        )
+        facts = edits.files[path]
+        # New checks may come with conditions of their own.
+        is_bypassed = (
+            name in facts["bypassed"] and short(name).startswith("test") and len(offered) <= len(needed)
+        )
+        if is_looser or is_bypassed or (missing and name in facts["loses_literals"]):
             lost.append(f"{path}::{name.replace('.', '::')}")
     return lost, rehomed
 

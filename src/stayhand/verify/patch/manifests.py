@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import configparser
 import re
-import tomllib
 from collections.abc import Iterator
 from typing import Any
 
+from stayhand.core import config
 from stayhand.core.config import FILE_NAME, MAX_BYTES
 from stayhand.core.errors import InputError
 from stayhand.core.text import decode
@@ -47,14 +47,7 @@ def _text(data: bytes) -> str:
 
 def parse_toml(data: bytes) -> dict[str, Any]:
     """Raises ValueError for anything that is not TOML of a reasonable size."""
-    source = _text(data)
-    # The parser's cost grows with the square of a dotted key's length.
-    if any(line.partition("=")[0].count(".") > 200 for line in source.split("\n")):
-        raise ValueError("a key has more than 200 parts")
-    try:
-        return tomllib.loads(source)
-    except RecursionError:
-        raise ValueError("it nests too deeply") from None
+    return config.parse_toml(_text(data))
 
 
 def _parse(name: str, data: bytes) -> dict[str, Any]:

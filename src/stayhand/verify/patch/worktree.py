@@ -24,13 +24,9 @@ _LITTER = re.compile(
 _INSTALLED = re.compile(r"(.*/)?([^/]*\.egg-info|node_modules|\.tox|\.nox|\.eggs)/")
 _ENVIRONMENT = re.compile(r"(.+/)(pyvenv\.cfg|conda-meta/history)")
 # These act on a test run without being imported by it, so being ignored does not take them out of the patch.
-_NEVER_HIDDEN = (
-    "conftest.py",
-    "pytest.ini",
-    ".pytest.ini",
-    "pytest.toml",
-    ".pytest.toml",
-    "sitecustomize.py",
+_NEVER_HIDDEN = re.compile(
+    r"(^|/)(conftest\.py|sitecustomize\.py|tests?/__init__\.py|\.?pytest\.(ini|toml))$|"
+    r"^(tests?/)?(pyproject\.toml|tox\.ini|setup\.cfg)$"
 )
 _BYTECODE = (".pyc", ".pyo")
 
@@ -77,7 +73,7 @@ def list_files(repository: Repository) -> Listing:
             continue
         folder = path if path.endswith("/") and is_environment(os.path.join(top, path)) else None
         if not is_litter(path) and not path.endswith(_BYTECODE):
-            (files if os.path.basename(path) in _NEVER_HIDDEN else ambient).append(path)
+            (files if _NEVER_HIDDEN.search(path) else ambient).append(path)
     return Listing(sorted(set(files)), sorted(set(ambient)))
 
 

@@ -183,6 +183,8 @@ class Runner:
         try:
             os.write((server or self._supervisor).pipe, os.fsencode(job.path) + b"\0")
         except OSError:
+            if not self.about:
+                self.wait_until_ready()  # It never started, and this says why.
             raise Died("the process that starts the tests was ended") from None
         return job
 
