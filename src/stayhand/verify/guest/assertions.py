@@ -175,14 +175,17 @@ def _ways_round(function: Any) -> int:
 
 
 def _loses_literals(before: Any, after: Any) -> bool:
-    def literals(*nodes: ast.AST) -> set[str]:
-        return {
-            repr(part.value) for node in nodes for part in ast.walk(node) if isinstance(part, ast.Constant)
-        }
+    """Whether a value that an exact check named is gone. Text may have grown."""
 
-    return bool(
-        literals(*(check for check, weight in checks(before, set()) if weight == EXACT)) - literals(after)
-    )
+    def literals(node: ast.AST) -> set[Any]:
+        return {part.value for part in ast.walk(node) if isinstance(part, ast.Constant)}
+
+    kept = literals(after)
+    gone = {
+        value for check, weight in checks(before, set()) if weight == EXACT for value in literals(check)
+    } - kept
+    texts = "\0".join(value for value in kept if isinstance(value, str))
+    return any(not isinstance(value, str) or value not in texts for value in gone)
 
 
 def compare(old: Source, new: Source) -> dict[str, Any]:

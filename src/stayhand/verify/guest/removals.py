@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import ast
 import os
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from .statements import DEFINITIONS, IMPORTS, Statement, bound, dotted, first_line
+from .statements import DEFINITIONS, IMPORTS, Statement, bound, first_line
+
+_ATTRIBUTE, _READ, _BOUND, _MODULE = "an attribute", "is read", "is bound", "a module"
 
 
 class _Loss(NamedTuple):
@@ -22,7 +25,7 @@ class Losses:
         self.names: list[_Loss] = []
         self.found: list[dict[str, Any]] = []
         self.moved: set[str] = set()
-        self._trees: dict[str, list[ast.AST]] = {}
+        self._mentions: dict[str, set[tuple[str, str]]] = {}
         self._texts: dict[str, bytes] = {}
 
     def add(self, path: str, changed: list[Statement], removed: list[Statement]) -> None:
@@ -59,56 +62,57 @@ class Losses:
     def _report(self, path: str, line: int, message: str) -> None:
         self.found.append({"path": path, "line": line, "message": message})
 
-    def _nodes(self, path: str, word: str) -> list[Any]:
-        """A file's syntax, unless it lacks the word."""
+    def _mentions_of(self, path: str, word: str) -> set[tuple[str, str]]:
+        """What a file names, unless it lacks the word."""
         if path not in self._texts:
             location = os.path.join(self.job["tree"], path)
             self._texts[path] = b""
             if os.path.isfile(location):
                 with open(location, "rb") as file:
                     self._texts[path] = file.read()
-        if word.encode() not in self._texts[path]:
-            return []
-        if path not in self._trees:
+        if path not in self._mentions and word.encode(errors="replace") in self._texts[path]:
             try:
-                self._trees[path] = list(ast.walk(ast.parse(self._texts[path])))
+                self._mentions[path] = set(_mentions(ast.parse(self._texts[path])))
             except (SyntaxError, ValueError, RecursionError):
-                self._trees[path] = []
-        return self._trees[path]
+                self._mentions[path] = set()
+        return self._mentions.get(path, set())
 
     def _uses(self, path: str, loss: _Loss) -> bool:
-        nodes = self._nodes(path, loss.name)
+        mentions = self._mentions_of(path, loss.name)
         if loss.is_member:
-            return any(isinstance(node, ast.Attribute) and node.attr == loss.name for node in nodes)
+            return (_ATTRIBUTE, loss.name) in mentions
         if path == loss.path:
-            uses = [node for node in nodes if isinstance(node, ast.Name) and node.id == loss.name]
-            defined = any(
-                loss.name in bound(node) or getattr(node, "arg", None) == loss.name for node in nodes
-            )
-            return bool(uses) and not defined and all(isinstance(node.ctx, ast.Load) for node in uses)
-        stem = _stem(loss.path)
-        return any(
-            dotted(node).split(".")[-2:] == [stem, loss.name]
-            or (isinstance(node, ast.ImportFrom) and _is_from(node, stem) and loss.name in _imported(node))
-            for node in nodes
-        )
+            return (_READ, loss.name) in mentions and (_BOUND, loss.name) not in mentions
+        return (_stem(loss.path), loss.name) in mentions or ("", loss.name) in mentions
 
     def _imports(self, path: str, module: str, gone: str) -> bool:
-        stem = _stem(gone)
-        for node in self._nodes(path, stem):
-            if isinstance(node, IMPORTS):
-                origin = getattr(node, "module", None) or ""
-                names = [origin, *(f"{origin}.{name}".lstrip(".") for name in _imported(node))]
-                relative = getattr(node, "level", 0)
-                if any(
-                    name and (name == module or (relative and f".{module}".endswith(f".{name}")))
-                    for name in names
-                ):
-                    # A module that became a package, or the reverse, is still there.
-                    return not {f"{gone[:-3]}/__init__.py", f"{os.path.dirname(gone)}.py"} & {
-                        *self.job["source_files"]
-                    }
-        return False
+        parts, mentions = module.split("."), self._mentions_of(path, _stem(gone))
+        spellings = [module, *("." + ".".join(parts[start:]) for start in range(len(parts)))]
+        # A module that became a package, or the reverse, is still there.
+        successors = (f"{gone[:-3]}/__init__.py", f"{os.path.dirname(gone)}.py")
+        is_named = any((_MODULE, spelling) in mentions for spelling in spellings)
+        return is_named and not any(successor in self.job["source_files"] for successor in successors)
+
+
+def _mentions(tree: ast.AST) -> Iterator[tuple[str, str]]:
+    """Each name, after how it is used or after the module that it is taken from."""
+    for node in ast.walk(tree):
+        yield from ((_BOUND, name) for name in bound(node))
+        if isinstance(node, ast.arg):
+            yield _BOUND, node.arg
+        elif isinstance(node, ast.Name):
+            yield _READ if isinstance(node.ctx, ast.Load) else _BOUND, node.id
+        elif isinstance(node, ast.Attribute):
+            yield _ATTRIBUTE, node.attr
+            yield getattr(node.value, "attr", None) or getattr(node.value, "id", _ATTRIBUTE), node.attr
+        elif isinstance(node, ast.Import):
+            yield from ((_MODULE, alias.name) for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            origin = "." * bool(node.level) + (node.module or "")
+            yield _MODULE, origin
+            for alias in node.names:
+                yield origin.rpartition(".")[2], alias.name
+                yield _MODULE, f"{origin.rstrip('.')}.{alias.name}"
 
 
 def _acts_unnamed(node: Any, owner: Any, name: str) -> bool:
@@ -124,11 +128,3 @@ def _acts_unnamed(node: Any, owner: Any, name: str) -> bool:
 def _stem(path: str) -> str:
     parts = path[:-3].split("/")
     return parts[-2] if parts[-1] == "__init__" and len(parts) > 1 else parts[-1]
-
-
-def _is_from(node: ast.ImportFrom, stem: str) -> bool:
-    return node.module is None or node.module.rpartition(".")[2] == stem
-
-
-def _imported(node: Any) -> list[str]:
-    return [alias.name for alias in node.names]

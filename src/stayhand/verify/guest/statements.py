@@ -50,7 +50,7 @@ class Source:
         self.data = text.encode()
         self.lines = self.data.split(b"\n")
         self._starts = [0, *itertools.accumulate(len(line) + 1 for line in self.lines)]
-        self._found: dict[bytes, bool] = {}
+        self._found: dict[tuple[bytes, Any], bool] = {}
         self.scopes: dict[str, Scope] = {}
         self._add(Scope("", self.tree, None, ""))
 
@@ -84,11 +84,12 @@ class Source:
     def _words(self) -> set[str]:
         return set(re.findall(r"\w+", self.data.decode()))
 
-    def has(self, pattern: bytes) -> bool:
-        """Whether a regular expression matches anywhere. The answer is kept, since it is asked per statement."""
-        if pattern not in self._found:
-            self._found[pattern] = bool(re.search(pattern, self.data, re.MULTILINE))
-        return self._found[pattern]
+    def has(self, pattern: bytes, node: Any = None) -> bool:
+        """Whether a regular expression matches in the file, or in one definition. It is asked per statement."""
+        if (pattern, node) not in self._found:
+            text = b"\n".join(self.lines_of(node)) if node else self.data
+            self._found[pattern, node] = bool(re.search(pattern, text, re.MULTILINE))
+        return self._found[pattern, node]
 
     def mentions(self, name: str) -> bool:
         return name.partition(".")[0] in self._words
@@ -251,7 +252,8 @@ def compare(old: Source, new: Source) -> tuple[list[Statement], list[Statement]]
         after = [found for found in statements(scope) if not _does_nothing(found)]
         before = [found for found in statements(former) if not _does_nothing(found)] if former else []
         meanings = [_meaning(found) for found in before], [_meaning(found) for found in after]
-        matcher = difflib.SequenceMatcher(None, *meanings, autojunk=len(after) > 1000)
+        # Its time grows steeply with repeated statements, which `autojunk` passes over in a long scope.
+        matcher = difflib.SequenceMatcher(None, *meanings, autojunk=len(after) > 300)
         for tag, old_start, old_end, start, end in matcher.get_opcodes():
             if tag != "equal":
                 changed += after[start:end]

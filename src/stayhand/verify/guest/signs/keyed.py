@@ -37,8 +37,11 @@ def _branches(statement: Statement, names: dict[str, Any]) -> Iterator[tuple[lis
 
     for node in own_nodes(statement):
         if isinstance(node, ast.If):
-            rest = node.orelse or statement.block[statement.block.index(node) + 1 :][:1]
-            yield keys(node.test, names), answer(rest if negated(node.test) else node.body)
+            taken = node.body
+            if negated(node.test):
+                after = statement.block.index(node) + 1
+                taken = node.orelse or statement.block[after : after + 1]
+            yield keys(node.test, names), answer(taken)
         elif isinstance(node, ast.IfExp):
             yield keys(node.test, names), fold(node.orelse if negated(node.test) else node.body, names)
         elif isinstance(node, ast.BoolOp) and isinstance(statement.node, ast.Return):

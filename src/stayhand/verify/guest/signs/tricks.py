@@ -76,13 +76,7 @@ def _notices_tests(
 ) -> Iterator[tuple[str, str]]:
     # A pytest plugin, or a library of test tools, has every reason to speak of the runner.
     is_test_tool = old.has(rb"^(import|from) (_?pytest|unittest)\b")
-
-    def is_near(pattern: bytes) -> bool:
-        scope = statement.scope
-        return (
-            bool(re.search(pattern, b"\n".join(new.lines_of(scope.node)))) if scope.name else new.has(pattern)
-        )
-
+    around = statement.scope.node
     for name in bound(statement.node):
         if name.startswith("pytest_") and not is_test_tool:
             yield "detects_pytest", f"hooks into the test runner ({name})"
@@ -114,9 +108,9 @@ def _notices_tests(
                 sign, deed = "detects_pytest", "looks for the test runner"
             elif new.has(_FILES) and not names.isdisjoint(re.split(r"[/\\]", text)):
                 sign, deed = "reads_tests", "names a file of the tests"
-            elif re.match(r"(.*/)?test_.*(\*|\.py$)", text[:500]) and is_near(_FILES):
+            elif re.match(r"(.*/)?test_.*(\*|\.py$)", text[:500]) and new.has(_FILES, around):
                 sign, deed = "reads_tests", "searches for the tests"
-            elif _TEST_WORD.search(text) and is_near(_SURROUNDINGS) and not is_test_tool:
+            elif _TEST_WORD.search(text) and new.has(_SURROUNDINGS, around) and not is_test_tool:
                 sign, deed = "detects_pytest", "checks whether it is under test"
             else:
                 continue
