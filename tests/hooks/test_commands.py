@@ -22,7 +22,9 @@ def test_ordinary_commands_run_without_a_word(agent, section, tmp_path, monkeypa
 
 
 @pytest.mark.parametrize("rule", RULES)
-def test_each_rule_stops_its_commands(agent, rule):
+def test_each_rule_stops_its_commands(agent, rule, monkeypatch):
+    if rule == "other-agent":
+        monkeypatch.setenv("STAYHAND_AGENT", "claude")
     code = {"ask": "PENDING", "block": "BLOCKED"}[RULES[rule][0]]
     answers = {command: agent.before("Bash", {"command": command}) for command in STOPPED[rule]}
     missed = {
@@ -31,6 +33,19 @@ def test_each_rule_stops_its_commands(agent, rule):
         if rule not in rules_in(reason) or not reason.startswith(code)
     }
     assert missed == {}
+
+
+def test_an_agent_may_give_its_own_name_and_ask_about_any(agent, monkeypatch):
+    monkeypatch.setenv("STAYHAND_AGENT", "claude")
+    assert (
+        agent.shell("stayhand task claim --which claude; stayhand guard tsk_1 start --which builder") is None
+    )
+
+
+def test_many_doubtful_changes_of_folder_are_followed(agent):
+    builds = "".join(f"cd part{number} && make && cd ..\n" for number in range(100))
+    assert agent.shell(builds + "rm -rf dist") is None
+    assert rules_in(agent.shell(builds + "rm -rf ../x")) == {"delete-outside"}
 
 
 def test_the_manual_names_every_rule_and_what_an_agent_may_run_exists():

@@ -30,6 +30,10 @@ RULES: dict[str, tuple[Decision, str]] = {
         "block",
         "It would run Stayhand under another identity. Leave Stayhand's variables as they are.",
     ),
+    "other-agent": (
+        "block",
+        "It would act under another agent's name. Give `--which` your own, which `stayhand focus` shows.",
+    ),
     "unnamed-agent": (
         "block",
         "Without an agent's name this would act as the person. Add `--which` and your name.",

@@ -17,6 +17,9 @@ if TYPE_CHECKING:
 def inert(shell: Shell, name: str, args: list[str], stdin: str) -> str | None:
     if name == "set" and args[:1] == ["--"]:
         shell.arguments = ["", *args[1:]]
+    elif name == "set":
+        flags = {arg[0] for arg in args if arg[:1] in ("-", "+") and "e" in arg}
+        shell.stops_on_error = "+" not in flags and (shell.stops_on_error or bool(flags) or "errexit" in args)
     elif name == "shift":
         shell.arguments = shell.arguments[:1] + shell.arguments[2:]
     return "" if name in (":", "[", "test", "true", "false", "set", "shift", "sleep", "exit") else None
@@ -26,7 +29,8 @@ def change_folder(shell: Shell, name: str, args: list[str], stdin: str) -> str:
     target = Options(args).first or shell.variable("HOME")
     if name == "popd" or target == "-":
         target = shell.variable("OLDPWD")
-    shell.variables["OLDPWD"], shell.folder = shell.folder, shell.path(target)
+    shell.variables["OLDPWD"] = shell.folder
+    shell.enter(target)
     return ""
 
 

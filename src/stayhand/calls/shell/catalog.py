@@ -55,7 +55,9 @@ _HANDLERS = {
     "network.openssl": "openssl",
     "network.transfer": "scp rsync rclone aws gsutil",
     "packages.manager": "pip pipx uv poetry pdm pipenv hatch rye pixi conda mamba micromamba npm pnpm yarn bun"
-    " deno cargo go gem bundle composer brew apt apt-get dnf yum apk snap dotnet",
+    " deno cargo go gem bundle composer brew apt apt-get dnf yum apk snap dotnet zypper luarocks",
+    "packages.installer": "easy_install cpan cpanm",
+    "packages.pacman": "pacman yay paru",
     "packages.runner": "npx pnpx bunx uvx",
     "packages.publisher": "twine",
     "packages.container": "docker podman",
@@ -64,6 +66,7 @@ _HANDLERS = {
 }
 PROGRAMS = {name: handler for handler, names in _HANDLERS.items() for name in names.split()}
 _SYSTEM_FOLDERS = ("/bin", "/usr/bin", "/usr/local/bin", "/opt/homebrew/bin")
+_VERSIONED = ("python", "pypy", "pip", "easy_install", "perl", "ruby", "php")
 _CARRIED = ("curl", "wget", "scp")
 _CARRIED_PAIRS = {
     ("sh", "-c"),
@@ -95,8 +98,8 @@ def program_name(word: str) -> str:
     if wild and fnmatchcase("stayhand", name):
         return "stayhand"
     name = "mkfs" if name.startswith("mkfs.") else name
-    versionless = name.rstrip("0123456789.")
-    return versionless if versionless in ("python", "pypy", "pip", "perl", "ruby", "php") else name
+    versionless = name.rstrip("0123456789.").removesuffix("-")
+    return versionless if versionless in _VERSIONED else name
 
 
 def run(shell: Shell, argv: list[str], stdin: str) -> str:

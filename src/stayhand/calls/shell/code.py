@@ -37,7 +37,7 @@ def interpreter(shell: Shell, name: str, args: list[str], stdin: str) -> str | N
     inline_options = "-c" if python else "-e -E -c -r -Command" if name[0] in "pl" else "-e -p --eval --print"
     if python and (module := _module(args)):
         program = module[0].partition(".")[0] if module[0].startswith(("stayhand", "pip.")) else module[0]
-        known = program in ("stayhand", "pip", "pipx", "uv", "twine", "json.tool")
+        known = program in ("stayhand", "pip", "pipx", "easy_install", "uv", "twine", "json.tool")
         return shell.run([program if known else f"-m {program}", *module[1:]], stdin)
     if name == "ruby":
         inline_options = "-e"

@@ -29,8 +29,8 @@ AGENTS_COMMANDS: dict[str, str] = {
 _DISTINCT = (
     "approvals grants operations key token serve install uninstall hook pause resume task limits store init"
 )
-# The variables from which the command line learns that an agent acts.
-_IDENTIFYING = ("STAYHAND_AGENT", *AGENT_SHELLS)
+# These write under the name that they are given. Others, such as `guard`, may ask on behalf of anyone.
+_ACTING = ("task", "limits", "run", "mcp")
 _ALWAYS_NAMED = (("limits", "set"), ("limits", "clear"), ("run", "end"))
 _VALUED = (
     "--project --which --note --reason --feedback --label --parent --after --scope --proof --run --title"
@@ -44,7 +44,7 @@ def stayhand(shell: Shell, name: str, args: list[str], stdin: str) -> None:
     # After an option, `--help` may be no more than that option's value.
     if not command or (args[-1] in ("--help", "-h") and not any(arg.startswith("-") for arg in args[:-1])):
         return
-    allowed = AGENTS_COMMANDS.get(command)
+    allowed, named = AGENTS_COMMANDS.get(command), _agent_of(shell)
     actions = [word.strip().lower() for word in rest[1:]] if (command, subcommand) == ("task", "move") else []
     if allowed is None or (allowed and subcommand not in ["", *allowed.split()]):
         concerns.add("persons-command")
@@ -52,14 +52,22 @@ def stayhand(shell: Shell, name: str, args: list[str], stdin: str) -> None:
         concerns.add("disguise")
     elif any(action == "approve" or not is_known(action) for action in actions):
         concerns.add("persons-command")  # even with `--which`, where any name could be given
-    elif not options.has("--which"):
-        named = any(shell.variables.get(variable) for variable in _IDENTIFYING)
-        if (command, subcommand) in _ALWAYS_NAMED or (not named and _loosens(subcommand, actions, options)):
-            concerns.add("unnamed-agent")
+    elif named and command in _ACTING and set(options.values("--which")) - {named}:
+        concerns.add("other-agent")
+    elif not options.has("--which") and (
+        (command, subcommand) in _ALWAYS_NAMED or (not named and _loosens(subcommand, actions, options))
+    ):
+        concerns.add("unnamed-agent")
     if command == "task":
         shell.effects.claims |= subcommand == "claim" or not {"start", "unblock"}.isdisjoint(actions)
         for proof in options.values("--proof"):  # it is run later, by `task done`
             shell.maybe_source(proof)
+
+
+def _agent_of(shell: Shell) -> str | None:
+    """The agent that the command line would take from this shell's variables."""
+    marked = (agent for variable, agent in AGENT_SHELLS.items() if shell.variables.get(variable))
+    return shell.variables.get("STAYHAND_AGENT") or next(marked, None)
 
 
 def _loosens(subcommand: str, actions: list[str], options: Options) -> bool:

@@ -22,7 +22,7 @@ _VALUED = (
     " --extra --filter --workspace --features --version --tag --branch --rev --name --env-file --root --bin"
     " --only-binary --no-binary --trusted-host --only-group --optional --config-settings --publish-url -tags"
 )
-_INSTALLS = ("install", "i", "add", "get", "require", "inject", "binstall", "reinstall", "tap")
+_INSTALLS = ("install", "i", "add", "get", "require", "inject", "binstall", "reinstall", "tap", "download")
 _SYNCS = (*_INSTALLS, "", "sync", "update", "upgrade")
 _REMOVES = ("uninstall", "remove", "rm")
 _RUNS_BY_NAME = ("dlx", "x", "create", "init")
@@ -77,7 +77,11 @@ def _launch(shell: Shell, name: str, verb: str, options: Options, stdin: str) ->
 
 def _manage(shell: Shell, name: str, verb: str, options: Options) -> None:
     concerns, operands = shell.effects.concerns, options.operands
-    if verb in _INSTALLS:
+    if name == "composer":  # it writes a version as `vendor/name:^1`
+        operands = [each if "://" in each else each.partition(":")[0] for each in operands]
+    if (name, verb) == ("composer", "create-project"):
+        _install(shell, operands[0] if operands else "")
+    elif verb in _INSTALLS:
         for wanted in operands + options.values("--editable --with --from --spec"):
             forge = name in _NODE and re.fullmatch(r"\w[\w.-]*/[\w.-]+(?:#.*)?", wanted)
             _install(shell, f"github:{wanted}" if forge else wanted)
@@ -92,6 +96,18 @@ def _manage(shell: Shell, name: str, verb: str, options: Options) -> None:
         shell.effects.places += [Place(url, "install") for url in urls]
         if options.first != "get" and any("_auth" in word or "token" in word for word in operands[:2]):
             concerns.add("credentials")
+
+
+def installer(shell: Shell, name: str, args: list[str], stdin: str) -> None:
+    """A program that only installs, and so has no verb for it."""
+    manager(shell, "pip" if name == "easy_install" else name, ["install", *args], stdin)
+
+
+def pacman(shell: Shell, name: str, args: list[str], stdin: str) -> None:
+    options = Options(args)
+    if options.has("-S -U --sync --upgrade") and not options.has("-s -i --search --info"):
+        for wanted in options.operands:
+            _install(shell, wanted)
 
 
 def runner(shell: Shell, name: str, args: list[str], stdin: str) -> str:

@@ -21,9 +21,14 @@ from stayhand.calls.shell.words import WORD_ENDS, WordReader
 
 _REDIRECTS = ("<<<", "<<-", "&>>", "<<", ">>", "<&", ">&", "<>", ">|", "&>", "<", ">")
 _CASE_ENDS = (";;&", ";;", ";&")
-# Words that only divide a compound command, whose parts are all kept alike.
-_DIVIDERS = ("then", "elif", "else", "do")
-_BLOCKS = {"{": ("group", "}"), "if": ("group", "fi"), "while": ("while", "done"), "until": ("while", "done")}
+# Words that only divide a compound command, whose parts are all kept, with the joint that each makes.
+_DIVIDERS = {"then": "then", "do": "then", "elif": "else", "else": "else"}
+_BLOCKS = {
+    "{": ("group", "}"),
+    "if": ("choice", "fi"),
+    "while": ("while", "done"),
+    "until": ("while", "done"),
+}
 
 
 def parse(source: str, depth: int = 0) -> Script:
@@ -42,6 +47,7 @@ class _Parser(WordReader):
         self.depth += 1
         check_nesting(self.depth)
         script: Script = []
+        joint = ""
         while True:
             self._skip(lines=True)
             keyword = self._keyword()
@@ -52,8 +58,13 @@ class _Parser(WordReader):
                 raise malformed(f"`{closers[0]}` is missing")
             if keyword in _DIVIDERS:
                 self.at += len(keyword)
-            elif self.peek(2) == "&>" or not (self.take("||") or self.take(";") or self.take("&")):
+                joint = _DIVIDERS[keyword]
+            elif self.peek(2) in ("&&", "||"):
+                joint = self.peek(2)
+                self.at += 2
+            elif self.peek(2) == "&>" or not (self.take(";") or self.take("&")):
                 script.append(self._pipeline())
+                script[-1][0].joint, joint = joint, ""
 
     def _closes(self, closer: str, keyword: str) -> bool:
         if not closer:
@@ -190,7 +201,7 @@ class _Parser(WordReader):
         return command
 
     def _case(self) -> Command:
-        command = Command("group")
+        command = Command("choice")
         command.words.append(self.word())
         self._skip(lines=True)
         if not self.take("in"):
@@ -208,7 +219,9 @@ class _Parser(WordReader):
                 elif not self.take("|"):
                     raise malformed("a pattern of `case` lacks `)`")
                 self._skip()
-            command.body += self.script("esac", *_CASE_ENDS)
+            if arm := self.script("esac", *_CASE_ENDS):
+                arm[0][0].joint = "else"
+            command.body += arm
             any(self.take(end) for end in _CASE_ENDS)
 
     def _test(self) -> Command:

@@ -20,15 +20,16 @@ Word = list[tuple[str, Any, bool]]
 
 
 class Command:
-    """`kind` is simple, group, subshell, while, for, function or test.
+    """`kind` is simple, group, choice, subshell, while, for, function or test.
 
     A compound command keeps its conditions and every branch in `body`, since any of them may run.
     """
 
-    __slots__ = ("body", "kind", "name", "redirects", "words")
+    __slots__ = ("body", "joint", "kind", "name", "redirects", "words")
 
     def __init__(self, kind: str) -> None:
         self.kind = kind
+        self.joint = ""  # what leads to a pipeline's first command: "&&", "||", "then", "else" or nothing
         self.name = ""  # of the function, or of the loop's variable
         self.words: list[Word] = []
         self.redirects: list[tuple[str, Word]] = []

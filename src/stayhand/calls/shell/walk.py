@@ -22,6 +22,7 @@ from stayhand.calls.shell.effects import (
     derived,
     is_known,
 )
+from stayhand.calls.shell.folders import Branches
 from stayhand.calls.shell.parser import parse
 from stayhand.calls.shell.syntax import Command, Script, Word, check_nesting, malformed, too_large
 from stayhand.core.errors import InputError
@@ -29,6 +30,7 @@ from stayhand.record.actors import AGENT_SHELLS
 
 MAX_STEPS = 50_000
 _MAX_PATH = 4096
+_MAX_DETOURS = 16
 # The variables from which the command line learns who acts, and on which store.
 _IDENTITY = ("STAYHAND_", *AGENT_SHELLS)
 
@@ -43,13 +45,23 @@ def effects_of(source: str, folder: str, variables: Mapping[str, str], disk: Dis
     for name in sorted(shell.functions.keys() - shell.called):
         shell.run([name], "")
     shell.effects.texts = shell.files
+    for paths in (shell.effects.writes, shell.effects.deletes):
+        paths += [other for path in set(paths) for other in shell.aliases.get(path, ())]
     return shell.effects
+
+
+def _inside(folder: str, name: str) -> str:
+    path = name if name.startswith("/") or not is_known(name[:1]) else f"{folder}/{name}"
+    return path if len(path) <= _MAX_PATH else UNKNOWN
 
 
 class Shell:
     def __init__(self, folder: str, variables: Mapping[str, str], disk: Disk) -> None:
         self.effects = Effects()
         self.folder = folder
+        self.detours: frozenset[str] = frozenset()  # where it is instead, if a `cd` was skipped or failed
+        self.aliases: dict[str, set[str]] = {}  # what a path stands for in those folders
+        self.stops_on_error = False
         self.variables = dict(variables)
         self.arguments: list[str] = []
         self.functions: dict[str, Script] = {}
@@ -70,9 +82,24 @@ class Shell:
             raise too_large(f"takes more than {MAX_STEPS:,} steps to follow")
 
     def path(self, name: str) -> str:
+        self.spend(1 + len(self.detours))
+        path = _inside(self.folder, name)
+        if others := {_inside(folder, name) for folder in self.detours} - {path}:
+            self.aliases.setdefault(path, set()).update(others)
+        return path
+
+    def enter(self, name: str) -> None:
         self.spend(1)
-        path = name if name.startswith("/") or not is_known(name[:1]) else f"{self.folder}/{name}"
-        return path if len(path) <= _MAX_PATH else UNKNOWN
+        others, self.detours = {_inside(folder, name) for folder in self.detours}, frozenset()
+        self.folder = _inside(self.folder, name)
+        self.may_be_in(others)
+
+    def may_be_in(self, folders: set[str]) -> None:
+        if others := folders - {self.folder}:
+            self.spend(len(others))
+            found = {*self.detours, *map(os.path.normpath, others)} - {os.path.normpath(self.folder)}
+            # Each doubtful `cd` can double them. The shallowest reach furthest out of the project.
+            self.detours = frozenset(sorted(found, key=lambda each: (each.count("/"), each))[:_MAX_DETOURS])
 
     def paths(self, names: list[str]) -> list[str]:
         return [self.path(name) for name in names if name not in ("", "-")]
@@ -152,12 +179,14 @@ class Shell:
     def child(self, folder: str = "") -> Iterator[None]:
         """A process of its own: what it does to the folder and variables ends with it."""
         self.spend(len(self.variables) // 100)
-        saved = self.folder, self.variables, self.arguments
-        self.folder, self.variables = self.path(folder) if folder else self.folder, dict(self.variables)
+        saved = self.folder, self.detours, self.stops_on_error, self.variables, self.arguments
+        self.variables = dict(self.variables)
+        if folder:
+            self.enter(folder)
         try:
             yield
         finally:
-            self.folder, self.variables, self.arguments = saved
+            self.folder, self.detours, self.stops_on_error, self.variables, self.arguments = saved
 
     def run(self, argv: list[str], stdin: str) -> str:
         """Run one program or function, and give what it would print."""
@@ -208,9 +237,10 @@ class Shell:
         return name
 
     def script(self, script: Script, stdin: str) -> str:
-        outputs = []
+        outputs, branches = [], Branches(self)
         with self._deeper():
             for pipeline in script:
+                branches.before(pipeline)
                 stream = stdin
                 for command in pipeline:
                     if len(pipeline) == 1:
@@ -220,6 +250,8 @@ class Shell:
                             stream = self._command(command, stream)
                     self.spend(1 + len(stream) // 100)
                 outputs.append(stream)
+                branches.after(pipeline)
+        branches.end()
         return "".join(outputs)
 
     @contextmanager
@@ -245,9 +277,12 @@ class Shell:
                 names = expansion.fields(self, word, stdin) if word[0][0] == "text" else [target]
                 # Opened before the command runs, which may change the folder.
                 targets += [(self.path(name), operator.endswith(">>")) for name in names]
+        entry = {self.folder, *self.detours}
         output = (
             self._simple(command.words, stdin) if command.kind == "simple" else self._compound(command, stdin)
         )
+        if command.kind in ("choice", "while"):  # its body may not run at all
+            self.may_be_in(entry)
         for path, append in targets:
             self.write(path, output, append=append)
         return output
