@@ -76,3 +76,14 @@ def test_one_question_does_not_waste_the_night(committed, project, monkeypatch):
     project.approvals.approve(re.search(r"req_\w+", park)[0])
     assert [task["id"] for task in stayhand_json("task", "ready")] == [first]
     assert Agent(committed, session="the next morning").shell("git push -f") is None
+
+
+def test_a_stop_while_a_question_waits_is_told_to_park(committed, project):
+    project.tasks.add("Publish it", proof="test -f made")
+    agent = Agent(committed)
+    task = claim(agent, project)
+    reason = agent.stop()
+    assert reason.count("no passing proof") == 1 and f"`stayhand task move {task} block" in reason
+    request = re.search(r"req_\w+", agent.shell("git push -f"))[0]
+    reason = agent.stop()
+    assert f"`stayhand task park {task} --request {request}`" in reason and "aside on a branch" in reason

@@ -83,7 +83,7 @@ def test_an_inconclusive_proof_asks_and_a_regression_does_not(project, repo):
 
 @on_sqlite
 def test_an_empty_patch_is_not_done(project, repo):
-    with refused("PROOF_FAILED"):
+    with refused("PROOF_FAILED", "task edit ID --baseline"):
         project.tasks.done(add(project, proof="verify"), "n")
     assert project.approvals.list() == []
 

@@ -49,26 +49,31 @@ class Tasks:
         draft: bool = False,
         after: Sequence[str] = (),
         labels: Sequence[str] = (),
+        label: str | Sequence[str] = (),
         review: bool = False,
         proof: str | None = None,
         tests: Sequence[str] = (),
+        test: str | Sequence[str] = (),
         priority: int = 0,
         description: str = "",
         has_shell: bool = True,
         which: str | None = None,
         actor: Actor | None = None,
     ) -> Json:
-        """Create a READY task, or a DRAFT. An enforced limit raises `GuardExceededError`."""
+        """Create a READY task, or a DRAFT. An enforced limit raises `GuardExceededError`.
+
+        `label` and `test` are the command's names for `labels` and `tests`.
+        """
         actor = _acting(which, actor)
         return self._board.add(
             title,
             parent=parent,
             draft=draft,
             after=after,
-            labels=labels,
+            labels=_either(labels, label),
             review=review,
             proof=proof,
-            tests=tests,
+            tests=_either(tests, test),
             priority=priority,
             description=description,
             has_shell=has_shell,
@@ -86,6 +91,12 @@ class Tasks:
     ) -> Json:
         """Change any field that `add` takes; a list is replaced whole, and a parent of "" makes it a root."""
         actor = _acting(which, actor)
+        for name in ("label", "test"):
+            if (value := changes.pop(name, None)) is not None:
+                changes[f"{name}s"] = _either(changes.get(f"{name}s"), value)
+        for name in ("after", "labels", "tests"):
+            if changes.get(name) == "":  # as on the command line
+                changes[name] = ()
         if baseline is not None:
             worktree = sites.nearest_worktree(
                 self.root, [self.show(id, actor=actor)["worktree"] or self._here()]
@@ -253,13 +264,21 @@ class Tasks:
             if task["proof"]:
                 site = sites.as_it_stands(self.root, self._board.proof_terms(task["id"], actor=actor), here)
                 if missing := self._board.proof_standing(task["id"], site=site, actor=actor):
-                    found.append({"id": task["id"], "missing": missing})
+                    found.append({"id": task["id"], "missing": missing, "waitsOn": task["waitsOn"]})
         return found
 
     def park(self, agent: str, run: str, request_id: str, worktree: str) -> builtins.list[str]:
         """Note that the session's tasks wait for a request, and name them. Parking one is the agent's move."""
         here = sites.nearest_worktree(self.root, [worktree])
         return self._board.link(request_id, worktree=here, actor=_session(agent, run))
+
+
+def _either(plural: Sequence[str] | None, singular: Sequence[str] | None) -> Sequence[str]:
+    if plural and singular:
+        raise InputError(
+            "BAD_INPUT", "`label` is another name for `labels`, and `test` for `tests`. Give one."
+        )
+    return plural or singular or ()
 
 
 def _session(agent: str, run: str) -> Actor:

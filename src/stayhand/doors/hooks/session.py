@@ -12,7 +12,7 @@ from stayhand.calls.coding.site import Site, lineage
 from stayhand.calls.protocol import Call, Ruling, RunSpec
 from stayhand.core import places
 from stayhand.core.errors import InputError, StayhandError
-from stayhand.core.values import check_name
+from stayhand.core.values import Json, check_name
 from stayhand.doors.hooks.event import Event
 from stayhand.project import Project
 from stayhand.record.actors import AGENT_SHELLS, check_agent_name
@@ -25,7 +25,8 @@ MAX_REMINDERS = 3
 _PARK = (
     "If nobody is there to answer, park your task and claim another: "
     "`stayhand task park {task} --request {request}` (over MCP, `park_task`), then `stayhand task claim`. "
-    "The answer puts it back in the queue."
+    "The answer puts it back in the queue. First set its changes aside on a branch, or they become part of "
+    "the next task's patch."
 )
 
 
@@ -155,5 +156,14 @@ class Session:
         if not due:
             return None
         notes.put(["reminded"], " ".join(told + [each["id"] for each in due]))
-        missing = " ".join(f"Task {each['id']} has no passing proof. {each['missing']}" for each in due)
-        return f"{SIGNATURE} {missing} If you cannot finish, say why with `stayhand task move ID block --reason TEXT`."
+        return f"{SIGNATURE} " + "\n\n".join(map(_reminder, due))
+
+
+def _reminder(task: Json) -> str:
+    id, request = task["id"], task["waitsOn"]
+    way_out = (
+        _PARK.format(task=id, request=request)
+        if request
+        else f"If you cannot finish, say why with `stayhand task move {id} block --reason TEXT`."
+    )
+    return f"{task['missing']}\n{way_out}"

@@ -117,7 +117,8 @@ def explain(verification: Json) -> str:
     if verification["requestState"] == "open":
         steps.append(
             f"Or, if the change is right as it is, wait for a person to accept it ({verification['request']}). "
-            f"Meanwhile: stayhand task park {verification['task']} --request {verification['request']}"
+            "Meanwhile, set the change aside on a branch, so that it stays as it was shown, and run: "
+            f"stayhand task park {verification['task']} --request {verification['request']}"
         )
     elif verification["requestState"] == "denied":
         steps.append(

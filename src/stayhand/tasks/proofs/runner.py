@@ -25,6 +25,11 @@ OUTPUT_BYTES = 16_000  # of a command's output, the end is kept
 _QUOTED = 2000  # and this much of that goes into the refusal
 # What is run may be an agent's code, which must not inherit what lets a person sign or reach the store.
 _WITHHELD = ("STAYHAND_KEY_PASSPHRASE", "STAYHAND_TOKEN", "STAYHAND_DB", "STAYHAND_PROJECT_KEY")
+# In place of `verify`'s advice to give an earlier base, which a task does not take.
+_EMPTY = (
+    "Nothing has changed since the task was started. If the work was committed before that, a person can pin "
+    "an earlier baseline: stayhand task edit ID --baseline REF"
+)
 _DECISIONS = {"merge": "passed", "block": "failed", "inconclusive": "inconclusive"}
 
 
@@ -86,7 +91,7 @@ def _verify(task: Json, site: Json, watch: Watch) -> Json:
     artefact = result["artefact"]
     if artefact.get("tree_hash") != site["tree"]:
         return _outcome("failed", "The tree changed as the proof began.", ["Run the proof again."], result)
-    steps = [step["why"] for step in result["next_steps"]]
+    steps = [_EMPTY if step["action"] == "make_change" else step["why"] for step in result["next_steps"]]
     diff = artefact["diff"] if artefact["reviewable"] else None
     return _outcome(_DECISIONS[result["decision"]], result["reason"], steps, result, diff)
 
