@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from stayhand.core.errors import InputError
 from stayhand.doors.cli.app import run
 from tests.support import BIN, ROOT, stayhand, stayhand_json
 from tests.tasks.support import BOT, add, on_sqlite, task_in
@@ -117,3 +118,25 @@ def test_adding_a_task_loads_nothing_heavy(project):
     assert not {"asyncio", "rich", "pydantic", "mcp", "jsonschema", "subprocess", "stayhand.verify"} & set(
         loaded
     )
+
+
+def test_python_takes_the_names_of_the_options(project):
+    task = project.tasks.add("Fix it", label="bug", test="tests/test_a.py::test_b")
+    assert (task["labels"], task["tests"]) == (["bug"], ["tests/test_a.py::test_b"])
+    assert project.tasks.edit(task["id"], label=["a", "b"])["labels"] == ["a", "b"]
+    assert project.tasks.edit(task["id"], label="", after="")["labels"] == []
+    with pytest.raises(InputError, match="Give one"):
+        project.tasks.add("Twice", label="a", labels=["b"])
+    assert project.limits.set(max_pending=5, enforce=True)["mode"] == "enforce"
+    assert project.limits.set(advisory=True)["mode"] == "advisory"
+
+
+def test_a_limit_cannot_be_given_both_modes(project):
+    refused = stayhand_json("limits", "set", "--max-pending", "1", "--enforce", "--advisory", status=2)
+    assert refused["error"]["code"] == "BAD_INPUT" and project.limits.show() == []
+
+
+def test_a_summary_says_why_a_task_is_blocked(project):
+    task = task_in(project, "IN_PROGRESS", BOT)
+    project.tasks.move(task, "block", reason="The staging database is down", actor=BOT)
+    assert "The staging database is down" in stayhand("summary").stdout

@@ -129,6 +129,12 @@ def test_the_mcp_server(project, there):
     assert {each["which"] for each in project.runs.timeline(task)} == {"billing"}
 
 
+def test_a_summary_says_what_it_cannot_list(there):
+    assert stayhand_json("summary", **there.there)["waiting"]["unknownOperations"] is None
+    said = stayhand("summary", **there.there).stdout
+    assert "Unknown outcomes are not listed" in said and "Nothing." not in said
+
+
 def test_task_commands_and_limits(project, there):
     project.limits.set(max_pending=1, enforce=True)
     task = stayhand_json("task", "add", "Reconcile", **there.there)

@@ -42,7 +42,8 @@ def draw(found: list[Json]) -> None:
 @click.option("--max-pending", type=int, metavar="N", help="Tasks that are neither DONE nor CANCELED.")
 @click.option("--max-children", type=int, metavar="N", help="Direct children of one task.")
 @click.option("--max-depth", type=int, metavar="N", help="The deepest level; roots are at 0.")
-@click.option("--enforce/--advisory", default=None, help="Refuse a breach, or only warn (the default).")
+@click.option("--enforce", is_flag=True, default=None, help="Refuse a breach.")
+@click.option("--advisory", is_flag=True, default=None, help="Only warn of a breach (the default).")
 @_scope_option
 @which_option
 def set_(which: str | None, **given: Any) -> None:

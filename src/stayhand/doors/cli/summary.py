@@ -31,8 +31,8 @@ def summary(hours: int, which: str | None) -> None:
     """
     opened, actor = project(), local_actor(which)
     found = opened.tasks.summary(hours=hours, actor=actor)
-    if not opened.server_url:  # a server shows these on its dashboard
-        found["waiting"]["unknownOperations"] = opened.operations.list(unknown=True, actor=actor)
+    unknown = None if opened.server_url else opened.operations.list(unknown=True, actor=actor)
+    found["waiting"]["unknownOperations"] = unknown
     emit(found, lambda _: _draw(found, hours))
 
 
@@ -58,24 +58,28 @@ def _happened(happened: Json, hours: int) -> None:
 
 def _waiting(waiting: Json) -> None:
     say("\nWaiting for a person", bold=True)
-    unknown = waiting.get("unknownOperations", [])
+    unknown = waiting["unknownOperations"]
     for request in waiting["requests"]:
         holds = f"; holds up {', '.join(request['tasks'])}" if request["tasks"] else ""
         asked = f"{request['agent'] or 'a person'}, {duration(request['waitedSeconds'])} ago"
         say(f"  {request['id']}  {visible(request['tool'])}  ({asked}{holds})")
     _more(waiting["requestCount"], waiting["requests"])
-    for operation in unknown:
+    for operation in unknown or []:
         say(
             f"  {operation['id']}  {visible(operation['tool'])}  (outcome unknown: stayhand operations resolve)"
         )
     if waiting["requests"]:
         say("  To answer: stayhand approvals watch")
-    elif not unknown:
+    elif unknown == []:
         say("  Nothing.")
+    if unknown is None:
+        say("  Unknown outcomes are not listed through a server. See its dashboard.")
     say("\nOn the board", bold=True)
     say(f"  Ready: {waiting['readyCount']:,}")
     for name, state in (("inProgress", "IN_PROGRESS"), ("inReview", "IN_REVIEW"), ("blocked", "BLOCKED")):
         for task in waiting[name]:
             holder = f"  ({task['claim']['holder']})" if task["claim"] else ""
             say(f"  {state:11}  {task['id']}  {visible(task['title'])}{holder}")
+            if state == "BLOCKED":
+                say(f"  {'':11}  {visible(task['lastWord'] or '')}")
         _more(waiting["states"][state], waiting[name])

@@ -36,6 +36,7 @@ class Limits:
         max_children: int | None = None,
         max_depth: int | None = None,
         enforce: bool | None = None,
+        advisory: bool | None = None,
         which: str | None = None,
         actor: Actor | None = None,
     ) -> Json:
@@ -49,6 +50,11 @@ class Limits:
         }
         if enforce is not None:
             asked["enforce"] = fields.flag(enforce, "enforce")
+        if (
+            advisory is not None
+            and asked.setdefault("enforce", not fields.flag(advisory, "advisory")) == advisory
+        ):
+            raise InputError("BAD_INPUT", "A limit is either enforced or advisory. Choose one.")
         scope = _scope(GLOBAL if scope is None else scope)
         if not asked:
             raise InputError("BAD_INPUT", "Name a limit to set: max pending, children or depth, or the mode.")
