@@ -100,6 +100,7 @@ def test_claude_desktop(cli, folder):
     git = read(servers)["mcpServers"]["git"]
     assert git["command"] == STAYHAND and git["env"]["STAYHAND_HOME"] == os.environ["STAYHAND_HOME"]
     assert f"--project {folder} --name git --wait-seconds 45 --desktop-notices" in " ".join(git["args"])
+    assert read(servers)["mcpServers"]["stayhand"]["env"]["STAYHAND_NOTIFY_DESKTOP"] == "1"
 
 
 def test_the_proxy_is_only_offered(cli, folder):

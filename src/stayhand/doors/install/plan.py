@@ -81,6 +81,8 @@ class Plan:
                 "BAD_INPUT", f"{self.servers.path} has another server named {OWN_SERVER}. Rename it."
             )
         self._set(own, [*start, "mcp", *self._identity()])
+        if not client.hooks and isinstance(variables := own.setdefault("env", {}), dict):
+            variables["STAYHAND_NOTIFY_DESKTOP"] = "1"  # reviews and proofs wait for a person too
         wanted = self.unguarded() if proxy else []
         for name, entry in self.entries().items():
             if inner := command_words(entry) if name in wanted else self._wrapped(name, entry):
