@@ -92,3 +92,18 @@ def test_an_empty_patch_is_not_done(project, repo):
 def test_outside_a_repository_the_proof_fails_and_says_why(project):
     with refused("PROOF_FAILED", "git init"):
         project.tasks.done(add(project, proof="verify"), "n")
+
+
+@on_sqlite
+@pytest.mark.parametrize("kind", ["acceptance", "proof"])
+def test_an_answer_wakes_a_task_that_was_blocked_without_naming_it(project, repo, kind):
+    proof = {"acceptance": "verify", "proof": "true"}[kind]
+    id = project.tasks.add("Bump it", proof=proof, has_shell=False, actor=BOT)["id"]
+    project.tasks.claim(actor=BOT)
+    (repo / "requirements.txt").write_text("tomli==2.0.1\n")
+    with refused({"acceptance": "PROOF_FAILED", "proof": "PROOF_REQUIRED"}[kind]):
+        project.tasks.done(id, "n", actor=BOT)
+    project.tasks.move(id, "block", reason="A person must look", actor=BOT)
+    project.approvals.approve(the_request(project, kind)["id"])
+    assert project.tasks.claim(actor=BOT)["id"] == id
+    assert project.tasks.done(id, "n", actor=BOT)["state"] == "DONE" and project.record.verify()["ok"]

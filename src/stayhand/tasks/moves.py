@@ -60,7 +60,7 @@ def decide(desk: Desk, tx: Tx, actor: Actor, task: Task, action: str, words: Wor
     elif action in workflow.WORK:
         new = _worked_on(new, mover)
     if action == "block":
-        new = new._replace(waits_on=_awaited(tx, task, words["reason"] or ""))
+        new = new._replace(waits_on=_awaited(desk, tx, task, words["reason"] or ""))
     if action in ("reopen", "request_changes"):
         new = new.released()._replace(reworks=task.reworks + 1)
     if action == "reopen":
@@ -113,12 +113,14 @@ def _worked_on(task: Task, mover: Mover) -> Task:
     return task._replace(workers=tuple(dict.fromkeys((*task.workers, mover.name))))
 
 
-def _awaited(tx: Tx, task: Task, reason: str) -> str | None:
-    """The request that a blocked task waits for: the one that its reason names, or that a hook tied it to."""
+def _awaited(desk: Desk, tx: Tx, task: Task, reason: str) -> str | None:
+    """The request that a blocked task waits for: the one that its reason names, or else an open one about it."""
     for named in re.findall(r"\breq_[0-9a-f]{12}\b", reason)[:10]:
         if tx.one("SELECT id FROM requests WHERE project = ? AND id = ?", (tx.project, named)):
             return str(named)
-    return task.waits_on if task.waits_on and is_open(tx, task.waits_on) else None
+    acceptances = [last["request"] for last in evidence.listing(desk, tx, task.id, 2**62, 1)]
+    asked = (task.waits_on, task.proof_request, *acceptances)
+    return next((request for request in asked if request and is_open(tx, request)), None)
 
 
 def _ask_review(desk: Desk, tx: Tx, actor: Actor, task: Task, note: str | None) -> str:
