@@ -66,7 +66,8 @@ class Binder:
         self.keywords = {
             one.name for one in each if one.kind in (one.POSITIONAL_OR_KEYWORD, one.KEYWORD_ONLY)
         }
-        self._declared_context = {*context, *({"self", "cls"} & set(self.positional[:1]))}
+        self.receiver = next((name for name in self.positional[:1] if name in ("self", "cls")), None)
+        self._declared_context = {*context, self.receiver}
         self._key_argument = key_argument
 
     def _hint(self, annotation: Any) -> Any:

@@ -9,6 +9,7 @@ from functools import partial, reduce, wraps
 from typing import Any
 
 from stayhand.calls.protocol import Gate
+from stayhand.calls.python import instances
 from stayhand.calls.python.binding import Binder, Bound
 from stayhand.calls.python.blocking import BLOCKING, Driver, Ended, drive
 from stayhand.calls.python.checks import PythonCheck
@@ -56,6 +57,7 @@ _OPTIONS = settings.table(
         "on_failure": settings.choice("raise", "return"),
         "definite": _exceptions,
         "context": settings.texts,
+        "instance": settings.texts,
         "lookup": _function_or_name,
         "operation_key": _function_or_name,
     }
@@ -68,6 +70,16 @@ def _is_async(function: Any) -> bool:
 
 def _home(function: Any) -> tuple[Any, Any]:
     return getattr(function, "__module__", None), getattr(function, "__qualname__", None)
+
+
+def _bound_to(function: Any) -> Any:
+    """The object of a bound method, or a callable object itself. None for a plain function."""
+    function = inspect.unwrap(function, stop=inspect.ismethod)
+    if isinstance(function, partial):
+        return _bound_to(function.func)
+    if inspect.ismethod(function):
+        return function.__self__
+    return None if inspect.isroutine(function) else function
 
 
 class Tool:
@@ -109,6 +121,9 @@ class Tool:
         self.declared: Json = settings.TOOL(declared, where)
         self.binder = Binder(function, options.get("context", ()), self.declared.get("key_argument"))
         self._check_names(where)
+        self._bound_to = _bound_to(function)
+        if "instance" in options and self._bound_to is None and self.binder.receiver is None:
+            raise ConfigError(f"{where}.instance names attributes of `self`, but it is not a method.")
         if self.name in siblings and _home(siblings[self.name]) != _home(function):
             log.warning(
                 "Two tools are named `%s`, and so share rules and approvals. Set `name=` on one.", self.name
@@ -124,6 +139,21 @@ class Tool:
                 if name.partition(".")[0] not in known and not spread:
                     hint = f" Did you mean `{nearest(name, known)}`?" if known else ""
                     raise ConfigError(f"{where}.{option} names `{name}`, which is not a parameter.{hint}")
+
+    def instance(self, bound: Bound) -> list[str]:
+        """What tells the object that a method acts on from others. It is part of the call's hash."""
+        owner = bound.given.get(self.binder.receiver) if self.binder.receiver else self._bound_to
+        if owner is None:
+            return []
+        secret = self.declared.get("secret", ())
+        if (paths := self._options.get("instance")) is None:
+            return instances.described(instances.guessed(owner), secret)
+        try:
+            values = {f"self.{path}": reduce(_part, path.split("."), owner) for path in paths}
+        except (AttributeError, KeyError):
+            said = "Its `instance` names an attribute that the object lacks. Fix the tool's declaration."
+            raise InputError("BAD_INPUT", said) from None
+        return instances.described(values, secret)
 
     def operation_key(self, bound: Bound) -> str | None:
         """The key that the arguments hold. An idempotency key that the caller chose is one too."""

@@ -66,8 +66,8 @@ class Invocation:
         call, declared = self.call, self.tool.declared
         self.bound = bound = self.tool.binder.bind(args, kwargs)
         call["args"] = bound.args
-        if bound.encoder.types:
-            call["types"] = sorted(bound.encoder.types)
+        if types := [*sorted(self.tool.instance(bound)), *sorted(bound.encoder.types)]:
+            call["types"] = types
         if bound.encoder.secrets:
             call["declared"] = {**declared, "secret": [*declared.get("secret", ()), *bound.encoder.secrets]}
         if bound.fault:

@@ -29,7 +29,8 @@ class Toolbox:
         """Guard a function. A call returns its result, or a `Refusal` if it was stopped.
 
         The options are the keys of `[tools.NAME]` (`effect`, `ask`, `origin`, `trusted`, `wait`, `lookup`
-        and so on), and `name`, `raises`, `on_refusal`, `on_failure`, `definite`, `context` and `operation_key`.
+        and so on), and `name`, `raises`, `on_refusal`, `on_failure`, `definite`, `context`, `instance` and
+        `operation_key`.
         """
         if function is None:
             return lambda function: self.tool(function, **options)

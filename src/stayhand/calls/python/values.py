@@ -122,7 +122,7 @@ class Encoder:
             return self._mapping(fields, place)
         if isinstance(value, list | tuple | deque):
             return self._items(value, place)
-        if _is_text(value):
+        if is_text(value):
             return str(value)
         raise Unrepresentable(
             "BAD_INPUT",
@@ -145,7 +145,7 @@ def _alone(value: Any) -> tuple[str, list[str]]:
     return json.dumps(encoder.encode(value, ("key",)), sort_keys=True, ensure_ascii=False), encoder.types
 
 
-def _is_text(value: object) -> bool:
+def is_text(value: object) -> bool:
     return isinstance(value, os.PathLike) or any(
         base.__module__.partition(".")[0] in _AS_TEXT or base.__name__ in _URLS
         for base in type(value).__mro__
