@@ -37,7 +37,7 @@ def validate(call: Call) -> None:
 
 class Prepared:
     def __init__(self, tx: Tx, config: Config, call: Call, handed: Row | None = None) -> None:
-        self._key = tx.hash_key
+        self._tx, self._key = tx, tx.hash_key
         self.handed = handed  # the hook's operation, if this call takes one over
         self.call = call
         self.op, self.tool, self.args = call["op"], call["tool"], call["args"]
@@ -61,7 +61,7 @@ class Prepared:
 
     @cached_property
     def _targets(self) -> list[tuple[str, str]]:
-        return tracer.targets(self.spec, self.args)
+        return tracer.targets(self._tx, self.spec, self.args)
 
     @cached_property
     def target_hashes(self) -> list[str]:

@@ -16,6 +16,7 @@ from stayhand.core.verdicts import Check
 from stayhand.store.base import Tx
 
 if TYPE_CHECKING:
+    from stayhand.provenance.arguments import Value
     from stayhand.provenance.evidence import Evidence
 
 
@@ -44,7 +45,7 @@ def assess(tx: Tx, run: str, spec: ToolSpec, args: Json, trust: Json) -> list[Ch
     """The default policy's checks on a call. Their messages never quote a value."""
     from stayhand.provenance import arguments, names, policy
 
-    values = arguments.values(args, spec)
+    values = _values(tx, spec, args)
     if spec["effect"] != "read":
         targets = [value for value in values if value.role in names.TARGETS]
     elif not (targets := arguments.fetched(values, spec["name"])) and len(values) <= arguments.MAX_VALUES:
@@ -52,11 +53,11 @@ def assess(tx: Tx, run: str, spec: ToolSpec, args: Json, trust: Json) -> list[Ch
     return policy.decide(spec, args, values, targets, _evidence(tx, run), trust)
 
 
-def targets(spec: ToolSpec, args: Json) -> list[tuple[str, str]]:
+def targets(tx: Tx, spec: ToolSpec, args: Json) -> list[tuple[str, str]]:
     """The paths and values of what "calls like this" have in common."""
     from stayhand.provenance import arguments
 
-    return arguments.scope(arguments.values(args, spec), spec)
+    return arguments.scope(_values(tx, spec, args), spec)
 
 
 def trace(tx: Tx, run: str, args: Json) -> list[Json]:
@@ -85,6 +86,16 @@ def prune(tx: Tx) -> None:
     from stayhand.provenance import index
 
     index.prune(tx)
+
+
+def _values(tx: Tx, spec: ToolSpec, args: Json) -> list[Value]:
+    """Taken apart once for both the policy and the targets."""
+    known: tuple[ToolSpec, Json, list[Value]] | None = tx.scratch.get("values")
+    if known is None or known[0] is not spec or known[1] is not args:
+        from stayhand.provenance.arguments import values
+
+        known = tx.scratch["values"] = (spec, args, values(args, spec))
+    return known[2]
 
 
 def _evidence(tx: Tx, run: str) -> Evidence:
