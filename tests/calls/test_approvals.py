@@ -154,6 +154,22 @@ def test_of_two_answers_at_once_one_wins_and_the_other_is_told(project, pay, tog
     assert project.approvals.show(id)["state"] == won["state"]
 
 
+@pytest.mark.parametrize("vague", [None, "no", "false", 0, 1])
+def test_a_vague_answer_from_python_decides_nothing(project, configure, pay, vague):
+    configure('[[rule]]\ndecision = "allow"')
+
+    @project.tool(effect="write")
+    def wire():
+        raise TimeoutError
+
+    op, request = wire().operation_id, pay("DE89").request_id
+    with pytest.raises(StayhandError, match="exactly one"):
+        project.operations.resolve(op, vague)
+    with pytest.raises(StayhandError, match="True or False"):
+        project.approvals.approve(request, always=vague)
+    assert project.operations.resolve(op, did_not_happen=True)["outcome"] == "failed"
+
+
 def test_an_agent_cannot_answer(project, pay, monkeypatch):
     id = pay("DE89").request_id
 

@@ -47,7 +47,7 @@ class Admission:
             tx.ring()
             ruling["requestId"] = facts.request["id"]
         if code == "DENIED" and facts.answers and (note := facts.answers[-1]["data"].get("note")):
-            why += f" Their note: {note}"
+            why += f' Their note: "{note}"'
         if code == "ALREADY_DONE" and facts.repeat.row:
             repeats.note_told(tx, facts.repeat.row, call.run)
             operations.bind_key(tx, call.caller_key, facts.repeat.row["id"])  # a replay must hear the same

@@ -71,6 +71,8 @@ class Approvals:
         self, id: str, *, always: bool = False, like: str | None = None, actor: Actor | None = None
     ) -> Json:
         """Approve once; `always` for these exact arguments; or calls `like` it for a run, an hour or forever."""
+        if not isinstance(always, bool):
+            raise InputError("BAD_INPUT", "`always` must be True or False.")
         if always and like:
             raise InputError("BAD_INPUT", "Choose either always or like, not both.")
         return self.answer(id, "like" if like else "always" if always else "once", span=like, actor=actor)
@@ -92,6 +94,8 @@ class Approvals:
         actor = actor or self._actor()
         if answer == "like" and span not in grants.SPANS:
             raise InputError("BAD_INPUT", "Say for how long: run, hour or forever.")
+        if not isinstance(note, str | None):
+            raise InputError("BAD_INPUT", "The note must be text.")
         details = check_arguments(
             {"note": (note or "").strip() or None, "span": span if answer == "like" else None}
         )

@@ -10,7 +10,7 @@ from stayhand.store.base import Row, Tx
 
 def find(tx: Tx, call: Prepared) -> Row | None:
     """The operation that a hook opened for this very call, if the call came through one."""
-    if "detached" in call.call or not (call.server or call.recoverable):
+    if "detached" in call.call or not call.server:
         return None
     return tx.one(
         f"{operations.WATCHED} AND tool_key = ? AND args_hash = ? AND outcome = 'running'"

@@ -9,7 +9,7 @@ from stayhand.calls import caps, pins
 from stayhand.calls.protocol import Call
 from stayhand.core import tools
 from stayhand.core.config import Config
-from stayhand.core.errors import ConfigError, ForbiddenError, RefusedError
+from stayhand.core.errors import ConfigError, ForbiddenError, InputError, RefusedError
 from stayhand.core.ids import iso
 from stayhand.core.values import Json
 from stayhand.inbox.presence import Presence
@@ -148,8 +148,19 @@ class Operations:
                 raise ForbiddenError("PERSON_REQUIRED", "Only a person may read another agent's operation.")
             return operations.view(tx, self._presence, row)
 
-    def resolve(self, id: str, happened: bool, *, actor: Actor | None = None) -> Json:
+    def resolve(
+        self,
+        id: str,
+        happened: bool | None = None,
+        *,
+        did_not_happen: bool = False,
+        actor: Actor | None = None,
+    ) -> Json:
         """A person's word on whether a write took effect."""
+        if did_not_happen is True and (happened is None or happened is False):
+            happened = False
+        elif not isinstance(happened, bool) or did_not_happen is not False:  # no guess from "no", or None
+            raise InputError("BAD_INPUT", "Say exactly one: happened=True, or did_not_happen=True.")
         actor = actor or self._actor()
         with self._store.write() as tx:
             who = self._ledger.require_person(tx, actor, "say whether an operation happened").who

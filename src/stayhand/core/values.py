@@ -33,7 +33,9 @@ def keyed_hash(key: bytes, purpose: str, value: object) -> str:
 
 def check_name(name: object, what: str) -> str:
     """Refuse a name (of a tool, run or subject) that could not be stored and shown as it is."""
-    if not isinstance(name, str) or not 0 < len(name) <= MAX_NAME_LENGTH or not name.isprintable():
+    if not isinstance(name, str):
+        raise InputError("BAD_INPUT", f"The {what} must be text, not {type(name).__name__}.")
+    if not 0 < len(name) <= MAX_NAME_LENGTH or not name.isprintable():
         raise InputError(
             "BAD_INPUT", f"The {what} must be printable text of 1 to {MAX_NAME_LENGTH} characters. Rename it."
         )

@@ -24,13 +24,13 @@ def fold(tx: Tx, seq: int) -> None:
 
 
 def of(tx: Tx, run: str) -> tuple[Counter[str], int | None]:
-    """A run's events by kind, but for its own start and end, and the time of the last."""
+    """A run's events by kind, but for its own start and end and people's answers, and the time of the last."""
     rows = tx.all(
         "SELECT kind, count, last_at FROM run_tallies WHERE project = ? AND run = ? UNION ALL"
         " SELECT kind, 1, at FROM events WHERE project = ? AND run = ? AND seq > ?",
         (tx.project, run, tx.project, run, tx.head.seq // BATCH * BATCH),
     )
-    rows = [row for row in rows if not row["kind"].startswith("run.")]
+    rows = [row for row in rows if not row["kind"].startswith(("run.", "request.answered"))]
     counts: Counter[str] = Counter()
     for row in rows:
         counts[row["kind"]] += row["count"]

@@ -35,12 +35,12 @@ def list_(decided: bool, limit: int | None) -> None:
     opened = project()
     emit(opened.approvals.list(decided=decided, limit=limit), _decided if decided else _open)
     if not decided and (unknown := len(opened.operations.list(unknown=True))):
-        say(f"{unknown} with an unknown outcome also need you: stayhand operations list --unknown", err=True)
+        say(f"Unknown outcomes: {unknown}. See: stayhand operations list --unknown", err=True)
 
 
 def _open(views: list[Json]) -> None:
     rows = (
-        (v["id"], cards.name(v), v["agent"], v["status"], duration(v["waitedSeconds"]), _gist(v))
+        (v["id"], cards.name(v), cards.agent(v), cards.status(v), duration(v["waitedSeconds"]), _gist(v))
         for v in views
     )
     table(("ID", "TOOL", "AGENT", "STATUS", "WAITED", "ARGUMENTS"), rows, "Nothing waits for you.")
@@ -52,7 +52,7 @@ def _gist(view: Json) -> str:
 
 def _decided(views: list[Json]) -> None:
     rows = (
-        (v["id"], cards.name(v), v["agent"], v["state"], v["answer"], v["decidedBy"], v["decidedAt"])
+        (v["id"], cards.name(v), cards.agent(v), v["state"], v["answer"], v["decidedBy"], v["decidedAt"])
         for v in views
     )
     table(("ID", "TOOL", "AGENT", "STATE", "ANSWER", "BY", "AT"), rows, "Nothing has been decided yet.")
@@ -104,7 +104,7 @@ def answered(view: Json) -> None:
     if view["state"] == "open":
         say(f"Your approval of {view['id']} is recorded. It needs another person's too.")
         return
-    say(f"{view['state'].capitalize()} {cards.name(view)} ({view['id']}).")
+    say(f"{view['state'].capitalize()} {view['id']}: {cards.name(view)}")
     if "grantId" in view:
         say(f"Such calls no longer ask. To end that: stayhand grants revoke {view['grantId']}")
     elif (view["kind"], view["state"]) == ("call", "approved") and not view["waiters"]:

@@ -17,6 +17,17 @@ def name(item: Mapping[str, Any]) -> str:
     return visible(f"{item['server']}/{item['tool']}" if item.get("server") else item["tool"])
 
 
+def agent(item: Mapping[str, Any]) -> str:
+    return f"{item['agent'] or '-'} for {item['subject']}" if item["subject"] else item["agent"] or "-"
+
+
+def status(request: Json) -> str:
+    """No process ever waits on a question about a task, so its kind says more than "stopped"."""
+    return str(
+        request["kind"] if request["kind"] != "call" and request["state"] == "open" else request["status"]
+    )
+
+
 def one_line(value: object, width: int | None = None) -> str:
     """A value as JSON, in which a real backslash is doubled, so that text cannot pose as an escape."""
     text = visible(json.dumps(value, ensure_ascii=False))
@@ -29,8 +40,7 @@ def checks(found: Iterable[Mapping[str, Any]]) -> None:
 
 
 def request(view: Json) -> None:
-    status = view["status"]
-    say(f"{name(view)}  {status}, waited {duration(view['waitedSeconds'])}", bold=True)
+    say(f"{name(view)}  {status(view)}, waited {duration(view['waitedSeconds'])}", bold=True)
     _facts(request=view["id"], agent=view["agent"], run=view["run"], subject=view["subject"])
     _facts(asked=view["askedAt"], why=view["why"])
     if view["args"] is not None:

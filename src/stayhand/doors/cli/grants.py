@@ -24,7 +24,7 @@ def list_(revoked: bool) -> None:
 
     def draw(views: list[Json]) -> None:
         rows = (
-            (v["id"], cards.name(v), v["agent"], v["approvedBy"], v["approvedAt"], v["uses"], _covers(v))
+            (v["id"], cards.name(v), cards.agent(v), v["approvedBy"], v["approvedAt"], v["uses"], _covers(v))
             for v in views
         )
         table(("ID", "TOOL", "AGENT", "BY", "AT", "USES", "ALLOWS"), rows, "There are none.")

@@ -25,7 +25,9 @@ def list_(unknown: bool, limit: int | None) -> None:
     """
 
     def draw(views: list[Json]) -> None:
-        rows = ((v["id"], cards.name(v), v["agent"], v["outcome"], v["startedAt"], _gist(v)) for v in views)
+        rows = (
+            (v["id"], cards.name(v), cards.agent(v), v["outcome"], v["startedAt"], _gist(v)) for v in views
+        )
         empty = "No outcome is unknown." if unknown else "No call has run yet."
         table(("ID", "TOOL", "AGENT", "OUTCOME", "STARTED", "DETAIL"), rows, empty)
 
