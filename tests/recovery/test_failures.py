@@ -51,6 +51,7 @@ def boto_shaped_error(status, headers):
     ("status", "headers", "kind", "definite", "wait"),
     [
         (401, {}, "auth", True, None),
+        (402, {}, "payment", True, None),
         (403, {"X-RateLimit-Remaining": "12", "X-RateLimit-Reset": "5"}, "permission", True, None),
         (403, {"X-RateLimit-Remaining": "0", "X-RateLimit-Reset": "5"}, "rate_limit", True, 5),
         (403, {"Retry-After": "3"}, "rate_limit", True, 3),

@@ -35,6 +35,7 @@ _WORDS = {
     "not_sent": ("the request was not sent", _LATER),
     "auth": ("authentication failed", "Ask the user to sign in again or renew the tool's credentials."),
     "permission": ("permission was denied", "Ask the user to grant access. Do not try other credentials."),
+    "payment": ("payment was declined or is due", "Tell the user. Do not try another amount or account."),
     "input": ("the input was invalid", "Correct the arguments before calling again."),
     "not_found": ("what it names was not found", "Check the arguments before calling again."),
     "conflict": ("it conflicts with the current state", "Read the current state before calling again."),

@@ -47,6 +47,7 @@ class Fault:
 
 _KIND_BY_STATUS = {
     401: "auth",
+    402: "payment",
     403: "permission",
     404: "not_found",
     407: "auth",
