@@ -35,10 +35,7 @@ def gather(
             checks.append(rules.check(rule))
     # Beside a rule that asks, the default policy can make nothing stricter, but it tells the person more.
     if not any(check["decision"] != "ask" and "observed" not in check for check in checks):
-        checks += call.call.get("defaults") or (
-            check | {"id": DEFAULT}
-            for check in tracer.assess(tx, call.run, call.spec, call.args, config.trust)
-        )
+        checks += call.call.get("defaults") or _default_policy(tx, config, call)
         if any(check["decision"] == "ask" for check in checks):
             checks += near_misses
     if call.spec.get("ask"):
@@ -51,6 +48,16 @@ def gather(
     costs = [caps.assess(tx, cap, call.run, call.args) for cap in due]
     checks += (check for check, _ in costs)
     return [_sound(check) for check in checks], [charge for _, charge in costs]
+
+
+def _default_policy(tx: Tx, config: Config, call: Prepared) -> list[Check]:
+    checks = tracer.assess(tx, call.run, call.spec, call.args, config.trust)
+    # The tool's author wrote its defaults, so they are no unknown targets. But they tie the call to nothing:
+    # the other arguments must pass by themselves.
+    if (defaulted := call.call.get("defaulted")) and all(each["rule"] == "unknown target" for each in checks):
+        chosen = {name: value for name, value in call.args.items() if name not in defaulted}
+        checks = tracer.assess(tx, call.run, call.spec, chosen, config.trust)
+    return [check | {"id": DEFAULT} for check in checks]
 
 
 def _sound(check: Check) -> Check:

@@ -41,6 +41,7 @@ class Call(TypedDict):
     server: NotRequired[str | None]
     subject: NotRequired[str | None]
     types: NotRequired[list[str]]  # what JSON lost of Python arguments; part of the hash
+    defaulted: NotRequired[list[str]]  # the arguments that equal their parameters' own defaults
     declared: NotRequired[Json]  # the tool's declaration, with the keys of `[tools.NAME]`
     # The MCP definition. With a server, it is held against its pin; if it is left out, the pin's
     # annotations serve.

@@ -92,6 +92,20 @@ class Binder:
     def returns(self) -> Validator:
         return validator(self._hint(self._signature.return_annotation))
 
+    @cached_property
+    def _written_defaults(self) -> Json:
+        """The defaults that could pass for targets. A partial's keywords may have come from anywhere."""
+        later = getattr(self._function, "keywords", ())
+        return {
+            name: one.default
+            for name, one in self.parameters.items()
+            if type(one.default) in (str, int) and one.default != "" and name not in later
+        }
+
+    def defaulted(self, args: Json) -> list[str]:
+        """By value, since frameworks fill the defaults in before they call."""
+        return [name for name, default in self._written_defaults.items() if _same(args.get(name), default)]
+
     def accepts(self, name: str) -> bool:
         return name in self.keywords or self.extra is not None
 

@@ -68,6 +68,8 @@ class Invocation:
         call["args"] = bound.args
         if types := [*sorted(self.tool.instance(bound)), *sorted(bound.encoder.types)]:
             call["types"] = types
+        if defaulted := self.tool.binder.defaulted(bound.args):
+            call["defaulted"] = defaulted
         if bound.encoder.secrets:
             call["declared"] = {**declared, "secret": [*declared.get("secret", ()), *bound.encoder.secrets]}
         if bound.fault:

@@ -100,6 +100,7 @@ CALL: dict[str, Field] = {
     "server": _optional(check_name),
     "subject": _optional(check_name),
     "types": lambda value, where: _kept(_many(_TEXT, 1_000_000)(value, where), where),
+    "defaulted": _many(check_name, 1000),
     "declared": settings.TOOL,
     "definition": _OBJECT,
     "key": _optional(check_name),
