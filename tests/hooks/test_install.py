@@ -103,6 +103,17 @@ def test_claude_desktop(cli, folder):
     assert read(servers)["mcpServers"]["stayhand"]["env"]["STAYHAND_NOTIFY_DESKTOP"] == "1"
 
 
+def test_a_desktop_user_with_no_project_is_told_where_the_rules_go(cli, home, monkeypatch):
+    (nowhere := home / "nowhere").mkdir()
+    monkeypatch.chdir(nowhere)
+    settle(nowhere, "claude-desktop")
+    path = os.path.join(os.environ["STAYHAND_HOME"], "default", "stayhand.toml")
+    assert path in " ".join(cli("install", "claude-desktop")["notes"])
+    checks = {each["name"]: each for each in cli("doctor")["checks"]}
+    assert checks["config"]["status"] == "ok" and path in checks["config"]["message"]
+    assert "notices" not in checks
+
+
 def test_the_proxy_is_only_offered(cli, folder):
     servers = settle(folder, "claude")
     assert "add --proxy" in " ".join(cli("install", "claude")["notes"])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from typing import TYPE_CHECKING
 
@@ -31,7 +32,8 @@ def install(client: str, proxy: bool | None, dry_run: bool) -> None:
 
     Example: stayhand install claude
     """
-    from stayhand.core.places import is_root
+    from stayhand.core.config import FILE_NAME
+    from stayhand.core.places import default_root, is_root
 
     plan = _plan(client)
     plan.install(proxy=_offer(plan) if proxy is None else proxy)
@@ -42,6 +44,9 @@ def install(client: str, proxy: bool | None, dry_run: bool) -> None:
         notes.append(f"Left as they are, since they may need the client's own sign-in: {', '.join(names)}.")
     if plan.client.hooks and not is_root(plan.root):
         notes.append("This is no project yet, so your default project serves. To make it one: stayhand init")
+    if not plan.client.hooks:
+        path = os.path.join(plan.root if is_root(plan.root) else default_root(), FILE_NAME)
+        notes.append(f"Its rules and trusted contacts go in {path}.")
     notes += [
         plan.client.last_step,
         "Answer requests in `stayhand serve`. Check the set-up with `stayhand doctor`.",

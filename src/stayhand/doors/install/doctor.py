@@ -23,7 +23,8 @@ def examine(project: Project, root: str) -> list[Finding]:
     """`root` is the folder that holds the clients' settings."""
     clients = {name: client_checks.check(client, root) for name, client in CLIENTS.items()}
     hooked = [name for name, found in clients.items() if found and CLIENTS[name].hooks]
-    findings = _guarded("config", lambda: _config(project))
+    desktop = any(found and not CLIENTS[name].hooks for name, found in clients.items())
+    findings = _guarded("config", lambda: _config(project, desktop_only=desktop and not hooked))
     if project.server_url:
         findings += _guarded("server", lambda: _server(project))
     else:
@@ -49,20 +50,22 @@ def _guarded(name: str, check: Callable[[], Iterator[Finding]]) -> list[Finding]
         return [fault(name, f"{cause or fix}{stop.strip()} [{error.code}]", fix if stop else "Correct that.")]
 
 
-def _config(project: Project) -> Iterator[Finding]:
+def _config(project: Project, *, desktop_only: bool) -> Iterator[Finding]:
+    """A desktop client works in no folder, so the default project suits it, and `install` turns its notices on."""
     config = project.config()
-    if project.root == places.default_root():
-        yield warning(
-            "config", "This folder is in no project, so your default one serves.", "Run: stayhand init"
-        )
+    if is_default := project.root == places.default_root():
+        path = os.path.join(project.root, FILE_NAME)
+        message = f"This folder is in no project, so your default one serves. Its rules go in {path}."
+        yield ok("config", message) if desktop_only else warning("config", message, "Run: stayhand init")
     else:
         yield ok(
             "config",
             f"{project.root} is a project with {len(config.rules)} rules and {len(config.caps)} caps.",
         )
-    if not project.server_url and not any(
+    notifies = (desktop_only and is_default) or any(
         config.notify.get(key) for key in ("desktop", "command", "webhook")
-    ):
+    )
+    if not project.server_url and not notifies:
         fix = f"Keep `stayhand serve` open, or put `desktop = true` under [notify] in {FILE_NAME}."
         yield warning("notices", "Nothing tells you when a call waits.", fix)
 
