@@ -10,8 +10,8 @@ from contextlib import closing
 import pytest
 
 from stayhand import Project
-from stayhand.store import sqlite
-from tests.support import stayhand_json
+from stayhand.store import disk, sqlite
+from tests.support import stayhand, stayhand_json, stored_bytes
 
 PAYER = """
 import os, sys
@@ -61,8 +61,8 @@ def test_a_write_is_synced_once_before_it_runs_and_a_read_never(database, projec
     steps = []
     pay = project.tool(lambda: steps.append("pay"), name="pay", effect="write")
     look = project.tool(lambda: steps.append("look"), name="look", effect="read")
-    sync = sqlite._sync
-    monkeypatch.setattr(sqlite, "_sync", lambda log: steps.append(sync(log) or os.path.basename(log)))
+    sync = disk.sync
+    monkeypatch.setattr(disk, "sync", lambda log: steps.append(sync(log) or os.path.basename(log)))
 
     look(), pay(), look()
 
@@ -75,10 +75,20 @@ def test_a_write_whose_sync_fails_does_not_run_and_may_be_made_again(database, p
 
     pay = project.tool(lambda: "paid", name="pay", effect="write")
     with monkeypatch.context() as patch:
-        patch.setattr(sqlite, "_sync", fail)
+        patch.setattr(disk, "sync", fail)
         assert pay().code == "BLOCKED"
 
     assert pay() == "paid"
+
+
+def test_a_tool_that_reads_the_stores_files_loses_no_later_write(database, project):
+    copy = project.tool(lambda n: len(stored_bytes(database.parent)), name="copy", effect="write")
+
+    assert copy(1) > 0
+    stayhand("key", "enroll", "billing")
+    assert copy(2) > 0
+
+    assert len(stayhand_json("operations", "list")) == 3
 
 
 def test_a_newer_store_is_refused_untouched(database):

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import os
 import sqlite3
-import sys
 import threading
 import time
 import weakref
@@ -18,6 +17,7 @@ from typing import Any
 from stayhand.core.errors import StoreError
 from stayhand.core.ids import now_ms
 from stayhand.core.places import make_folder
+from stayhand.store import disk
 from stayhand.store import identity as identities
 from stayhand.store.base import GENESIS, Head, Identity, Row, Store, Tx, migrations, too_new
 
@@ -65,7 +65,7 @@ class SqliteTx(Tx):
             if durable:
                 os.fsync(handle)
         except OSError:
-            _erase(path)
+            disk.erase(path)
             raise
         finally:
             os.close(handle)
@@ -81,7 +81,7 @@ class SqliteTx(Tx):
 
     def release(self, name: str) -> None:
         if self._shelf is not None:
-            self.committed.append(lambda: _erase(f"{self._shelf}/{name}"))
+            self.committed.append(lambda: disk.erase(f"{self._shelf}/{name}"))
 
     def held_names(self) -> list[str]:
         return os.listdir(self._shelf) if self._shelf and os.path.isdir(self._shelf) else []
@@ -89,18 +89,7 @@ class SqliteTx(Tx):
     def ring(self) -> None:
         if self._shelf is not None and not self._rung:
             self._rung = True
-            self.committed.append(lambda: _ring(f"{self._shelf}/../{BELL}"))
-
-
-def _ring(path: str) -> None:
-    """Change a tiny file, which is far cheaper to poll than the database. If it fails, the slow poll serves."""
-    with suppress(OSError), open(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600), "wb") as bell:
-        bell.write(os.urandom(8))
-
-
-def _erase(path: str) -> None:
-    with suppress(OSError):  # the sweep gets what is left
-        os.unlink(path)
+            self.committed.append(lambda: disk.ring(f"{self._shelf}/../{BELL}"))
 
 
 class SqliteStore(Store):
@@ -178,7 +167,7 @@ class SqliteStore(Store):
                 exclusive = False
                 self._writing.release()
             if tx.durable and self.folder:
-                _sync(f"{self.path}-wal")
+                disk.sync(f"{self.path}-wal")
         except (sqlite3.OperationalError, OSError) as error:
             raise self._explain(error) from error
         except sqlite3.DatabaseError as error:
@@ -235,9 +224,11 @@ class SqliteStore(Store):
             self._identity = found
         assert self._identity is not None
         self._key_check = identities.key_check(self._identity)
-        db = sqlite3.connect(self.path, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+        db = disk.Connection(self.path, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False)
         try:
             self._migrate(db)
+            if self.folder:
+                db.pin(self.path)
         except BaseException:
             db.close()
             raise
@@ -249,9 +240,11 @@ class SqliteStore(Store):
         found = db.execute("PRAGMA user_version").fetchone()[0]
         if found > latest:
             raise too_new(found, latest)
-        db.executescript("PRAGMA fullfsync = ON; PRAGMA synchronous = NORMAL")
+        db.executescript("PRAGMA fullfsync = ON; PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 4000")
         if found == latest:
             return
+        # A call changes a few bytes in each of some twenty pages, and every one is written and synced whole.
+        db.execute("PRAGMA page_size = 1024")
         _enter_wal(db)
         db.execute("BEGIN IMMEDIATE")
         found = db.execute("PRAGMA user_version").fetchone()[0]
@@ -282,21 +275,6 @@ class SqliteStore(Store):
             f"The store {self.path} cannot be used ({error}). "
             "Check that its disk is not full or read-only, and that you own its folder.",
         )
-
-
-def _sync(log: str) -> None:
-    """All that `synchronous = FULL` adds to a commit. Done here, it holds up no other writer, and a
-    transaction can find out on its way that it needs it."""
-    handle = os.open(log, os.O_RDWR)  # SQLite holds no lock on this file, so closing it drops none
-    try:
-        if sys.platform == "darwin":  # a plain fsync stops at the drive's cache
-            import fcntl
-
-            fcntl.fcntl(handle, fcntl.F_FULLFSYNC)
-        else:
-            getattr(os, "fdatasync", os.fsync)(handle)
-    finally:
-        os.close(handle)
 
 
 def _enter_wal(db: sqlite3.Connection) -> None:
