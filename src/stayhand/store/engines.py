@@ -20,6 +20,6 @@ def open_store(folder: str, url: str | None, key: str | None = None, *, moving: 
     except ImportError as error:
         raise StoreError(
             "STORE_UNAVAILABLE",
-            f"STAYHAND_DB is set, but the driver is missing ({error.name}). Run: pip install 'stayhand[postgres]'",
+            f"STAYHAND_DB is set, but the driver is missing ({error.name}). Run: pip install 'psycopg[binary]'",
         ) from None
     return PostgresStore(url, folder, key, moving=moving)

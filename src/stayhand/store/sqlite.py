@@ -240,11 +240,11 @@ class SqliteStore(Store):
         found = db.execute("PRAGMA user_version").fetchone()[0]
         if found > latest:
             raise too_new(found, latest)
-        db.executescript("PRAGMA fullfsync = ON; PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 4000")
+        db.executescript("PRAGMA fullfsync = ON; PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 2000")
         if found == latest:
             return
         # A call changes a few bytes in each of some twenty pages, and every one is written and synced whole.
-        db.execute("PRAGMA page_size = 1024")
+        db.execute("PRAGMA page_size = 2048")
         _enter_wal(db)
         db.execute("BEGIN IMMEDIATE")
         found = db.execute("PRAGMA user_version").fetchone()[0]

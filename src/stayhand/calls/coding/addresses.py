@@ -8,22 +8,17 @@ from stayhand.calls.shell.effects import is_known
 
 # Hosts on which anyone can have a place, and how many parts of the path name its owner.
 _SHARED = {
-    **dict.fromkeys(("github.com", "gitlab.com", "bitbucket.org", "codeberg.org", "huggingface.co"), 1),
+    **dict.fromkeys(("github.com", "gitlab.com", "bitbucket.org", "codeberg.org"), 1),
     **dict.fromkeys(("raw.githubusercontent.com", "gist.github.com", "gist.githubusercontent.com"), 1),
-    **dict.fromkeys(("ghcr.io", "quay.io", "docker.io", "s3.amazonaws.com", "storage.googleapis.com"), 1),
-    **dict.fromkeys(("unpkg.com", "webhook.site", "ntfy.sh", "codeload.github.com"), 1),
-    **dict.fromkeys(("api.github.com", "pastebin.com", "hooks.slack.com", "cdn.jsdelivr.net"), 2),
+    **dict.fromkeys(("s3.amazonaws.com", "storage.googleapis.com"), 1),
+    **dict.fromkeys(("webhook.site", "ntfy.sh", "codeload.github.com"), 1),
+    **dict.fromkeys(("api.github.com", "pastebin.com", "hooks.slack.com"), 2),
     "discord.com": 3,
 }
 # Hosts that show no stranger what was asked of them.
 _REFERENCE = (
-    "github.com api.github.com raw.githubusercontent.com gitlab.com pypi.org npmjs.com registry.npmjs.org"
-    " crates.io docs.rs pkg.go.dev stackoverflow.com docs.python.org developer.mozilla.org"
-)
-# What the usual package managers use unless they are told otherwise.
-_REGISTRIES = (
-    "pypi.org test.pypi.org upload.pypi.org files.pythonhosted.org registry.npmjs.org registry.yarnpkg.com"
-    " crates.io proxy.golang.org golang.org rubygems.org"
+    "github.com api.github.com raw.githubusercontent.com gitlab.com"
+    " docs.rs stackoverflow.com docs.python.org developer.mozilla.org"
 )
 _MAX_PARTS = 8
 _LOCAL = r"(?:.*\.)?localhost|127(?:\.\d+){3}|0\.0\.0\.0|::1|host\.docker\.internal|[a-z][a-z_-]*\d?"
@@ -81,10 +76,9 @@ class Address:
         return self.known and not self._bucket and bool(re.fullmatch(_LOCAL, self.host))
 
     @property
-    def is_registry(self) -> bool:
-        """Or the front door of a host on which strangers only have places."""
-        door = self.is_reference and not self._parts
-        return self.known and (door or self._bare_host in _REGISTRIES.split())
+    def is_front_door(self) -> bool:
+        """Of a host on which strangers only have places."""
+        return self.is_reference and not self._parts
 
     @property
     def is_reference(self) -> bool:

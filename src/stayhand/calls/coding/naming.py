@@ -40,7 +40,7 @@ class Naming:
         address = Address(place.name)
         if not address.known:
             return "unknown"
-        if address.is_local or (address.is_registry and place.use != "run") or self._is_ours(address):
+        if address.is_local or (address.is_front_door and place.use != "run") or self._is_ours(address):
             return "vouched"
         standing, origin = self._of_address(address)
         if standing == "stranger" and place.use == "install" and self._is_declared(address.place, origin):
