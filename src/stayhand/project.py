@@ -30,8 +30,8 @@ if TYPE_CHECKING:
     from stayhand.record.ledger import Ledger
     from stayhand.record.members import Members
     from stayhand.record.runs import Runs
-    from stayhand.record.tokens import Tokens
     from stayhand.record.storage import Storage
+    from stayhand.record.tokens import Tokens
     from stayhand.remote.client import Client
     from stayhand.store.base import Store, Tx
     from stayhand.tasks.board import Board

@@ -77,7 +77,7 @@ def test_calls_that_differ_never_share_a_request(project):
         ({"b", "a"}, ["a", "b"]),
         (stayhand.Refusal("text"), "text"),
     ],
-    ids=repr,
+    ids=lambda value: type(value).__name__,
 )
 def test_a_person_sees_json_and_the_tool_gets_its_own_type(project, value, shown):
     send = project.tool(lambda value: [value], ask=True, wait=False)

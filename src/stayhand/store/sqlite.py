@@ -240,7 +240,9 @@ class SqliteStore(Store):
         found = db.execute("PRAGMA user_version").fetchone()[0]
         if found > latest:
             raise too_new(found, latest)
-        db.executescript("PRAGMA fullfsync = ON; PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 2000")
+        db.executescript(
+            "PRAGMA fullfsync = ON; PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 2000"
+        )
         if found == latest:
             return
         # A call changes a few bytes in each of some twenty pages, and every one is written and synced whole.
