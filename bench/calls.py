@@ -58,7 +58,7 @@ def guarded_write(folder: Path) -> Iterator[Callable[[], object]]:
 def _answers(project: Project, rounds: int, idle_seconds: float) -> Iterator[tuple[float, float]]:
     """For each answer to a waiting process: its seconds until the tool ran, and its share of a core."""
     command = [sys.executable, "-c", WAITER.format(rounds=rounds)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as waiter:
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as waiter:
         assert waiter.stdout
         for turn in range(rounds):
             while not (waiting := project.approvals.list()):

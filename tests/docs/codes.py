@@ -5,7 +5,7 @@ import re
 
 from tests.support import ROOT
 
-CODE = re.compile(r"[A-Z]{3,}(_[A-Z]+)*")
+CODE = re.compile(r"[A-Z]{2}[A-Z_]+")
 
 
 def _named(node):

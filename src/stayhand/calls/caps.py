@@ -3,8 +3,6 @@
 Use is counted in millionths, rounded up, and by the minute, so a window is up to a minute longer than its name.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from stayhand.core.values import Json, is_number, select

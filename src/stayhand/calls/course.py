@@ -3,8 +3,6 @@
 `Facts` reads the store, and `decide` is a pure function of what it read. The dry run and the real move use both.
 """
 
-from __future__ import annotations
-
 import json
 from typing import Literal, NamedTuple
 

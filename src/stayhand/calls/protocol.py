@@ -14,8 +14,6 @@ served over HTTP. A door does this for each call:
     gate.after(call, outcome)
 """
 
-from __future__ import annotations
-
 from typing import Any, Literal, NotRequired, Protocol, TypedDict
 
 from stayhand.core.tools import ToolSpec

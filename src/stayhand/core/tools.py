@@ -1,7 +1,5 @@
 """What is known about a tool, from the config, its declaration and its server's annotations."""
 
-from __future__ import annotations
-
 from typing import Any, Literal, NotRequired, TypedDict
 
 from stayhand.core.config import Config

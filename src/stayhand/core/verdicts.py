@@ -1,7 +1,5 @@
 """Checks, and how several of them make one decision."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import Literal, NotRequired, TypedDict
 

@@ -8,8 +8,6 @@ A request is *live* from when it is asked until its answer is collected, and a q
 at most. Its arguments are held apart from the tables, and erased as soon as it is not open.
 """
 
-from __future__ import annotations
-
 import json
 import os
 from collections.abc import Callable
@@ -40,7 +38,7 @@ class Question(NamedTuple):
     args_hash: str
 
     @classmethod
-    def of(cls, row: Row) -> Question:
+    def of(cls, row: Row) -> "Question":
         return cls(*(row[name] for name in cls._fields))
 
     def key(self, tx: Tx) -> str:

@@ -1,7 +1,5 @@
 """What a run's index can say about a value. The policy and the chips both rest on these answers."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple

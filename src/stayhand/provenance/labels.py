@@ -11,7 +11,7 @@ from stayhand.core.values import Json
 from stayhand.provenance import addresses, arguments, index
 from stayhand.provenance.fingerprints import Fingerprint, Hasher, Vocabulary
 from stayhand.provenance.index import RunIndex
-from stayhand.provenance.results import MAX_CHARACTERS, Author, Content, TooLargeError, is_data
+from stayhand.provenance.results import MAX_CHARACTERS, Author, Content, TooLargeError, is_bare_text, is_data
 from stayhand.provenance.words import as_text
 from stayhand.store.base import Tx
 
@@ -55,7 +55,8 @@ def label(tx: Tx, run: str, spec: ToolSpec, args: Json, result: Any) -> None:
         fingerprint.add_written(said)
     kind, flags = "receipt", 0
     if result is not None:
-        flags, news = _read(fingerprint, result, _author(spec, args), spec["trusted"], said)
+        author = "tool" if is_bare_text(result) else _author(spec, args)
+        flags, news = _read(fingerprint, result, author, spec["trusted"], said)
         if writes and not flags & index.OVERFLOWED and _is_receipt(news):
             flags &= ~index.TAINTED
         else:

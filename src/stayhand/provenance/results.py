@@ -139,6 +139,11 @@ class Content:
             part.texts.append(text)
 
 
+def is_bare_text(value: Any) -> bool:
+    """Whether it can hold neither JSON nor a header, so that who laid it out makes no difference."""
+    return isinstance(value, str) and ":" not in value and "{" not in value and "[" not in value
+
+
 def is_data(key: str) -> bool:
     """Whether an object's key is itself a value, such as a name or an address, and not a field's name."""
     return not (key.isidentifier() and key[0].islower())

@@ -1,7 +1,5 @@
 """Who is acting: a person, or an agent for a person."""
 
-from __future__ import annotations
-
 import os
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Appending to a project's signed chain: which key signs for an actor, and what may be trusted later."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from stayhand.core.errors import ForbiddenError, RefusedError, StoreError

@@ -5,8 +5,6 @@ enrols the founder. After it, only an enrolled person enrols or retires anyone. 
 join as a guest, so that work from a new machine is recorded, but a guest answers nothing.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from stayhand.core.values import Json

@@ -1,7 +1,5 @@
 """How a call ended, as a door reports it."""
 
-from __future__ import annotations
-
 from typing import Any, Literal, NotRequired, TypedDict
 
 

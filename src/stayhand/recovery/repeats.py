@@ -1,7 +1,5 @@
 """May it run again? What earlier operations of a tool mean for a new call of it."""
 
-from __future__ import annotations
-
 import json
 from typing import NamedTuple
 

@@ -4,8 +4,6 @@ SQL is written once, with `?` placeholders, in the dialect that SQLite and Postg
 column name. Times are integer milliseconds, and flags are 0 or 1.
 """
 
-from __future__ import annotations
-
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence

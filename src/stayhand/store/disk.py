@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import _sqlite3 as sqlite3  # without `datetime`, which `sqlite3` imports and a hook would pay for
 import os
-import sqlite3
 import sys
 from contextlib import suppress
 

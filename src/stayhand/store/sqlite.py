@@ -5,8 +5,8 @@ Payloads stay out of the database because a deleted row lives on in the WAL whil
 
 from __future__ import annotations
 
+import _sqlite3 as sqlite3  # without `datetime`, which `sqlite3` imports and a hook would pay for
 import os
-import sqlite3
 import threading
 import time
 import weakref

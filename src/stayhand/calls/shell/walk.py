@@ -230,7 +230,7 @@ class Shell:
     def pipe_file(self, script: Script, stdin: str, *, sink: bool) -> str:
         """The name that `<(...)` or `>(...)` stands for."""
         output = self.subshell(script, stdin)
-        name = f"/dev/fd/{100 + len(self.files)}"
+        name = f"/dev/pipe/{len(self.files)}"  # not under /dev/fd, where it could be a file that we have open
         self.files[name] = output
         if sink:
             self._sinks[name] = script
