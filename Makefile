@@ -27,9 +27,8 @@ bench: $(VENV)/.dev $(PEERS)/.installed
 reference: $(VENV)/.dev
 	"$(BIN)/python" -m tests.docs.reference
 
-# Needs uv.
-pins:
-	uv pip compile pyproject.toml --extra postgres --group dev --python-version 3.11 --universal \
+pins: $(VENV)/.dev
+	"$(BIN)/uv" pip compile pyproject.toml --extra postgres --group dev --python-version 3.11 --universal \
 		--no-annotate --no-header --output-file $(PINS)
 
 $(VENV)/pyvenv.cfg:

@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from stayhand.doors.mcp.proxy.identity import name_for_command, name_for_url
-from tests.support import STAYHAND
+from tests.support import BIN, STAYHAND
 
 FILESYSTEM = "@modelcontextprotocol/server-filesystem"
 
@@ -47,11 +47,11 @@ def runs_of(project):
 
 @pytest.mark.parametrize("launcher", ["sh", "uv", "npx"])
 def test_proxies_of_one_client_share_a_run_through_a_launcher(connect, project, folder, launcher):
-    if not shutil.which(launcher):
-        pytest.skip(f"needs {launcher}") if not os.environ.get("CI") else pytest.fail(f"needs {launcher}")
+    if launcher == "npx" and not shutil.which("npx") and not os.environ.get("CI"):
+        pytest.skip("needs npx")
     wrapper = {
         "sh": ["sh", "-c", '"$@"; true', "sh", STAYHAND],
-        "uv": ["uv", "run", "--offline", "--no-project", "--python", sys.executable, STAYHAND],
+        "uv": [str(BIN / "uv"), "run", "--offline", "--no-project", "--python", sys.executable, STAYHAND],
         "npx": ["npx", "--offline", "--no", "--", "stayhand"],
     }[launcher]
     (folder / "package.json").write_text("{}")
