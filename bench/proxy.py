@@ -123,5 +123,5 @@ def figures(peers: str = sys.executable) -> Iterator[Figure]:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--peers", default=sys.executable, metavar="PYTHON")
+    parser.add_argument("--peers", type=os.path.abspath, default=sys.executable, metavar="PYTHON")
     show(figures(parser.parse_args().peers))
