@@ -61,7 +61,7 @@ RULES: dict[str, tuple[Decision, str]] = {
     "delete-unknown": ("ask", "It deletes a path that is known only once it runs. Spell the path out."),
     "delete-history": ("ask", "It deletes the repository's history."),
     "credentials": ("ask", "It writes to credentials."),
-    "startup-file": ("ask", "It writes to a file that runs when a shell or session starts."),
+    "startup-file": ("ask", "It changes what runs when a shell, a session or git starts."),
 }
 
 

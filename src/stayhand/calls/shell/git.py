@@ -18,6 +18,13 @@ _VALUED = (
     " --reference --receive-pack --upload-pack --file --output"
 )
 _LASTING = r"(?:main|master|trunk|dev|develop|next|stable|staging|prod|production|gh-pages|tag)$|release|refs/|v?\d+\."
+_CONFIG_VALUED = "-f --file --blob -t --type --default --comment --value --url"
+_CONFIG_EDITS = ("set", "unset", "edit", "rename-section", "remove-section")
+# Settings that name a program for git to run, or more settings to load.
+_RUNS_CODE = (
+    r"(?:include|includeif|pager|filter|hook)\.|.*\.(?:hookspath|templatedir|pager|editor|fsmonitor|askpass"
+    r"|gitproxy|external|textconv|driver|program|path|uploadpack|receivepack|\w*(?:cmd|command|hook))$"
+)
 _LISTS_FILES = ("ls-files", "diff", "status", "grep")
 
 
@@ -42,11 +49,8 @@ def git(shell: Shell, name: str, args: list[str], stdin: str) -> str | None:
                 shell.contact(address, "read" if verb in ("fetch", "ls-remote") else "install")
         elif verb == "remote" and options.first in ("add", "set-url") and len(operands) > 2:
             _configure(shell, f"remote.{operands[1]}.url", operands[2])
-        elif verb == "config" and len(words := [word for word in operands if word != "set"]) > 1:
-            shell.effects.writes += shell.paths(options.values("--file"))
-            if words[0].startswith("credential") and not options.has("--get --get-all"):
-                shell.effects.concerns.add("credentials")
-            _configure(shell, words[0], words[1])
+        elif verb == "config":
+            _config(shell, Options(rest, _CONFIG_VALUED))
         elif verb == "rev-parse" and options.has("--show-toplevel"):
             return shell.variables.get("GIT_WORK_TREE", UNKNOWN)
         elif verb in _LISTS_FILES:
@@ -84,6 +88,25 @@ def _push(shell: Shell, options: Options) -> None:
 def _is_lasting(ref: str) -> bool:
     """Removing a merged topic branch is ordinary. Removing a main line, a release or a tag is not."""
     return not is_known(ref) or "*" in ref or bool(re.match(_LASTING, ref.removeprefix("refs/heads/")))
+
+
+def _config(shell: Shell, options: Options) -> None:
+    """Both spellings: `git config --unset KEY` and `git config unset KEY`."""
+    if options.first in ("get", "list") or any(name.startswith("--get") for name, _ in options.given):
+        return
+    edits = options.first in _CONFIG_EDITS
+    words = options.operands[edits:]
+    if edits or len(words) > 1 or options.has("-e --edit --unset --unset-all --remove-section"):
+        shell.effects.writes += shell.paths(options.values("-f --file"))
+    if len(words) < 2:
+        return
+    key, value = words[0].lower(), words[1]
+    runs_code = re.match(_RUNS_CODE, key) or (key.startswith("alias.") and value.startswith("!"))
+    if key.startswith("credential"):
+        shell.effects.concerns.add("credentials")
+    elif options.has("--global --system") and (runs_code or not is_known(key)):
+        shell.effects.concerns.add("startup-file")  # it would run in every repository, long after this run
+    _configure(shell, words[0], value)
 
 
 def _configure(shell: Shell, key: str, value: str) -> None:
