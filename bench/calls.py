@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from bench.report import Figure, durable_commit, medians, ratio, scratch, show
+from bench.report import Figure, beside_commit, ratio, scratch, show
 from stayhand import Project
 
 IBAN = "DE89370400440532013000"
@@ -73,7 +73,7 @@ def _answers(project: Project, rounds: int, idle_seconds: float) -> Iterator[tup
 
 def figures() -> Iterator[Figure]:
     with scratch(CONFIG) as folder, guarded_write(folder) as write:
-        guarded, floor = medians(write, durable_commit(folder), rounds=40, batch=50)
+        guarded, floor = beside_commit(write, folder)
     yield ratio("Guarded write / one durable SQLite commit", guarded, floor, at_most=4)
     with scratch() as folder, Project(folder) as project:
         delays, shares = zip(*_answers(project, rounds=30, idle_seconds=15), strict=True)

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from bench.report import Figure, durable_commit, medians, ratio, scratch, show
+from bench.report import Figure, beside_commit, ratio, scratch, show
 
 
 def _dbos(folder: Path) -> list[float]:
@@ -26,7 +26,7 @@ def _dbos(folder: Path) -> list[float]:
     @DBOS.workflow()
     def run() -> list[float]:
         amounts = itertools.count()
-        return medians(lambda: pay(next(amounts)), durable_commit(folder), rounds=10, batch=50)
+        return beside_commit(lambda: pay(next(amounts)), folder)
 
     DBOS.launch()
     try:
@@ -54,7 +54,7 @@ def _langgraph(folder: Path) -> list[float]:
         asked = AIMessage("", tool_calls=[{"name": "pay", "args": {"amount": number}, "id": str(number)}])
         return graph.invoke({"messages": [asked]}, {"configurable": {"thread_id": number}}, durability="sync")
 
-    return medians(step, durable_commit(folder), rounds=10, batch=50)
+    return beside_commit(step, folder)
 
 
 def figures() -> Iterator[Figure]:

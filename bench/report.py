@@ -75,6 +75,11 @@ def durable_commit(folder: Path) -> Callable[[], object]:
     return commit
 
 
+def beside_commit(action: Callable[[], object], folder: Path) -> list[float]:
+    """An action's median seconds, and the floor's. The count is fixed, as a new log's first 1,000 syncs are slower."""
+    return medians(action, durable_commit(folder), rounds=40, batch=50)
+
+
 def command(args: Sequence[str], stdin: bytes = b"") -> Callable[[], object]:
     """An action that runs a program to its end, and fails if the program does."""
     return lambda: subprocess.run(args, input=stdin, stdout=subprocess.DEVNULL, check=True)
