@@ -58,3 +58,18 @@ def test_a_verification_pointed_at_another_tree_proves_nothing(project, folder):
     damage(project, f"UPDATE verifications SET tree = '{project.tasks.prove(id)['tree']}', seq = -seq")
     with refused("RECORD_DAMAGED"):
         project.tasks.done(id, "n")
+
+
+def test_a_passing_verdict_copied_to_a_later_place_proves_nothing(project):
+    id = task_in(project, "IN_PROGRESS", proof="true")
+    seq = project.tasks.prove(id)["seq"]
+    add(project)
+    copied = f"(SELECT body, signature FROM events e WHERE e.project = events.project AND e.seq = {seq})"
+    with project.store.write() as tx:
+        tx.run(
+            f"UPDATE events SET (body, signature) = {copied} WHERE project = ? AND seq = ?",
+            (tx.project, seq + 1),
+        )
+        tx.run("UPDATE verifications SET seq = seq + 1 WHERE project = ?", (tx.project,))
+    with refused("RECORD_DAMAGED"):
+        project.tasks.done(id, "n")

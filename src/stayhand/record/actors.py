@@ -3,7 +3,7 @@
 import os
 from typing import NamedTuple
 
-from stayhand.core.errors import RefusedError
+from stayhand.core.errors import ForbiddenError, RefusedError
 from stayhand.core.text import visible
 
 ROLES = ("viewer", "approver", "admin")
@@ -27,6 +27,12 @@ def local_actor(which: str | None = None) -> Actor:
             (agent for variable, agent in AGENT_SHELLS.items() if os.environ.get(variable) == "1"), None
         )
     return Actor(which, run=os.environ.get("STAYHAND_RUN") or None)
+
+
+def refuse_agent(actor: Actor, action: str) -> None:
+    """`action` completes "Only a person may"."""
+    if actor.which is not None:
+        raise ForbiddenError("PERSON_REQUIRED", f"Only a person may {action}. Ask the person you work for.")
 
 
 def check_agent_name(name: object) -> str:

@@ -6,7 +6,7 @@ from stayhand.core.errors import ForbiddenError, RefusedError, StoreError
 from stayhand.core.ids import iso
 from stayhand.core.values import Json, canonical
 from stayhand.record import events, keys, tallies
-from stayhand.record.actors import ROLES, Actor, check_agent_name
+from stayhand.record.actors import ROLES, Actor, check_agent_name, refuse_agent
 from stayhand.record.keys import Key, Keyring
 from stayhand.record.roster import ABOUT, Roster
 from stayhand.store.base import Tx
@@ -122,10 +122,7 @@ class Ledger:
 
     def require_person(self, tx: Tx, actor: Actor, action: str, role: str = "approver") -> Standing:
         """Refuse an agent, a guest, and a token holder below `role`. `action` completes "Only a person may"."""
-        if actor.which is not None:
-            raise ForbiddenError(
-                "PERSON_REQUIRED", f"Only a person may {action}. Ask the person you work for."
-            )
+        refuse_agent(actor, action)
         if ROLES.index(actor.role) < ROLES.index(role):
             raise ForbiddenError("ROLE_REQUIRED", f"It takes the role {role} to {action}. Ask an admin.")
         standing = self.vet(tx, actor)
@@ -192,20 +189,9 @@ class Ledger:
 
     def persons_word(self, tx: Tx, seq: int, kind: str, about: str) -> Json | None:
         """That event, if a person who is still enrolled, or their server, really signed it for this project."""
-        row = tx.one("SELECT body, signature FROM events WHERE project = ? AND seq = ?", (tx.project, seq))
-        if row is None:
+        if (event := signed_event(tx, seq, kind, about)) is None:
             return None
-        try:
-            event = events.open_cached(row["body"], row["signature"])
-        except events.BadEventError:
-            return None
-        fits = (event["project"], event["seq"], event["kind"], event["about"]) == (
-            tx.project,
-            seq,
-            kind,
-            about,
-        )
-        return event if fits and self.roster(tx).is_a_persons_word(event) else None
+        return event if self.roster(tx).is_a_persons_word(event) else None
 
 
 def _revoked(name: str) -> RefusedError:
@@ -213,3 +199,16 @@ def _revoked(name: str) -> RefusedError:
         "REVOKED_KEY",
         f"{name} was retired from this project. Only a person can enrol it again, with a new key.",
     )
+
+
+def signed_event(tx: Tx, seq: int, kind: str, about: str) -> Json | None:
+    """That event, if its signer signed it for this very place. Whether the signer counts is the roster's word."""
+    row = tx.one("SELECT body, signature FROM events WHERE project = ? AND seq = ?", (tx.project, seq))
+    if row is None:
+        return None
+    try:
+        event = events.open_cached(row["body"], row["signature"])
+    except events.BadEventError:
+        return None
+    place = (event["project"], event["seq"], event["kind"], event["about"])
+    return event if place == (tx.project, seq, kind, about) else None

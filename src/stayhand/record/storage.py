@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable
 
-from stayhand.core.errors import ForbiddenError, InputError
+from stayhand.core.errors import InputError
 from stayhand.core.places import STORE_FOLDER
 from stayhand.core.values import Json
-from stayhand.record.actors import Actor
+from stayhand.record.actors import Actor, refuse_agent
 from stayhand.record.audit import Auditor, Record
 from stayhand.store import transfer
 from stayhand.store.base import Identity, Store
@@ -52,7 +52,4 @@ class Storage:
 
     def _require_person(self, action: str) -> None:
         """Nothing here is signed, so a backup can run unattended beside a key that has a passphrase."""
-        if self._actor().which is not None:
-            raise ForbiddenError(
-                "PERSON_REQUIRED", f"Only a person may {action}. Ask the person you work for."
-            )
+        refuse_agent(self._actor(), action)

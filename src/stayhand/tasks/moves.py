@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from stayhand.core.errors import InputError
 from stayhand.core.values import Json, check_name
+from stayhand.inbox import requests
 from stayhand.record.actors import Actor
 from stayhand.store.base import Tx
 from stayhand.tasks import fields, workflow
@@ -116,16 +117,16 @@ def _worked_on(task: Task, mover: Mover) -> Task:
 def _awaited(desk: Desk, tx: Tx, task: Task, reason: str) -> str | None:
     """The request that a blocked task waits for: the one that its reason names, or else an open one about it."""
     for named in re.findall(r"\breq_[0-9a-f]{12}\b", reason)[:10]:
-        if tx.one("SELECT id FROM requests WHERE project = ? AND id = ?", (tx.project, named)):
+        if requests.find(tx, named):
             return str(named)
-    acceptances = [last["request"] for last in evidence.listing(desk, tx, task.id, 2**62, 1)]
+    acceptances = [last["request"] for last in evidence.listing(desk, tx, task.id, limit=1)]
     asked = (task.waits_on, task.proof_request, *acceptances)
     return next((request for request in asked if request and is_open(tx, request)), None)
 
 
 def _ask_review(desk: Desk, tx: Tx, actor: Actor, task: Task, note: str | None) -> str:
     args: Json = {"task": task.id, "title": task.title, "description": task.description, "note": note}
-    for last in evidence.listing(desk, tx, task.id, 2**62, 1):
+    for last in evidence.listing(desk, tx, task.id, limit=1):
         args["verification"] = {name: last[name] for name in ("id", "decision", "reason")}
     args = {name: value for name, value in args.items() if value}
     why = "The task is in review. Approve to close it, or deny with a note to ask for changes."

@@ -89,7 +89,7 @@ class Reading:
     def show(self, id: str, *, actor: Actor | None = None) -> Json:
         with self._store.read() as tx:
             task = self._desk.task(tx, id)
-            return {**view(task), "verifications": evidence.listing(self._desk, tx, task.id, 2**62, 20)}
+            return {**view(task), "verifications": evidence.listing(self._desk, tx, task.id, limit=20)}
 
     def ready(
         self, *, limit: int = 100, label: str | None = None, actor: Actor | None = None
@@ -129,7 +129,8 @@ class Reading:
     ) -> builtins.list[Json]:
         with self._store.read() as tx:
             of_task = None if task is None else self._desk.task(tx, task).id
-            return evidence.listing(self._desk, tx, of_task, *fields.page(limit, before))
+            before, limit = fields.page(limit, before)
+            return evidence.listing(self._desk, tx, of_task, limit, before)
 
     def verification(self, id: str, *, actor: Actor | None = None) -> Json:
         with self._store.read() as tx:

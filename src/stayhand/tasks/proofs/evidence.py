@@ -16,6 +16,7 @@ from stayhand.inbox import requests
 from stayhand.inbox.requests import Question
 from stayhand.record import events
 from stayhand.record.actors import Actor
+from stayhand.record.ledger import signed_event
 from stayhand.store.base import Row, Tx
 from stayhand.tasks import fields
 from stayhand.tasks.desk import Desk
@@ -45,16 +46,11 @@ def _terms(tx: Tx, task: Task) -> str:
 
 def _signed(tx: Tx, row: Row) -> Json:
     """The event behind a row. Editing the table alone makes no proof."""
-    found = tx.one(
-        "SELECT body, signature FROM events WHERE project = ? AND seq = ?", (tx.project, row["seq"])
-    )
-    try:
-        event = events.open_event(found["body"], found["signature"]) if found else {}
-    except events.BadEventError:
-        event = {}
-    if [event.get(name) for name in ("project", "kind", "about")] != [tx.project, EVENT, row["task"]] or [
-        event["data"].get(name) for name in ("verification", "tree")
-    ] != [row["id"], row["tree"]]:
+    event = signed_event(tx, row["seq"], EVENT, row["task"])
+    if event is None or [event["data"].get(name) for name in ("verification", "tree")] != [
+        row["id"],
+        row["tree"],
+    ]:
         raise StoreError(
             "RECORD_DAMAGED",
             f"The verification {row['id']} is not in the record. Run `stayhand record verify`.",
@@ -226,12 +222,12 @@ def _ask(desk: Desk, tx: Tx, actor: Actor, task: Task, outcome: Json) -> tuple[s
 
 def withdraw(desk: Desk, tx: Tx, actor: Actor, task: Task, but: str | None = None) -> None:
     """Take back the question about a patch that has been superseded."""
-    for last in listing(desk, tx, task.id, 2**62, 1):
+    for last in listing(desk, tx, task.id, limit=1):
         if last["request"] != but:
             desk.withdraw(tx, actor, last["request"])
 
 
-def listing(desk: Desk, tx: Tx, task: str | None, before: int, limit: int) -> list[Json]:
+def listing(desk: Desk, tx: Tx, task: str | None, limit: int, before: int = 2**62) -> list[Json]:
     of_task = [] if task is None else [task]
     found = tx.all(
         f"SELECT {_BRIEF} FROM verifications WHERE project = ?{' AND task = ?' * len(of_task)} AND seq < ?"
