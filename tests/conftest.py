@@ -8,6 +8,7 @@ import pytest
 
 from stayhand.record.actors import AGENT_SHELLS
 from tests.postgres import Postgres, binaries
+from tests.support import use_engine
 
 
 @pytest.fixture(autouse=True)
@@ -49,9 +50,7 @@ def engine(request, isolated, monkeypatch):
 
     For one engine alone: `@pytest.mark.parametrize("engine", ["sqlite"], indirect=True)`.
     """
-    if request.param == "postgres":
-        monkeypatch.setenv("STAYHAND_DB", request.getfixturevalue("postgres").url)
-    return request.param
+    return use_engine(request, monkeypatch)
 
 
 @pytest.fixture

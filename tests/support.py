@@ -10,7 +10,6 @@ from contextlib import suppress
 from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
-SHARED = ROOT.parent / "shared"
 BIN = Path(sys.executable).parent
 STAYHAND = str(BIN / "stayhand")
 
@@ -86,3 +85,10 @@ class Terminal:
             pass
         assert b"Traceback" not in self._unread, self._unread
         return self._process.wait(60)
+
+
+def use_engine(request, monkeypatch):
+    """The body of an `engine` fixture: its parameter, or SQLite where it has none."""
+    if (name := getattr(request, "param", "sqlite")) == "postgres":
+        monkeypatch.setenv("STAYHAND_DB", request.getfixturevalue("postgres").url)
+    return name

@@ -3,6 +3,7 @@ import subprocess
 import pytest
 
 from tests.hooks.agent import Agent
+from tests.support import use_engine
 
 
 @pytest.fixture(autouse=True)
@@ -19,9 +20,7 @@ def home(tmp_path, monkeypatch):
 @pytest.fixture
 def engine(request, isolated, monkeypatch):
     """A hook sees only the gate, so a test runs on PostgreSQL too only if it asks to."""
-    if (name := getattr(request, "param", "sqlite")) == "postgres":
-        monkeypatch.setenv("STAYHAND_DB", request.getfixturevalue("postgres").url)
-    return name
+    return use_engine(request, monkeypatch)
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ import shutil
 import pytest
 
 from tests.proxy.driver import SERVERS, Proxy, Scripted
+from tests.support import use_engine
 
 
 @pytest.fixture
@@ -14,9 +15,7 @@ def anyio_backend():
 @pytest.fixture
 def engine(request, isolated, monkeypatch):
     """The proxy sees only the gate, so a test runs on PostgreSQL too only if it is marked `BOTH_ENGINES`."""
-    if (name := getattr(request, "param", "sqlite")) == "postgres":
-        monkeypatch.setenv("STAYHAND_DB", request.getfixturevalue("postgres").url)
-    return name
+    return use_engine(request, monkeypatch)
 
 
 @pytest.fixture

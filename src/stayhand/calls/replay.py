@@ -13,7 +13,7 @@ from stayhand.calls.gate import LocalGate
 from stayhand.calls.protocol import Call, Verdict
 from stayhand.core.errors import InputError
 from stayhand.core.ids import ordered_id
-from stayhand.core.text import encoding_of, read_text, visible
+from stayhand.core.text import encoding_of, read_text, unreadable, visible
 from stayhand.core.values import Json, no_repeats, parse_json
 from stayhand.recovery.outcome import Outcome
 
@@ -59,7 +59,7 @@ def read_traces(path: str) -> Iterator[Json]:
     except (EOFError, zlib.error, gzip.BadGzipFile):
         raise InputError("BAD_INPUT", f"{path} is a damaged or cut-off gzip file. Copy it again.") from None
     except OSError as error:
-        raise InputError("BAD_INPUT", f"Cannot read {path}: {error.strerror}. Check the path.") from None
+        raise unreadable(path, error) from None
 
 
 def _as_text(raw: io.BufferedReader) -> IO[str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
 from contextlib import suppress
 
 from stayhand.core.config import FILE_NAME
@@ -32,6 +33,17 @@ def is_root(folder: str) -> bool:
     return os.path.isdir(store) and store != os.environ.get("STAYHAND_HOME")
 
 
+def upward(folder: str) -> Iterator[str]:
+    """A folder, and each above it."""
+    yield folder
+    while folder != (folder := os.path.dirname(folder)):
+        yield folder
+
+
+def git_top(folder: str) -> str | None:
+    return next((each for each in upward(folder) if os.path.exists(os.path.join(each, ".git"))), None)
+
+
 def find_root(start: str | os.PathLike[str]) -> str | None:
     """The nearest project at or above a folder. A git worktree belongs to its main checkout's project."""
     folder = os.path.realpath(start)
@@ -39,25 +51,20 @@ def find_root(start: str | os.PathLike[str]) -> str | None:
         raise InputError("BAD_INPUT", f"There is no folder {folder}. Check the project's path.")
     if os.path.isfile(folder):
         folder = os.path.dirname(folder)
-    while True:
-        if is_root(twin := in_main_checkout(folder)):
+    for each in upward(folder):
+        if is_root(twin := in_main_checkout(each)):
             return twin
-        if is_root(folder):
-            return folder
-        if folder == (parent := os.path.dirname(folder)):
-            return None
-        folder = parent
+        if is_root(each):
+            return each
+    return None
 
 
 def in_main_checkout(folder: str) -> str:
     """The same place in the main checkout, if the folder is in a linked git worktree; else the folder."""
-    top = folder
-    while not os.path.exists(marker := os.path.join(top, ".git")):
-        if top == (parent := os.path.dirname(top)):
-            return folder
-        top = parent
+    if (top := git_top(folder)) is None:
+        return folder
     try:
-        git_dir = os.path.join(top, _first_line(marker).removeprefix("gitdir: "))
+        git_dir = os.path.join(top, _first_line(os.path.join(top, ".git")).removeprefix("gitdir: "))
         common = os.path.realpath(os.path.join(git_dir, _first_line(os.path.join(git_dir, "commondir"))))
     except (OSError, ValueError):  # a main checkout or a submodule
         return folder

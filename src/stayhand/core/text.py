@@ -63,6 +63,10 @@ def decode(data: bytes, name: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
+def unreadable(path: str | os.PathLike[str], error: OSError) -> InputError:
+    return InputError("BAD_INPUT", f"Cannot read {path}: {error.strerror}. Check the path.")
+
+
 def read_text(path: str | os.PathLike[str], max_bytes: int) -> str:
     """Read and `decode` a user's file of at most `max_bytes`."""
     name = os.fspath(path)
@@ -70,7 +74,7 @@ def read_text(path: str | os.PathLike[str], max_bytes: int) -> str:
         with open(path, "rb") as file:
             data = file.read(max_bytes + 1)
     except OSError as error:
-        raise InputError("BAD_INPUT", f"Cannot read {name}: {error.strerror}. Check the path.") from None
+        raise unreadable(name, error) from None
     if len(data) > max_bytes:
         raise InputError("TOO_LARGE", f"{name} is larger than the limit of {max_bytes:,} bytes. Shorten it.")
     return decode(data, name)

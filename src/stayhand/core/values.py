@@ -50,12 +50,20 @@ def check_arguments(args: object) -> Json:
     return args
 
 
+def too_deep() -> InputError:
+    return InputError("TOO_LARGE", f"The arguments nest deeper than {MAX_DEPTH} levels. Flatten them.")
+
+
+def too_large() -> InputError:
+    return InputError("TOO_LARGE", f"The arguments are larger than {MAX_ARGUMENT_BYTES:,} bytes. Send less.")
+
+
 def _measure(value: object, depth: int, room: int) -> int:
     if isinstance(value, str):
         room -= 2 + (len(value) if value.isascii() else _utf8_length(value))
     elif isinstance(value, dict | list):
         if depth == 0:
-            raise InputError("TOO_LARGE", f"The arguments nest deeper than {MAX_DEPTH} levels. Flatten them.")
+            raise too_deep()
         room -= 2
         for item in value:
             room = _measure(item, depth - 1, room)
@@ -74,9 +82,7 @@ def _measure(value: object, depth: int, room: int) -> int:
     else:
         raise InputError("BAD_INPUT", f"An argument is a {type(value).__name__}, which JSON cannot hold.")
     if room < 0:
-        raise InputError(
-            "TOO_LARGE", f"The arguments are larger than {MAX_ARGUMENT_BYTES:,} bytes. Send less."
-        )
+        raise too_large()
     return room
 
 

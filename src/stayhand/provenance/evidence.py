@@ -18,7 +18,7 @@ MAX_CANDIDATES = 32  # indexed sources that are read to confirm one phrase or pa
 _NEWEST, _MAX_EXEMPT_BYTES = 8, 65_536
 _PHRASE_PROBES = 3
 _BLOCKS_AT_ONCE = 200
-_TEXTS = (prints.PROMPT, prints.TRUSTED_TEXT, prints.TEXT)
+IN_TEXT = (prints.PROMPT, prints.TRUSTED_TEXT, prints.TEXT)
 _TRUSTED = (prints.TRUSTED_FIELD, prints.TRUSTED_TEXT)
 # From the best word for a value to the worst.
 VOUCHING = (prints.PROMPT, *_TRUSTED, prints.FIELD, prints.OUTSIDERS_FIELD, prints.SENDER)
@@ -65,7 +65,7 @@ class Evidence:
     def sources(self, how: str, form: Form, limit: int) -> Iterator[int]:
         if not form or how in self._absent:
             return iter(())
-        if len(form) > 1 and how in _TEXTS:
+        if len(form) > 1 and how in IN_TEXT:
             return self._with_phrase(how, form, max(limit, MAX_CANDIDATES))
         if how == prints.WRITTEN:
             return self.index.holding([[how + each] for each in self._probes(form)], limit)
@@ -126,6 +126,7 @@ class Evidence:
         windows = {stream[at : at + size] for at in range(0, len(stream) - size + 1, WORD_BYTES)}
         passages = {window for window in windows if window not in but_for}
         keys = sorted({key for passage in passages for key in prints.blocks(passage, 1)})
+        wanted = set(keys)
         read: set[int] = set()
         for start in range(0, len(keys), _BLOCKS_AT_ONCE):
             found = set(self.index.holding([keys[start : start + _BLOCKS_AT_ONCE]], MAX_CANDIDATES + 1))
@@ -134,7 +135,7 @@ class Evidence:
                 if len(read) > MAX_CANDIDATES:
                     yield None
                     return
-                if _holds_one(bytes(self.index.words(source)["stream"]), passages, set(keys)):
+                if _holds_one(bytes(self.index.words(source)["stream"]), passages, wanted):
                     yield source
 
 

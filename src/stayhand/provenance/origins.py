@@ -12,7 +12,7 @@ from stayhand.core.values import Json
 from stayhand.provenance import addresses, arguments
 from stayhand.provenance import fingerprints as prints
 from stayhand.provenance.arguments import Value
-from stayhand.provenance.evidence import ANYWHERE, Evidence, Sighting
+from stayhand.provenance.evidence import ANYWHERE, IN_TEXT, Evidence, Sighting
 from stayhand.provenance.fingerprints import PASSAGE_WORDS
 from stayhand.provenance.leaks import is_particular
 from stayhand.provenance.names import TARGETS
@@ -22,7 +22,6 @@ MAX_ORIGINS = 200
 _MAX_WORDS = 2000  # of one value, that are searched for a passage
 _MAX_SOURCES = 1000  # that hold one value, and are searched for the tool that a rule names
 _FOUND = {prints.PROMPT: "prompt", prints.TRUSTED_TEXT: "text", prints.TEXT: "text"}
-_IN_TEXT = (prints.PROMPT, prints.TRUSTED_TEXT, prints.TEXT)
 _PATH_ENDS = 20
 
 
@@ -65,7 +64,7 @@ def _exact(run: Evidence, value: Value, inside: bool) -> Json:
     host = addresses.host(value.folded) if value.shape == "url" else addresses.named_host(value.folded)
     # A bare host is as good as any link on it, so the prompt's link comes before a stranger's mention.
     if host and (sighting is None or (sighting.how == prints.TEXT and value.form == (host,))):
-        near = run.on_site(host, _IN_TEXT)
+        near = run.on_site(host, IN_TEXT)
         if near and (sighting is None or near.how != prints.TEXT):
             return _origin(run, value, near, inside, "domain")
     return _origin(run, value, sighting, inside)

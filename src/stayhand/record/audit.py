@@ -10,7 +10,7 @@ from typing import Protocol
 
 from stayhand.core.errors import InputError
 from stayhand.core.ids import iso
-from stayhand.core.text import encoding_of, read_text
+from stayhand.core.text import encoding_of, read_text, unreadable
 from stayhand.core.values import Json, canonical, parse_json
 from stayhand.record import events
 from stayhand.record.events import BadEventError
@@ -164,7 +164,7 @@ def _lines(path: str | os.PathLike[str]) -> Iterator[str]:
                 if (line := line.strip().removesuffix(",")) not in ("", "[", "]"):
                     yield line
     except OSError as error:
-        raise InputError("BAD_INPUT", f"Cannot read {path}: {error.strerror}. Check the path.") from None
+        raise unreadable(path, error) from None
 
 
 def _read_checkpoint(path: str | os.PathLike[str] | None) -> Json | None:

@@ -26,7 +26,7 @@ from stayhand.core.errors import (
 )
 from stayhand.core.text import visible
 from stayhand.core.values import Json
-from stayhand.remote.wire import MAX_BODY_BYTES, PREFIX
+from stayhand.remote.wire import MAX_BODY_BYTES, PREFIX, is_loopback
 
 CONNECT_SECONDS = 5
 REPLY_SECONDS = 20
@@ -74,7 +74,7 @@ class Client:
                 "BAD_INPUT",
                 "STAYHAND_URL must be a server's address alone, such as https://stayhand.example.com.",
             )
-        if parts.scheme == "http" and not _is_loopback(host):
+        if parts.scheme == "http" and not is_loopback(host):
             raise InputError(
                 "TLS_REQUIRED", "Over http:// the token would cross the network in the clear. Use https://."
             )
@@ -189,12 +189,3 @@ def encode(body: Json) -> bytes:
     if len(data) > MAX_BODY_BYTES:
         raise InputError("TOO_LARGE", f"The request is larger than {MAX_BODY_BYTES:,} bytes. Send less.")
     return data
-
-
-def _is_loopback(host: str) -> bool:
-    from ipaddress import ip_address
-
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"

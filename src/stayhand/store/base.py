@@ -13,6 +13,9 @@ from typing import Any, NamedTuple, Protocol
 from stayhand.core.errors import StoreError
 
 GENESIS = "0" * 64
+NEW_PROJECT = (
+    "INSERT INTO projects (project, seq, hash, roster_seq, paused, key_check) VALUES (?, 0, ?, 0, '[]', ?)"
+)
 
 
 class Row(Protocol):

@@ -19,7 +19,7 @@ from stayhand.core.ids import now_ms
 from stayhand.core.places import make_folder
 from stayhand.store import disk
 from stayhand.store import identity as identities
-from stayhand.store.base import GENESIS, Head, Identity, Row, Store, Tx, migrations, too_new
+from stayhand.store.base import GENESIS, NEW_PROJECT, Head, Identity, Row, Store, Tx, migrations, too_new
 
 DATABASE = "store.db"
 BELL = "bell"
@@ -196,8 +196,7 @@ class SqliteStore(Store):
                 raise identities.lost(self.folder or "")
             if writing:
                 db.execute(
-                    "INSERT INTO projects (project, seq, hash, roster_seq, paused, key_check)"
-                    " VALUES (?, 0, ?, 0, '[]', ?)",
+                    NEW_PROJECT,
                     (identity.project, GENESIS, self._key_check),
                 )
             return SqliteTx(db, identity, Head(), self._shelf)

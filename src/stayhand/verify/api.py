@@ -88,10 +88,6 @@ def tree_hash(repo: Path = ".") -> str:
     return worktree.tree_hash(Repository(repo))
 
 
-def resolve_commit(repo: Path = ".", ref: str = "HEAD") -> str:
-    return Repository(repo).commit(ref)
-
-
 def patch_diff(repo: Path, commit: str) -> str:
     """The unified diff from a commit to the working tree, as in a result's artefact. Nothing is run."""
     from tempfile import TemporaryDirectory

@@ -15,7 +15,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from stayhand.core.errors import InputError
-from stayhand.core.values import MAX_ARGUMENT_BYTES, MAX_DEPTH, Json
+from stayhand.core.values import MAX_ARGUMENT_BYTES, MAX_DEPTH, Json, too_deep
 from stayhand.recovery.exceptions import is_response
 
 SCALARS = frozenset({str, int, float, bool, type(None)})
@@ -46,7 +46,7 @@ class Encoder:
         if kind in SCALARS:
             return value
         if len(place) > MAX_DEPTH:
-            raise InputError("TOO_LARGE", f"The arguments nest deeper than {MAX_DEPTH} levels. Flatten them.")
+            raise too_deep()
         if kind is list:
             return self._items(value, place)
         if kind is dict:

@@ -7,10 +7,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from stayhand.core.errors import InputError
 from stayhand.core.ids import ordered_id
 from stayhand.core.text import decode
-from stayhand.core.values import MAX_ARGUMENT_BYTES, parse_json
+from stayhand.core.values import MAX_ARGUMENT_BYTES, parse_json, too_large
 from stayhand.doors.cli import cards
 from stayhand.doors.cli.base import EXIT_STATUS, Command, emit, project, say, which_option
 
@@ -58,9 +57,7 @@ def check(
 def _from_stdin() -> str:
     limit = 2 * MAX_ARGUMENT_BYTES
     if len(data := sys.stdin.buffer.read(limit + 1)) > limit:
-        raise InputError(
-            "TOO_LARGE", f"The arguments are larger than {MAX_ARGUMENT_BYTES:,} bytes. Send less."
-        )
+        raise too_large()
     return decode(data, "Standard input")
 
 

@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 
 from stayhand.core.errors import InputError
 from stayhand.record.actors import check_agent_name
+from stayhand.remote.wire import is_loopback
 
 
 def _address(host: str) -> IPv4Address | IPv6Address | None:
@@ -17,11 +18,6 @@ def _address(host: str) -> IPv4Address | IPv6Address | None:
         return ip_address(host)
     except ValueError:
         return None
-
-
-def is_loopback(host: str) -> bool:
-    address = _address(host)
-    return host.lower() == "localhost" if address is None else address.is_loopback
 
 
 def split_host(authority: str) -> tuple[str, int | None] | None:

@@ -15,7 +15,7 @@ from psycopg.sql import quote
 
 from stayhand.core.errors import StoreError
 from stayhand.store import identity as identities
-from stayhand.store.base import GENESIS, Head, Identity, Store, Tx, too_new
+from stayhand.store.base import GENESIS, NEW_PROJECT, Head, Identity, Store, Tx, too_new
 from stayhand.store.postgres import schema, whereabouts
 from stayhand.store.postgres.bell import DEAF_POLL_SECONDS, Bell, channel
 from stayhand.store.postgres.connections import STALL_SECONDS, Connection, database
@@ -174,8 +174,7 @@ class PostgresStore(Store):
         tx = PostgresTx(db, place.identity, Head(), row["now"])
         if writing:
             tx.run(
-                "INSERT INTO projects (project, seq, hash, roster_seq, paused, key_check)"
-                " VALUES (?, 0, ?, 0, '[]', ?)",
+                NEW_PROJECT,
                 (tx.project, GENESIS, place.key_check),
             )
         return tx

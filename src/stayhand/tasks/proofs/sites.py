@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from hashlib import file_digest, sha256
 
@@ -16,16 +16,6 @@ MAX_FILES = 100_000
 _NOT_CONTENT = (places.STORE_FOLDER, "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache")
 
 
-def _upward(folder: str) -> Iterator[str]:
-    yield folder
-    while folder != (folder := os.path.dirname(folder)):
-        yield folder
-
-
-def git_top(folder: str) -> str | None:
-    return next((each for each in _upward(folder) if os.path.exists(os.path.join(each, ".git"))), None)
-
-
 def worktree_of(root: str, folder: str) -> str | None:
     """The project's own folder in the checkout that `folder` is in. None if that is no part of the project."""
     try:
@@ -33,8 +23,10 @@ def worktree_of(root: str, folder: str) -> str | None:
     except OSError:  # such as a worktree that has been removed
         return None
     if root == places.default_root():  # it serves every folder that is in no project
-        return None if places.find_root(folder) else git_top(folder) or folder
-    return next((each for each in _upward(folder) if root in (each, places.in_main_checkout(each))), None)
+        return None if places.find_root(folder) else places.git_top(folder) or folder
+    return next(
+        (each for each in places.upward(folder) if root in (each, places.in_main_checkout(each))), None
+    )
 
 
 def nearest_worktree(root: str, folders: Iterable[str]) -> str:
@@ -47,7 +39,7 @@ def nearest_worktree(root: str, folders: Iterable[str]) -> str:
 
 def _git(worktree: str, *args: str) -> str | None:
     """What git prints, or None if it has no answer: no repository, no commit, no such ref."""
-    if git_top(worktree) is None:
+    if places.git_top(worktree) is None:
         return None
     from stayhand.verify.git import Repository
 
@@ -62,8 +54,9 @@ def commit_of(worktree: str, ref: str) -> str | None:
 
 def at_start(worktree: str) -> Json:
     """Where a task is being started, and the commit to pin: HEAD, or where it left the operator's pinned ref."""
-    if not (ref := os.environ.get(BASE_REF)) or commit_of(worktree, "HEAD") is None:
-        return {"worktree": worktree, "baseline": commit_of(worktree, "HEAD")}
+    head = commit_of(worktree, "HEAD")
+    if not (ref := os.environ.get(BASE_REF)) or head is None:
+        return {"worktree": worktree, "baseline": head}
     if (base := commit_of(worktree, ref)) is None:
         raise InputError("UNKNOWN_REF", f"{BASE_REF} names no commit in {worktree}. Correct it, or unset it.")
     return {"worktree": worktree, "baseline": _git(worktree, "merge-base", "HEAD", base) or base}
@@ -107,7 +100,7 @@ def _rebased(worktree: str, pinned: str, settings: Json) -> str | None:
 
 
 def tree_hash(worktree: str) -> str:
-    if git_top(worktree):
+    if places.git_top(worktree):
         from stayhand.verify.api import tree_hash as of_repository
 
         return of_repository(worktree)
