@@ -11,7 +11,7 @@ from mcp_types import CallToolResult, InputRequiredResult
 from stayhand import __version__
 from stayhand.core.errors import InputError
 from stayhand.core.text import visible
-from stayhand.doors.mcp.server import limit_tools, replies, task_tools
+from stayhand.doors.mcp.server import limit_tools, replies, stdio, task_tools
 from stayhand.doors.mcp.server.connection import Connection
 from stayhand.doors.mcp.verify_tools import register as register_verify_tools
 
@@ -35,6 +35,9 @@ class _Server(MCPServer):
                 message = f"{name} has no argument {visible(unknown[0][:60])}. Its arguments: {takes}."
                 return replies.failure(InputError("BAD_INPUT", message))
         return await super().call_tool(name, arguments, context)
+
+    async def run_stdio_async(self) -> None:
+        await stdio.run(self._lowlevel_server)
 
 
 def build(connection: Connection) -> MCPServer:
