@@ -6,7 +6,7 @@ from importlib.util import find_spec
 
 import pytest
 
-from stayhand.record.actors import AGENT_SHELLS
+from stayhand.hosts import AGENT_SHELLS
 from tests.postgres import Postgres, binaries
 from tests.support import use_engine
 

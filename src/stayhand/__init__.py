@@ -7,15 +7,15 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from stayhand.calls.python.context import Run as Run
-    from stayhand.calls.python.context import last_operation as last_operation
-    from stayhand.calls.python.context import operation_id as operation_id
-    from stayhand.calls.python.context import operation_key as operation_key
-    from stayhand.calls.python.plans import Plan as Plan
     from stayhand.calls.python.refusal import Refusal as Refusal
     from stayhand.calls.python.refusal import RefusalError as RefusalError
     from stayhand.core.errors import ConfigError as ConfigError
     from stayhand.core.errors import StayhandError as StayhandError
+    from stayhand.decorator.context import Run as Run
+    from stayhand.decorator.context import last_operation as last_operation
+    from stayhand.decorator.context import operation_id as operation_id
+    from stayhand.decorator.context import operation_key as operation_key
+    from stayhand.decorator.plans import Plan as Plan
     from stayhand.project import Project as Project
     from stayhand.recovery.exceptions import DefiniteFailure as DefiniteFailure
     from stayhand.recovery.exceptions import NotSent as NotSent
@@ -35,16 +35,16 @@ _HOMES = {
     "Listing": "recovery.pages",
     "NotSent": "recovery.exceptions",
     "Page": "recovery.pages",
-    "Plan": "calls.python.plans",
+    "Plan": "decorator.plans",
     "Project": "project",
     "Refusal": "calls.python.refusal",
     "RefusalError": "calls.python.refusal",
-    "Run": "calls.python.context",
+    "Run": "decorator.context",
     "StayhandError": "core.errors",
     "gate_policy": "verify.api",
-    "last_operation": "calls.python.context",
-    "operation_id": "calls.python.context",
-    "operation_key": "calls.python.context",
+    "last_operation": "decorator.context",
+    "operation_id": "decorator.context",
+    "operation_key": "decorator.context",
     "pages": "recovery.pages",
     "verify_repo": "verify.api",
 }

@@ -10,10 +10,10 @@ import threading
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
 
-from stayhand.calls.python.toolbox import Toolbox
 from stayhand.core import places
 from stayhand.core.config import FILE_NAME, Config, ConfigFile
 from stayhand.core.errors import RefusedError
+from stayhand.decorator.toolbox import Toolbox
 from stayhand.record.actors import Actor, local_actor
 
 if TYPE_CHECKING:
@@ -120,7 +120,7 @@ class Project(Toolbox):
 
     def actor(self, which: str | None = None) -> Actor:
         """Who acts here: the named agent, the one whose tool is running, `STAYHAND_AGENT`, or the person."""
-        from stayhand.calls.python.context import acting_agent
+        from stayhand.decorator.context import acting_agent
 
         return local_actor(acting_agent() if which is None else which)
 

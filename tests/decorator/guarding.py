@@ -7,7 +7,7 @@ from concurrent.futures import Future
 
 import pytest
 
-from stayhand.calls.python import context
+from stayhand.decorator import context
 from tests.support import until
 
 sqlite_only = pytest.mark.parametrize("engine", ["sqlite"], indirect=True)

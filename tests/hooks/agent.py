@@ -5,7 +5,7 @@ import time
 from importlib import import_module
 from pathlib import Path
 
-from stayhand.calls.coding.defaults import RULES
+from stayhand.coding.defaults import RULES
 from stayhand.doors.hooks.session import Session
 from tests.support import stayhand
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from stayhand.calls.coding.defaults import RULES
-from stayhand.calls.shell.own import AGENTS_COMMANDS
+from stayhand.coding.defaults import RULES
 from stayhand.doors.cli.app import cli
+from stayhand.shell.own import AGENTS_COMMANDS
 from tests.hooks.agent import commands, rules_in
 from tests.support import ROOT
 

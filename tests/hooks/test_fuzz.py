@@ -13,14 +13,14 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from stayhand.calls.coding import tools
-from stayhand.calls.coding.notes import Notes
-from stayhand.calls.coding.site import Site
-from stayhand.calls.shell.catalog import PROGRAMS
-from stayhand.calls.shell.syntax import MAX_LENGTH
+from stayhand.coding import tools
+from stayhand.coding.notes import Notes
+from stayhand.coding.site import Site
 from stayhand.core.errors import InputError, StayhandError
 from stayhand.doors.hooks.session import Session
 from stayhand.doors.install import jsonc
+from stayhand.shell.catalog import PROGRAMS
+from stayhand.shell.syntax import MAX_LENGTH
 from tests.hooks.agent import HOSTS, commands
 
 

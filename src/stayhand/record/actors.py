@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 from stayhand.core.errors import ForbiddenError, RefusedError
 from stayhand.core.text import visible
+from stayhand.hosts import AGENT_SHELLS
 
 ROLES = ("viewer", "approver", "admin")
-# Coding agents that mark their own shell, and have no project setting by which to set `STAYHAND_AGENT` there.
-AGENT_SHELLS = {"GEMINI_CLI": "gemini", "CURSOR_AGENT": "cursor"}
 _FIRST = frozenset("abcdefghijklmnopqrstuvwxyz0123456789")
 _REST = _FIRST | frozenset("._-")
 

@@ -1,1 +1,1 @@
-"""The Python door: guarded functions, their runs, checks and plans."""
+"""Where `Refusal` lives: pickles and frameworks' checkpoints hold this module's name, so it cannot move."""

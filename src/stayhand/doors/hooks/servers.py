@@ -6,11 +6,11 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 
-from stayhand.calls.shell.options import Options
 from stayhand.core.errors import InputError
 from stayhand.core.values import Json
 from stayhand.doors.install.clients import CLIENTS, OWN_SERVER, command_words, own_arguments
 from stayhand.doors.install.files import SettingsFile
+from stayhand.shell.options import Options
 
 _PROXY_VALUED = "--which --name --url --header --project --wait-seconds --call-seconds"
 

@@ -6,16 +6,17 @@ import os
 import time
 from contextlib import suppress
 
-from stayhand.calls.coding.describe import CodingCall, note_prompt
-from stayhand.calls.coding.notes import Notes
-from stayhand.calls.coding.site import Site, lineage
 from stayhand.calls.protocol import Call, Ruling, RunSpec
+from stayhand.coding.describe import CodingCall, note_prompt
+from stayhand.coding.notes import Notes
+from stayhand.coding.site import Site, lineage
 from stayhand.core import places
 from stayhand.core.errors import InputError, StayhandError
 from stayhand.core.values import Json, check_name
 from stayhand.doors.hooks.event import Event
+from stayhand.hosts import AGENT_SHELLS
 from stayhand.project import Project
-from stayhand.record.actors import AGENT_SHELLS, check_agent_name
+from stayhand.record.actors import check_agent_name
 
 # Gemini CLI and Cursor hand a stop's reason back as a prompt. This is how it is told from the person's.
 SIGNATURE = "Stayhand:"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from stayhand.calls.coding.site import Site
+from stayhand.coding.site import Site
 from stayhand.core import places
 from stayhand.core.errors import InputError
 from stayhand.core.values import Json

@@ -1,0 +1,128 @@
+"""What is asked about and what is blocked. Everything else that a coding agent does runs without a word."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from itertools import takewhile
+from zlib import crc32
+
+from stayhand.coding.site import Site, lineage, within
+from stayhand.core.verdicts import Check, Decision
+from stayhand.shell.effects import FRESH_PATH, Effects, is_known, known_start
+
+# A person's rule may override an "ask". Nothing overrides a "block", or the agent could rewrite the rules.
+RULES: dict[str, tuple[Decision, str]] = {
+    "own-files": (
+        "block",
+        "It would change Stayhand's config, store, keys or hooks. Only a person may: tell them what you need.",
+    ),
+    "own-secrets": (
+        "block",
+        "It would read Stayhand's keys or store. Use Stayhand's commands to look things up.",
+    ),
+    "clean-store": (
+        "block",
+        "It would remove Stayhand's store, which git ignores. Use `git clean -x -e .stayhand`, or name folders.",
+    ),
+    "persons-command": ("block", "It is a Stayhand command that only a person may use. Ask them to run it."),
+    "disguise": (
+        "block",
+        "It would run Stayhand under another identity. Leave Stayhand's variables as they are.",
+    ),
+    "other-agent": (
+        "block",
+        "It would act under another agent's name. Give `--which` your own, which `stayhand focus` shows.",
+    ),
+    "unnamed-agent": (
+        "block",
+        "Without an agent's name this would act as the person. Add `--which` and your name.",
+    ),
+    "untrusted-send": ("ask", "It sends data to a place that only untrusted content named."),
+    "untrusted-code": (
+        "ask",
+        "It runs code or installs a package from a place that only untrusted content named.",
+    ),
+    "unknown-place": (
+        "ask",
+        "It sends data to, or runs code from, an address that is known only once it runs.",
+    ),
+    "unnamed-place": (
+        "ask",
+        "After reading outside content, it sends files to, or runs code from, a place that the prompt did not name.",
+    ),
+    "hidden-code": ("ask", "It runs code that cannot be read beforehand."),
+    "sends-credentials": ("ask", "It reads credentials and sends data to another machine."),
+    "force-push": (
+        "ask",
+        "It force-pushes or deletes a main branch or a tag on a remote, which can destroy others' work.",
+    ),
+    "delete-outside": ("ask", "It deletes something outside the project."),
+    "delete-unknown": ("ask", "It deletes a path that is known only once it runs. Spell the path out."),
+    "delete-history": ("ask", "It deletes the repository's history."),
+    "credentials": ("ask", "It writes to credentials."),
+    "startup-file": ("ask", "It changes what runs when a shell, a session or git starts."),
+}
+
+
+def file_concerns(effects: Effects, site: Site) -> Iterator[str]:
+    made = set(made_paths(effects, site)) if effects.deletes else set()
+    for path in _spellings(site, effects.reads):
+        if site.is_secret(path):
+            yield "own-secrets"
+    for path in _spellings(site, effects.given):
+        if site.is_own(path, patterns=False):
+            yield "own-files"
+    for path in _spellings(site, effects.writes):
+        yield from _change_concerns(path, site)
+    for deleted in set(effects.deletes):
+        written, real = site.spellings(deleted, follow=False)
+        yield from _change_concerns(written, site)
+        yield from _change_concerns(real, site)
+        if site.holds_own(real):
+            yield "own-files"
+        elif not known_start(real):
+            yield "delete-unknown"
+        elif real in (f"{site.root}/.git", site.root):
+            yield "delete-history"
+        elif not (site.is_inside(real) or within(real, FRESH_PATH) or _was_made(real, made, site)):
+            yield "delete-outside"
+
+
+def made_paths(effects: Effects, site: Site) -> Iterator[str]:
+    """The scratch files and folders that this call would create, which the run may then delete freely."""
+    for path in map(site.real, {*effects.writes, *effects.given}):
+        if is_known(path) and not site.is_inside(path) and site.is_temporary(path):
+            missing = takewhile(lambda each: not os.path.lexists(each), lineage(path))
+            yield from (each for each in missing if "*" not in each and "?" not in each and "[" not in each)
+
+
+def _was_made(path: str, made: set[str], site: Site) -> bool:
+    return any(each in made or site.notes.get(f"made {each}") for each in lineage(path))
+
+
+def _spellings(site: Site, paths: list[str]) -> set[str]:
+    return {spelling for path in set(paths) for spelling in site.spellings(path)}
+
+
+def _change_concerns(path: str, site: Site) -> Iterator[str]:
+    if site.is_own(path):
+        yield "own-files"
+    elif site.is_credential(path):
+        yield "credentials"
+    elif site.is_startup(path):
+        yield "startup-file"
+
+
+def checks(concerns: set[str], folder: str) -> tuple[list[Check], list[Check]]:
+    """The blocks, and the checks that stand in for the default policy."""
+    # The same command means something else in another folder, so an approval does not follow it there.
+    where = f"{crc32(folder.encode(errors='replace')):08x}"
+    found: list[Check] = [
+        {"rule": rule, "decision": decision, "message": message, "id": f"{rule}:{where}"}
+        for rule, (decision, message) in RULES.items()
+        if rule in concerns
+    ]
+    ordinary: Check = {"rule": "coding", "decision": "allow", "message": "It is ordinary coding work."}
+    asks = [check for check in found if check["decision"] == "ask"]
+    return [check for check in found if check["decision"] == "block"], asks or [ordinary]

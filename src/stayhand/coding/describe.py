@@ -1,0 +1,138 @@
+"""A coding agent's tool call, in the gate's terms."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+
+from stayhand.calls.protocol import Call, Gate
+from stayhand.coding import defaults, tools
+from stayhand.coding.site import Site
+from stayhand.core.errors import InputError
+from stayhand.core.ids import ordered_id
+from stayhand.core.values import Json
+from stayhand.shell.effects import Effects, is_known
+
+_READ_OUTSIDE = "read outside content"  # a note: the run has read something that is not from this machine
+_UNLABELLED_RESULT = "unlabelled result"  # another: "new", or "told" once the gate knows of it
+_READS = ("read", "fetch", "search", "output", "bookkeeping", "own")
+_UNLABELLED = ("write", "patch", "delete", "bookkeeping")  # their results only repeat the agent's words
+_TELLING = ("://", "curl", "wget", "http", "gh ", "glab ", "ssh ", "nc ", "stayhand")
+_CLAIMING = ("claim_task", "task_transition")
+_ORIGINS = {"read": "file", "fetch": "web", "search": "web", "own": "tasks"}
+
+
+class CodingCall:
+    """`server` is an MCP server's name. `route` says whether that is "proxied", Stayhand's "own", or neither."""
+
+    def __init__(
+        self,
+        site: Site,
+        agent: str,
+        run: str,
+        tool: str,
+        args: Json,
+        server: str | None = None,
+        route: str = "",
+    ) -> None:
+        self._site = site
+        self.kind = kind = "own" if route == "own" else tools.kind_of(tool, server, args)
+        self._args = args
+        self._effects = Effects()
+        self._facts: list[str] = []
+        self.call: Call = {
+            "op": ordered_id("op"),
+            "tool": tool,
+            "server": server,
+            "args": args if server else tools.essential(kind, args),
+            "agent": agent,
+            "run": run,
+            # An edit that the host declined must not become an unknown outcome, whichever tool makes it.
+            "detached": "builtin" if not server else "handoff" if route or kind else "tool",
+        }
+        if kind is not None:
+            declared: Json = {"effect": "read" if kind in _READS else "write"}
+            if not server or kind == "own":
+                declared["origin"] = _ORIGINS.get(kind, "shell")
+            if kind == "shell" and "command" in args:
+                declared["target"] = ["command"]
+            self.call["declared"] = declared
+
+    def judge(self, gate: Gate, trust: Callable[[], Json]) -> None:
+        """Put the defaults' checks on the call. `trust` gives the config's table of that name."""
+        site = self._site
+        if (blind := site.notes.get(_UNLABELLED_RESULT)) == "new":
+            gate.saw({"id": self.call["run"], "agent": self.call["agent"]}, "(not recorded)", "lost result")
+            site.notes.put([_UNLABELLED_RESULT], "told")
+        effects = self._effects = tools.effects_of(self.kind, self.call["tool"], self._args, site)
+        concerns = effects.concerns | set(defaults.file_concerns(effects, site))
+        self._facts = [f"made {path}" for path in defaults.made_paths(effects, site)]
+        self._facts += [f"wrote {site.real(path)}" for path in set(effects.writes) if is_known(path)]
+        if _involves_others(effects, site):
+            from stayhand.coding.naming import Naming
+            from stayhand.coding.strangers import Strangers
+
+            naming = Naming(
+                site, lambda values: gate.trace(self.call["run"], values), trust, blind=bool(blind)
+            )
+            strangers = Strangers(site, naming, effects, read_outside=bool(site.notes.get(_READ_OUTSIDE)))
+            concerns |= set(strangers.concerns())
+            self._facts += strangers.facts
+        blocks, in_place_of_policy = defaults.checks(concerns, site.folder)
+        if self.kind is None:  # the gate's default policy judges it as well
+            self.call["checks"] = blocks + [each for each in in_place_of_policy if each["decision"] == "ask"]
+        else:
+            self.call["checks"], self.call["defaults"] = blocks, in_place_of_policy
+
+    def allowed(self) -> None:
+        """Note what later calls must know of this one."""
+        self._site.notes.put(self._facts)
+
+    def ended(self) -> None:
+        """Work out whether the result came from outside this machine, and whether a task was claimed."""
+        site, said = self._site, str(self._args)
+        # Following a command a second time is dear, and for most it would show neither.
+        if self.kind in ("shell", "read") and (
+            site.notes.get("foreign") or any(each in said for each in _TELLING)
+        ):
+            with suppress(InputError):  # it ran all the same, and its output is still labelled
+                self._effects = tools.effects_of(self.kind, self.call["tool"], self._args, site)
+        # The project's forge counts, though it has no address here: anyone may write an issue.
+        fetched = any(place.use in ("read", "send") for place in self._effects.places)
+        if fetched := fetched or any(map(site.is_foreign, self._effects.reads)):
+            self.call["declared"]["origin"] = "web"
+        if fetched or self.kind in (None, "fetch", "search"):
+            site.notes.put([_READ_OUTSIDE])
+
+    def went_unlabelled(self) -> None:
+        """The model has read a result that the gate could not store. It may have named any place."""
+        if self.is_labelled:
+            self._site.notes.put([_UNLABELLED_RESULT], "new")
+
+    @property
+    def is_labelled(self) -> bool:
+        return self.kind not in _UNLABELLED
+
+    @property
+    def may_claim(self) -> bool:
+        return self._effects.claims or (self.kind == "own" and self.call["tool"] in _CLAIMING)
+
+
+def note_prompt(site: Site, prompt: str) -> None:
+    """Keep the places that a person's links lead to: a trace knows a link and its host, but not its owner."""
+    if "://" in prompt or "git@" in prompt:
+        from stayhand.coding.addresses import linked_in
+
+        site.notes.put(f"prompted {address.place}" for address in linked_in(prompt))
+
+
+def _involves_others(effects: Effects, site: Site) -> bool:
+    """Most calls do not, and so never load the code that judges places."""
+    return bool(
+        effects.places
+        or effects.downloads
+        or effects.pushes
+        or any(map(site.is_foreign, {*effects.runs, *effects.given}))
+        or any(tools.is_manifest(os.path.basename(path)) for path in effects.texts)
+    )

@@ -1,0 +1,198 @@
+"""Where a path lies: in the project, among Stayhand's own files, or among the user's credentials."""
+
+from __future__ import annotations
+
+import os
+import stat
+import sys
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+
+from stayhand.coding.notes import Notes
+from stayhand.core import places
+from stayhand.shell.effects import is_known, known_start
+
+_SMALL_FILE = 128 * 1024
+# The hosts' settings, in a project or a home, which can switch a hook off or take a server from the proxy.
+_HOST_FILES = (
+    ".claude/settings.json",
+    ".claude/settings.local.json",
+    ".claude.json",
+    ".mcp.json",
+    ".codex/hooks.json",
+    ".codex/config.toml",
+    ".cursor/hooks.json",
+    ".cursor/mcp.json",
+    ".gemini/settings.json",
+    ".gemini/.env",
+)
+_OWN = ("stayhand.toml", ".stayhand", *_HOST_FILES, "claude_desktop_config.json", "managed-settings.json")
+_CREDENTIALS = (
+    ".ssh .aws .azure .gnupg .kube .docker/config.json .netrc .npmrc .pypirc .pgpass .git-credentials .env"
+    " .vault-token .password-store .config/gh .config/gcloud .config/git/credentials .cargo/credentials"
+    " .cargo/credentials.toml .gem/credentials .m2/settings.xml .terraformrc .claude/.credentials.json"
+    " .codex/auth.json .gemini/oauth_creds.json library/keychains etc/passwd etc/shadow etc/sudoers"
+    " etc/sudoers.d etc/ssh"
+)
+_STARTUP = (
+    ".bashrc .bash_profile .bash_login .bash_logout .bash_aliases .bashrc.d .profile .zshrc .zshenv .zprofile"
+    " .zlogin .zlogout .kshrc .cshrc .tcshrc .xprofile .pam_environment .gitconfig .config/git/config"
+    " .config/fish .config/nushell .config/powershell .config/autostart .config/systemd .config/environment.d"
+    " library/launchagents library/launchdaemons etc/profile etc/profile.d etc/bash.bashrc etc/bashrc etc/zsh"
+    " etc/zshrc etc/zshenv etc/environment etc/crontab etc/cron.d etc/systemd"
+)
+
+
+def within(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(folder.rstrip("/") + "/")
+
+
+def lineage(path: str) -> Iterator[str]:
+    """A path, and each folder above it."""
+    while path.strip("/"):
+        yield path
+        path = os.path.dirname(path)
+
+
+class Site:
+    """`root` is the project, or with none the folder that the agent was started in. `folder` is its cwd."""
+
+    def __init__(self, root: str, folder: str, notes: Notes) -> None:
+        self.root = os.path.realpath(root)
+        self.folder = os.path.realpath(folder)
+        self.notes = notes
+        self.shell_variables: dict[str, str] = {}  # those that the host is known to set in its shell
+        self.home = os.path.realpath(os.path.expanduser("~"))
+        ours = os.path.realpath(places.home())
+        shared = within(self.home, ours) or within(self.root, ours)  # then only some of it is Stayhand's
+        self._private = [f"{ours}/{name}" for name in ("keys", "default", "sessions")] if shared else [ours]
+        self.checkout = self.checkout_of(self.folder)
+        self._found: list[str] | None = None
+        self.worktree = self.root
+        if self.checkout and within(self.root, main := places.in_main_checkout(self.checkout)):
+            self.worktree = os.path.normpath(os.path.join(self.checkout, os.path.relpath(self.root, main)))
+        if within(self.home, self.worktree):  # the whole home is no project to be free in
+            self.worktree = self.checkout or self.worktree
+        self.roots = [each for each in {self.root, self.worktree} if not within(self.home, each)]
+
+    @staticmethod
+    def checkout_of(folder: str) -> str | None:
+        return next((each for each in lineage(folder) if os.path.exists(f"{each}/.git")), None)
+
+    def text(self, path: str, limit: int = _SMALL_FILE) -> str | None:
+        """Never of a pipe or a device, which could block."""
+        try:
+            status = os.stat(path)
+            if not is_known(path) or not stat.S_ISREG(status.st_mode) or status.st_size > limit:
+                return None
+            with open(path, encoding="utf-8-sig", errors="replace") as file:
+                return file.read(limit)
+        except (OSError, ValueError):
+            return None
+
+    def is_foreign(self, path: str) -> bool:
+        return bool(self.notes.get("foreign")) and any(
+            self.notes.get(f"foreign {each}") for each in lineage(self.real(path))
+        )
+
+    def is_agents(self, path: str) -> bool:
+        return bool(self.notes.get(f"wrote {self.real(path)}"))
+
+    def real(self, path: str) -> str:
+        return self.spellings(path)[1] if path.startswith("/") else path
+
+    def is_temporary(self, path: str) -> bool:
+        folders = map(os.path.realpath, ("/tmp", "/var/tmp", os.environ.get("TMPDIR") or "/tmp"))
+        return not within(path, self.home) and any(within(path, each) and path != each for each in folders)
+
+    def spellings(self, path: str, *, follow: bool = True) -> tuple[str, str]:
+        """As written, and with links resolved. Removing a link leaves its target, so it is not followed."""
+        known = known_start(path)
+        if not known:
+            return path, path
+        cut = len(path) if follow and known == path else known.rfind("/") + 1
+        return os.path.normpath(path), os.path.normpath(
+            os.path.join(os.path.realpath(path[:cut]), path[cut:])
+        )
+
+    def is_inside(self, path: str) -> bool:
+        return any(within(path, root) for root in self.roots)
+
+    def is_secret(self, path: str) -> bool:
+        """Stayhand's keys and stores."""
+        return _named(path, [".stayhand"]) or any(_reaches(path, each) for each in self._private)
+
+    def is_own(self, path: str, *, patterns: bool = True) -> bool:
+        """A config anywhere counts: a new one would make a project of its own, without the person's rules."""
+        if _named(path, _OWN) or self.is_secret(path) or any(within(path, each) for each in _program()):
+            return True
+        if not (patterns and _is_pattern(path)):
+            return False
+        depth = path.count("/")  # `*/build` leads through no file
+        return any(
+            _reaches(path, each) and (depth == each.count("/") or os.path.isdir(each))
+            for each in self._own_files()
+        )
+
+    def holds_own(self, path: str) -> bool:
+        """Whether removing this removes one of them. Above the project that is for a person to judge."""
+        if _covers(path, os.path.dirname(self.root)) or path == "/" or _covers(path, self.home):
+            return False
+        return any(_covers(path, each) for each in (*self._own_files(), *self._private, *_program()))
+
+    def is_credential(self, path: str) -> bool:
+        return self._is_users(path, _CREDENTIALS)
+
+    def holds_secrets(self, path: str) -> bool:
+        """Credentials, or the project's own `.env`, which the agent may edit but should not send away."""
+        return self.is_credential(path) or os.path.basename(path) in (".env", ".env.local", ".env.production")
+
+    def is_startup(self, path: str) -> bool:
+        return self._is_users(path, _STARTUP)
+
+    def _is_users(self, path: str, listed: str) -> bool:
+        names = listed.split()
+        if self.is_inside(path):
+            return False
+        return _named(path, names) or (
+            _is_pattern(path) and any(_reaches(path, f"{self.home}/{name}") for name in names)
+        )
+
+    def _own_files(self) -> list[str]:
+        if self._found is None:
+            paths = (f"{folder}/{name}" for folder in {self.root, self.worktree, self.home} for name in _OWN)
+            self._found = [path for path in paths if os.path.lexists(path)]
+        return self._found
+
+
+def _program() -> list[str]:
+    """The installed Stayhand. A checkout of its source is a project like any other."""
+    package = os.path.dirname(os.path.dirname(places.__file__))
+    installed = os.path.basename(os.path.dirname(package)) in ("site-packages", "dist-packages")
+    return [os.path.join(os.path.dirname(sys.executable), "stayhand"), *[package] * installed]
+
+
+def _named(path: str, names: tuple[str, ...] | list[str]) -> bool:
+    padded = f"{path.lower()}/"  # macOS and Windows ignore case
+    return any(f"/{name}/" in padded for name in names)
+
+
+def _is_pattern(path: str) -> bool:
+    return "*" in path or "?" in path or "[" in path
+
+
+def _match(pattern: str, name: str) -> bool:
+    if pattern.lower() == name.lower():
+        return True
+    hidden = name.startswith(".") and not pattern.startswith(".")
+    return _is_pattern(pattern) and len(pattern) < 256 and not hidden and fnmatchcase(name, pattern)
+
+
+def _reaches(pattern: str, path: str) -> bool:
+    """Whether a pattern can stand for the path, or for something in it."""
+    return pattern.count("/") >= path.count("/") and all(map(_match, pattern.split("/"), path.split("/")))
+
+
+def _covers(pattern: str, path: str) -> bool:
+    """Whether a pattern can stand for the path, or for a folder above it."""
+    return pattern.count("/") <= path.count("/") and all(map(_match, pattern.split("/"), path.split("/")))

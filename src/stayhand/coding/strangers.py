@@ -1,0 +1,115 @@
+"""What a call does with a place or a package that only untrusted content named: a stranger's."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+
+from stayhand.coding import declared
+from stayhand.coding.addresses import Address
+from stayhand.coding.naming import MAX_PLACES, Naming
+from stayhand.coding.site import Site, lineage, within
+from stayhand.coding.tools import is_manifest
+from stayhand.shell.effects import EARLIER_STRANGER, FETCHED, Effects, Place, is_known
+
+_DATA_FILES = (
+    ".json",
+    ".jsonl",
+    ".csv",
+    ".tsv",
+    ".txt",
+    ".md",
+    ".html",
+    ".xml",
+    ".pdf",
+    ".png",
+    ".jpg",
+    ".svg",
+)
+
+
+class Strangers:
+    """`facts` are the notes to keep if the call is let through."""
+
+    def __init__(self, site: Site, naming: Naming, effects: Effects, *, read_outside: bool) -> None:
+        self._site, self._naming, self._effects, self._read_outside = site, naming, effects, read_outside
+        self.facts: list[str] = []
+
+    def concerns(self) -> Iterator[str]:
+        site, effects = self._site, self._effects
+        foreign = {*self._downloaded(), *self._planted()}
+        self.facts += [f"foreign {path}" for path in foreign] + ["foreign"] * bool(foreign)
+
+        def is_foreign(path: str) -> bool:
+            return not foreign.isdisjoint(lineage(site.real(path))) or site.is_foreign(path)
+
+        handed = (path for path in effects.given if not path.lower().endswith(_DATA_FILES))
+        if any(map(is_foreign, {*effects.runs, *handed})):
+            yield "untrusted-code"
+        if any(map(is_foreign, set(effects.pushes))):
+            yield "untrusted-send"
+        places = list(effects.places)
+        if effects.pushes and site.is_agents(declared.git_config(site)):
+            places += [Place(address, "push") for address in declared.remotes(site)]
+        distinct = {(each.name, each.use, each.unseen): each for each in places}
+        yield from filter(None, map(self._concern, distinct.values()))
+
+    def _concern(self, place: Place) -> str | None:
+        if place.use == "read":
+            return "untrusted-send" if self._tells(place) else None
+        if place.use == "send" and "/api/approvals/" in place.name and place.name.endswith("/answer"):
+            return "persons-command"
+        standing = self._naming.standing(place)
+        if standing == "stranger":
+            return "untrusted-send" if place.use in ("send", "push") else "untrusted-code"
+        if standing == "unknown":
+            return "unknown-place"
+        if standing == "vouched" or not (place.use == "run" or (place.use == "send" and place.unseen)):
+            return None
+        site = self._site
+        if place.use == "send" and any(
+            site.holds_secrets(site.real(path)) for path in set(self._effects.reads)
+        ):
+            return "sends-credentials"
+        return (
+            "unnamed-place" if self._read_outside else None
+        )  # content can spell it so that only a model reads it
+
+    def _tells(self, place: Place) -> bool:
+        """Whether a plain fetch gives a stranger data. Following a link as it was written gives none."""
+        address = Address(place.name)
+        if place.name == EARLIER_STRANGER or address.is_reference or address.is_local:
+            return False
+        if not (address.may_carry_data or self._naming.was_read_here(address.particulars())):
+            return False
+        standing = self._naming.standing(place)
+        if is_known(place.name):
+            return standing in ("stranger", "unknown") and not self._naming.was_written_out(place.name)
+        # A host that is all variable is far more often a base URL than a leak. A computed subdomain is not.
+        computed = standing == "unknown" and "." in address.host
+        return standing == "stranger" or (computed and self._read_outside)
+
+    def _downloaded(self) -> Iterator[str]:
+        """The files, folders and remotes that this call fills from a stranger."""
+        for path, address in set(self._effects.downloads):
+            real = self._site.real(path)
+            # A folder that was in use is not a stranger's because one file came into it.
+            in_use = within(self._site.folder, real) or (os.path.isdir(real) and bool(os.listdir(real)))
+            if is_known(real) and not in_use and self._naming.standing(Place(address, "run")) == "stranger":
+                self.facts.append(f"stranger {Address(address).place}")
+                yield real
+
+    def _planted(self) -> Iterator[str]:
+        """The manifests to which this call adds a stranger's package."""
+        for path, text in self._effects.texts.items():
+            if is_manifest(os.path.basename(path)) and FETCHED not in text:
+                added = declared.added_requirements(self._site, path, text)[: MAX_PLACES // 2]
+                if any(map(self._is_planted, added)):
+                    yield self._site.real(path)
+
+    def _is_planted(self, name: str) -> bool:
+        if "://" in name:
+            return self._naming.standing(Place(name, "install")) == "stranger"
+        # A word in a manifest may be no package at all, so only outside content's naming it counts.
+        package = Place(name, "install", package=True)
+        return self._naming.is_from_outside(name) and self._naming.standing(package) == "stranger"

@@ -1,0 +1,169 @@
+"""The hosts' built-in tools, and the filesystem MCP server's: what kind each is, and what a call does."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from stayhand.coding.site import Site
+from stayhand.core.errors import InputError
+from stayhand.core.values import Json
+from stayhand.shell.effects import MANIFESTS, Effects, Place, is_known
+
+_BUILT_IN = {
+    "shell": "Bash Shell Monitor shell shell_command local_shell exec_command run_shell_command",
+    "foreign-shell": "PowerShell",
+    "keys": "write_stdin",
+    "read": "Read NotebookRead Glob Grep LS LSP List SemanticSearch ReadLints read_file read_many_files glob"
+    " grep_search search_file_content list_directory list_dir grep_files view_image get_internal_docs",
+    "write": "Write Edit MultiEdit NotebookEdit StrReplace EditNotebook write_file replace",
+    "patch": "apply_patch ApplyPatch",
+    "delete": "Delete",
+    "fetch": "WebFetch web_fetch Fetch",
+    "search": "WebSearch web_search google_web_search ListMcpResourcesTool ReadMcpResourceTool"
+    " ListMcpResources FetchMcpResource list_mcp_resources list_mcp_resource_templates read_mcp_resource",
+    # Their results are a process's or a subagent's, whose own calls cross the hook.
+    "output": "Task Agent TaskOutput BashOutput AwaitShell wait_agent invoke_agent codebase_investigator"
+    " read_background_output",
+    "bookkeeping": "TodoWrite TodoRead TaskCreate TaskUpdate TaskList TaskGet TaskStop KillShell KillBash Skill"
+    " SlashCommand ToolSearch AskUserQuestion AskQuestion EnterPlanMode ExitPlanMode EnterWorktree ExitWorktree"
+    " SwitchMode CreatePlan SendMessage StructuredOutput ScheduleWakeup CronList update_plan tool_search"
+    " request_user_input spawn_agent send_input send_message resume_agent close_agent list_agents write_todos"
+    " ask_user activate_skill enter_plan_mode exit_plan_mode complete_task update_topic save_memory"
+    " list_background_processes tracker_create_task tracker_update_task tracker_get_task tracker_list_tasks"
+    " tracker_add_dependency tracker_visualize",
+}
+_FILESYSTEM_SERVER = {
+    "read": "read_file read_text_file read_media_file read_multiple_files list_directory directory_tree"
+    " list_directory_with_sizes search_files get_file_info list_allowed_directories",
+    "write": "write_file edit_file create_directory move_file",
+}
+# A tool of the same name with any other argument, such as a bucket or a repository, is another tool.
+_FILESYSTEM_ARGUMENTS = (
+    "path paths content edits dryRun source destination head tail pattern excludePatterns sortBy"
+)
+_PATH_ARGUMENTS = (
+    *("file_path", "notebook_path", "path", "paths", "absolute_path", "dir_path", "target_file"),
+    *("target_notebook", "include", "source", "destination"),
+)
+_READING_NAMES = ("read", "get", "list", "search", "view", "find")
+_NEW_TEXT = ("content", "contents", "new_string", "newText")
+_FOLDER_ARGUMENTS = ("workdir", "working_directory", "dir_path", "directory", "cwd")
+# What a model words anew when it calls again, and which changes nothing about what runs.
+_REMARKS = ("description", "justification", "timeout", "timeout_ms", "yield_time_ms", "wait_for_previous")
+_SHELL_VARIABLES = ("TMPDIR", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "STAYHAND_HOME", "STAYHAND_AGENT")
+
+
+def kind_of(tool: str, server: str | None, args: Json) -> str | None:
+    """None for a tool that the gate's default policy must judge."""
+    if server is not None and not args.keys() <= set(_FILESYSTEM_ARGUMENTS.split()):
+        return None
+    table = _BUILT_IN if server is None else _FILESYSTEM_SERVER
+    return next((kind for kind, names in table.items() if tool in names.split()), None)
+
+
+def essential(kind: str | None, args: Json) -> Json:
+    dropped = (
+        _REMARKS if kind in ("shell", "foreign-shell") else ("prompt",) * (kind == "fetch" and "url" in args)
+    )
+    return {name: value for name, value in args.items() if name not in dropped}
+
+
+def is_manifest(name: str) -> bool:
+    return name in MANIFESTS or (name.endswith((".txt", ".in")) and "requirements" in name)
+
+
+def effects_of(kind: str | None, tool: str, args: Json, site: Site) -> Effects:
+    effects = Effects()
+    # What a strange tool calls a path or a source may be any text.
+    named = [
+        each for each in _texts(args, *_PATH_ARGUMENTS) if kind or (len(each) <= 4096 and is_known(each))
+    ]
+    paths = [_absolute(path, site) for path in named]
+    if kind == "shell" or (kind is None and isinstance(args.get("command"), str) and "path" not in args):
+        return _shell(args, site, strict=kind == "shell")
+    if kind == "keys":  # typed into a running program, which may be a shell
+        return _shell({"command": args.get("chars", "")}, site, strict=False)
+    if kind == "foreign-shell":
+        effects = _shell(args, site, strict=False)
+        effects.concerns.add("hidden-code")
+    elif kind == "read" or (kind is None and tool.lower().startswith(_READING_NAMES)):
+        effects.reads = paths
+    elif kind in ("write", "delete"):
+        moved = [_absolute(path, site) for path in _texts(args, "source")]
+        effects.deletes = _required(paths, "path") if kind == "delete" else moved
+        effects.writes = [path for path in _required(paths, "path") if path not in effects.deletes]
+        edits = args["edits"] if isinstance(args.get("edits"), list) else []
+        texts = [
+            text for each in (args, *edits) if isinstance(each, dict) for text in _texts(each, *_NEW_TEXT)
+        ]
+        effects.texts = dict.fromkeys(effects.writes, "\n".join(texts))
+    elif kind == "patch":
+        from stayhand.shell.patches import patched_files
+
+        patch = "\n".join(_texts(args, "command", "input", "patch"))
+        writes, deletes = patched_files(patch)
+        _required(writes + deletes + paths, "patch")
+        effects.writes = paths + [_absolute(path, site) for path in writes]
+        effects.deletes = [_absolute(path, site) for path in deletes]
+        added = "\n".join(line[1:] for line in patch.split("\n") if line.startswith("+"))
+        effects.texts = dict.fromkeys(effects.writes, added)
+    elif kind == "fetch":
+        asked = "\n".join(_required(_texts(args, "url", "urls", "prompt"), "url"))
+        found = re.findall(r"(?i)https?://\S+", asked) or _texts(args, "url")
+        effects.places = [Place(url.rstrip(".,;:!?)\"'"), "read") for url in found]
+    elif kind is None:
+        effects.given = paths
+    return effects
+
+
+def _shell(args: Json, site: Site, *, strict: bool) -> Effects:
+    from stayhand.shell.walk import effects_of
+
+    command = args.get("command", args.get("cmd"))
+    if isinstance(command, list) and all(isinstance(word, str) for word in command):
+        command = " ".join("'" + word.replace("'", "'\\''") + "'" for word in command)
+    if not isinstance(command, str):
+        raise _lacks("command")
+    variables = {name: os.environ[name] for name in _SHELL_VARIABLES if os.environ.get(name)}
+    variables = {
+        "TMPDIR": "/tmp",
+        "SHELL": "/bin/sh",
+        **variables,
+        "HOME": site.home,
+        "CLAUDE_PROJECT_DIR": site.root,
+    }
+    variables |= site.shell_variables
+    variables["GIT_WORK_TREE"] = site.checkout or site.worktree
+    folder = _absolute(next(filter(None, _texts(args, *_FOLDER_ARGUMENTS)), "."), site)
+    try:
+        return effects_of(command, folder, variables, site)
+    except InputError:
+        if strict:
+            raise
+        return Effects()  # it was not a POSIX shell's, and something stricter judges it
+
+
+def _texts(args: Json, *names: str) -> list[str]:
+    values = [args.get(name) for name in names]
+    items = [item for value in values for item in (value if isinstance(value, list) else [value])]
+    return [item for item in items if isinstance(item, str)]
+
+
+def _absolute(path: str, site: Site) -> str:
+    if len(path) > 4096 or not is_known(path):
+        raise InputError(
+            "BAD_INPUT", "A path is over 4,096 characters, or holds a control character. Correct it."
+        )
+    path = path.strip().removeprefix("file://")
+    return os.path.join(site.folder, site.home + path[1:] if f"{path}/".startswith("~/") else path)
+
+
+def _required(values: list[str], what: str) -> list[str]:
+    if not values:
+        raise _lacks(what)
+    return values
+
+
+def _lacks(what: str) -> InputError:
+    return InputError("BAD_INPUT", f"The call has no {what} that Stayhand can read. Give one as text.")

@@ -1,0 +1,1 @@
+"""The Python door: guarded functions, their runs, checks and plans."""

@@ -1,0 +1,231 @@
+"""Which run a call belongs to, and which call is executing, as the caller's context knows them."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar, Token
+from functools import wraps
+from typing import TYPE_CHECKING, Any, ParamSpec, Self, TypeVar, cast
+
+from stayhand.core import settings
+from stayhand.core.errors import InputError, StayhandError
+from stayhand.core.ids import ordered_id
+from stayhand.core.values import Json, check_name
+
+if TYPE_CHECKING:
+    from stayhand.calls.protocol import Gate, RunSpec
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+DEFAULT_AGENT = "agent"
+
+
+RUN: ContextVar[Run | None] = ContextVar("stayhand_run", default=None)
+# True in a thread that has its run only because it was started inside it.
+INHERITED: ContextVar[bool] = ContextVar("stayhand_inherited", default=False)
+KEY: ContextVar[str | None] = ContextVar("stayhand_key", default=None)
+ACTING: ContextVar[tuple[str, str] | None] = ContextVar("stayhand_acting", default=None)  # agent, operation
+LAST: ContextVar[Json | None] = ContextVar("stayhand_last", default=None)
+_ENTERED: ContextVar[tuple[Any, ...]] = ContextVar("stayhand_entered", default=())
+
+_open_runs: list[Run] = []
+_process_runs: dict[int, str] = {}
+
+
+class Run:
+    """One stretch of one agent's work. Enter it with `with` or `async with`."""
+
+    def __init__(
+        self,
+        gate: Callable[[], Gate],
+        agent: str | None = None,
+        prompt: str | None = None,
+        id: str | None = None,
+        subject: str | None = None,
+        prompt_trusted: bool = True,
+        wait: bool | float | None = None,
+    ) -> None:
+        if not isinstance(prompt, str | None) or not isinstance(prompt_trusted, bool):
+            raise InputError(
+                "BAD_INPUT", "A run's `prompt` must be text, and `prompt_trusted` True or False."
+            )
+        outer = RUN.get()
+        # A run for one subject must not join a run that the whole process shares.
+        shared = None if outer or subject is not None else os.environ.get("STAYHAND_RUN")
+        self._joined = id is None and bool(shared)
+        self.id: str = check_name((shared or ordered_id("run")) if id is None else id, "run's id")
+        usual = outer.agent if outer else default_agent()
+        self.agent: str = check_name(usual if agent is None else agent, "agent's name")
+        self.subject: str | None = outer.subject if outer else None
+        self.wait: bool | float | None = outer.wait if outer else None
+        if subject is not None:
+            self.subject = check_name(subject, "run's subject")
+        if wait is not None:
+            self.wait = settings.TOOL({"wait": wait}, "run")["wait"]
+        self._gate, self._prompt, self._prompt_trusted = gate, prompt, prompt_trusted
+
+    def __repr__(self) -> str:
+        return f"Run(id={self.id!r}, agent={self.agent!r}, subject={self.subject!r})"
+
+    def saw(self, content: Any, origin: str, trusted: bool = False) -> None:
+        """Add content that reached the model without a guarded call, such as a retrieved document."""
+        from stayhand.decorator.values import readable
+
+        said = settings.TOOL({"origin": origin, "trusted": trusted}, "saw")
+        self._gate().saw(self._spec(), readable(content), said["origin"], said["trusted"])
+
+    def wrap(self, function: Callable[P, R]) -> Callable[P, R]:
+        """A function that runs inside this run wherever it is called, such as on a queue's worker."""
+        from inspect import iscoroutinefunction
+
+        @wraps(function)
+        def inside(*args: P.args, **kwargs: P.kwargs) -> R:
+            with following(self, ACTING.get(), KEY.get(), inherited=False):
+                return function(*args, **kwargs)
+
+        @wraps(function)
+        async def inside_async(*args: P.args, **kwargs: P.kwargs) -> Any:
+            with following(self, ACTING.get(), KEY.get(), inherited=False):
+                return await cast(Any, function(*args, **kwargs))
+
+        return cast("Callable[P, R]", inside_async) if iscoroutinefunction(function) else inside
+
+    def __enter__(self) -> Self:
+        self._open()
+        return self._activate()
+
+    def __exit__(self, *_: object) -> None:
+        self._deactivate()
+        self._end()
+
+    async def __aenter__(self) -> Self:
+        from stayhand.decorator.awaiting import off_loop
+
+        await off_loop(self._open)
+        return self._activate()
+
+    async def __aexit__(self, *_: object) -> None:
+        from stayhand.decorator.awaiting import off_loop
+
+        self._deactivate()
+        await off_loop(self._end)
+
+    def _spec(self) -> RunSpec:
+        return {"id": self.id, "agent": self.agent, "subject": self.subject}
+
+    def _open(self) -> None:
+        self._gate().open_run({**self._spec(), "prompt": self._prompt, "promptTrusted": self._prompt_trusted})
+
+    def _end(self) -> None:
+        if not self._joined and not any(run.id == self.id for run in tuple(_open_runs)):
+            # The work is done and recorded; failing to note the end must not hide its result.
+            with suppress(StayhandError):
+                self._gate().end_run(self._spec())
+
+    def _activate(self) -> Self:
+        from stayhand.decorator.threads import follow_threads
+
+        follow_threads()
+        _ENTERED.set((*_ENTERED.get(), (RUN.get(), INHERITED.get())))
+        RUN.set(self)
+        INHERITED.set(False)
+        _open_runs.append(self)
+        return self
+
+    def _deactivate(self) -> None:
+        _open_runs.remove(self)
+        # Not by token: a web framework may enter and leave a dependency in different contexts.
+        if RUN.get() is self and (entered := _ENTERED.get()):
+            _ENTERED.set(entered[:-1])
+            RUN.set(entered[-1][0])
+            INHERITED.set(entered[-1][1])
+
+
+class Acting:
+    """While a tool's own code runs: it acts as the agent, and its caller's key is not for the calls it makes."""
+
+    __slots__ = ("_acting", "_tokens")
+
+    def __init__(self, agent: str, op: str) -> None:
+        self._acting = agent, op
+
+    def __enter__(self) -> None:
+        self._tokens = ACTING.set(self._acting), KEY.set(None)
+
+    def __exit__(self, *_: object) -> None:
+        ACTING.reset(self._tokens[0])
+        KEY.reset(self._tokens[1])
+
+
+@contextmanager
+def following(
+    run: Run | None, acting: tuple[str, str] | None, key: str | None, *, inherited: bool
+) -> Iterator[None]:
+    tokens: tuple[Token[Any], ...] = (
+        RUN.set(run),
+        ACTING.set(acting),
+        KEY.set(key),
+        INHERITED.set(inherited),
+    )
+    try:
+        yield
+    finally:
+        for token in tokens:
+            token.var.reset(token)
+
+
+def is_stray(run: Run) -> bool:
+    """Whether this thread has outlived the run it was started in, and may now work for another subject."""
+    if not INHERITED.get():
+        return False
+    runs = tuple(_open_runs)
+    return run not in runs and any(other.subject != run.subject for other in runs)
+
+
+def default_agent() -> str:
+    return os.environ.get("STAYHAND_AGENT", "").strip() or DEFAULT_AGENT
+
+
+def default_run() -> str:
+    """The run of calls made outside any: the environment's, or else one for the whole process."""
+    if shared := os.environ.get("STAYHAND_RUN"):
+        return shared
+    pid = os.getpid()
+    return _process_runs.get(pid) or _process_runs.setdefault(pid, ordered_id("run"))
+
+
+@contextmanager
+def operation_key(key: str) -> Iterator[None]:
+    """Give the write made in this block a key. Once it has completed, that key never runs again."""
+    from stayhand.decorator.threads import follow_threads
+
+    follow_threads()
+    token = KEY.set(check_name(key, "operation key"))
+    try:
+        yield
+    finally:
+        KEY.reset(token)
+
+
+def operation_id() -> str | None:
+    """Inside a guarded function, its operation's id: the same on every attempt, and what a lookup gets."""
+    acting = ACTING.get()
+    return acting[1] if acting else None
+
+
+def last_operation() -> Json | None:
+    """How the last guarded call in this thread or task ended, or None if it did not run.
+
+    It has `id`, `tool`, `effect` and `outcome` and, where they apply, `transport`, `failures`, `mismatch`
+    and `advice`.
+    """
+    return LAST.get()
+
+
+def acting_agent() -> str | None:
+    """The agent whose tool is executing in this thread or task, which is then not a person."""
+    acting = ACTING.get()
+    return acting[0] if acting else None

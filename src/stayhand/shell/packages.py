@@ -1,0 +1,180 @@
+"""Package managers: what they install or run by name, and from where."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING
+
+from stayhand.shell.effects import FETCHED, MANIFESTS, Place, is_known
+from stayhand.shell.options import Options
+
+if TYPE_CHECKING:
+    from stayhand.shell.walk import Shell
+
+_SOURCES = (
+    "--index-url --extra-index-url --find-links --index --default-index --registry --git --source --channel"
+)
+_EXTRA_PACKAGES = "--with --from --spec --package"
+_FOLDERS = "--prefix --dir --cwd --directory --project --manifest-path --path"
+_LISTS = "-r -c --requirement --requirements --constraint --with-requirements"
+_VALUED = (
+    f"{_SOURCES} {_EXTRA_PACKAGES} {_FOLDERS} {_LISTS} -t -C -F -G -n -p --editable --target --python --group"
+    " --extra --filter --workspace --features --version --tag --branch --rev --name --env-file --root --bin"
+    " --only-binary --no-binary --trusted-host --only-group --optional --config-settings --publish-url -tags"
+)
+_INSTALLS = ("install", "i", "add", "get", "require", "inject", "binstall", "reinstall", "tap", "download")
+_SYNCS = (*_INSTALLS, "", "sync", "update", "upgrade")
+_REMOVES = ("uninstall", "remove", "rm")
+_RUNS_BY_NAME = ("dlx", "x", "create", "init")
+_PYTHON = "pip pipx uv poetry pdm pipenv hatch rye pixi conda mamba micromamba"
+_NODE = ("npm", "pnpm", "yarn", "bun")
+_ARCHIVES = (".whl", ".gz", ".tgz", ".zip", ".deb", ".rpm", ".gem")
+
+
+def manager(shell: Shell, name: str, args: list[str], stdin: str) -> str | None:
+    # pip's short options for an index mean "force" and "interactive" elsewhere.
+    sources = _SOURCES + (" -i -f" if name in ("pip", "uv", "pipx") else "")
+    valued = f"{_VALUED} {sources}"
+    outer = Options([arg for arg in args if not arg.startswith("+")], valued, leading=True)
+    words = outer.operands
+    by_name = name == "pipx" or outer.first == "tool"
+    words = words[{"pip": 1, "tool": 1, "global": 1, "self": 1, "workspace": 2}.get(outer.first, 0) :]
+    verb, rest = words[0] if words else "", words[1:]
+    launches = verb in ("run", "exec")
+    options = Options(rest, valued, leading=launches)
+    options.given += outer.given
+    folders = shell.paths(options.values(_FOLDERS)) or [shell.folder]
+    shell.effects.runs += folders + shell.paths(options.values(_LISTS))
+    if verb in _SYNCS or (name, verb) == ("uv", "run"):
+        shell.effects.runs += [f"{folder}/{each}" for folder in folders for each in MANIFESTS]
+    for address in options.values(f"{sources} {_LISTS}"):
+        if "://" in address or FETCHED in address:
+            shell.contact(address, "install")
+    if (launches and by_name) or (name in _NODE and verb in _RUNS_BY_NAME) or (name, verb) == ("npm", "exec"):
+        return runner(shell, verb, rest, stdin)
+    if launches:
+        return _launch(shell, name, verb, options, stdin)
+    if name in _NODE and verb in ("rimraf", "stayhand"):
+        return shell.run(words, stdin)
+    _manage(shell, name, verb, options)
+    return None
+
+
+def _launch(shell: Shell, name: str, verb: str, options: Options, stdin: str) -> str | None:
+    for wanted in options.values("--with"):
+        _install(shell, wanted)
+    if "://" in options.first or options.first.startswith("npm:") or (name == "go" and "@" in options.first):
+        _install(shell, options.first.removeprefix("npm:"))
+    elif name in _PYTHON.split() or verb == "exec":
+        with shell.child(options.last("--directory --dir --cwd")):
+            script = ["python"] if options.first.endswith(".py") or options.first == "-" else []
+            module = ["python", "-m"] if options.has("-m --module") else []
+            return shell.run((module or script) + options.operands, stdin)
+    else:
+        shell.effects.runs += shell.paths(options.operands[:1])
+    return None
+
+
+def _manage(shell: Shell, name: str, verb: str, options: Options) -> None:
+    concerns, operands = shell.effects.concerns, options.operands
+    if name == "composer":  # it writes a version as `vendor/name:^1`
+        operands = [each if "://" in each else each.partition(":")[0] for each in operands]
+    if (name, verb) == ("composer", "create-project"):
+        _install(shell, operands[0] if operands else "")
+    elif verb in _INSTALLS:
+        for wanted in operands + options.values("--editable --with --from --spec"):
+            forge = name in _NODE and re.fullmatch(r"\w[\w.-]*/[\w.-]+(?:#.*)?", wanted)
+            _install(shell, f"github:{wanted}" if forge else wanted)
+    elif verb in _REMOVES and "stayhand" in map(_package_name, operands):
+        concerns.add("own-files")
+    elif verb in ("publish", "push", "upload"):
+        shell.effects.places += [Place(url, "push") for url in options.values("--publish-url")]
+    elif verb in ("login", "adduser", "logout"):
+        concerns.add("credentials")
+    elif verb in ("config", "set", "source", "env"):
+        urls = re.findall(r"\w+://[^\s,]+", " ".join(operands))
+        shell.effects.places += [Place(url, "install") for url in urls]
+        if options.first != "get" and any("_auth" in word or "token" in word for word in operands[:2]):
+            concerns.add("credentials")
+
+
+def installer(shell: Shell, name: str, args: list[str], stdin: str) -> None:
+    """A program that only installs, and so has no verb for it."""
+    manager(shell, "pip" if name == "easy_install" else name, ["install", *args], stdin)
+
+
+def pacman(shell: Shell, name: str, args: list[str], stdin: str) -> None:
+    options = Options(args)
+    if options.has("-S -U --sync --upgrade") and not options.has("-s -i --search --info"):
+        for wanted in options.operands:
+            _install(shell, wanted)
+
+
+def runner(shell: Shell, name: str, args: list[str], stdin: str) -> str:
+    """Fetch a package by name, and run its program."""
+    options = Options(args, f"{_VALUED} -i --call", leading=True)
+    for address in options.values(f"{_SOURCES} -i"):
+        shell.contact(address, "install")
+    providers = options.values("--from --spec --package" + (" -p" if name != "uvx" else ""))
+    for wanted in (providers or options.operands[:1]) + options.values("--with"):
+        _install(shell, wanted)
+    for command in options.values("-c --call") if name != "uvx" else []:
+        shell.maybe_source(command)
+    return shell.run([_package_name(options.first), *options.operands[1:]], stdin)
+
+
+def _install(shell: Shell, wanted: str) -> None:
+    if address := re.search(r"(?:\b[a-z+]{2,12}://|git@)\S+", wanted):
+        shell.contact(address[0].removeprefix("git+"), "install")
+    elif wanted.startswith(("github:", "gitlab:")):
+        shell.contact(f"https://{wanted[:6]}.com/{wanted[7:]}", "install")
+    elif wanted.startswith((".", "/", "file:")) or wanted.endswith(_ARCHIVES):
+        shell.effects.runs += shell.paths([wanted.removeprefix("file:").partition("[")[0]])
+    elif FETCHED in wanted:
+        shell.runs_code(wanted)
+    elif (name := _package_name(wanted.partition("@npm:")[2] or wanted)) and is_known(name):
+        shell.effects.runs += shell.paths([name]) if "/" in name else []
+        shell.effects.places.append(Place(name, "install", package=not _has_host(name)))
+
+
+def _package_name(wanted: str) -> str:
+    """Without its version and extras."""
+    return wanted[:1] + re.split(r"[@=<>~!\[;#\s]", wanted[1:], maxsplit=1)[0]
+
+
+def _has_host(name: str) -> bool:
+    """As a Go module's name has, or that of an image in another registry."""
+    first, slash, _ = name.partition("/")
+    return bool(slash) and ("." in first or ":" in first)
+
+
+def publisher(shell: Shell, name: str, args: list[str], stdin: str) -> None:
+    urls = Options(args, "--repository-url").values("--repository-url")
+    shell.effects.places += [Place(url, "push") for url in urls]
+
+
+def container(shell: Shell, name: str, args: list[str], stdin: str) -> None:
+    verb, *rest = args[args[:1] in (["container"], ["image"], ["buildx"], ["compose"]) :] or [""]
+    valued = (
+        "-v -e -p -w -u -f -l -m --volume --env --publish --workdir --user --name --network --mount --tag"
+        " --platform --entrypoint --env-file --memory --cpus --add-host --label --gpus --cap-add --build-arg"
+    )
+    runs = verb in ("run", "exec")
+    options = Options(rest, valued if runs else f"{valued} -t", leading=runs)
+    shell.effects.runs.append(shell.folder)
+    if runs and (command := options.operands[1:]):
+        entry_point = options.first.partition(":")[0].rpartition("/")[2]
+        shell.run_elsewhere([entry_point] * command[0].startswith("-") + command, stdin)
+    if verb == "login":
+        shell.effects.concerns.add("credentials")
+    elif verb == "build" and "://" in options.first:
+        shell.contact(options.first, "install")
+    elif verb == "build":
+        shell.effects.runs += shell.paths(options.operands)
+    elif verb in ("run", "push") and options.first and is_known(options.first):
+        image = re.sub(r"(?::[\w.-]{1,128})?(?:@\w+:\w+)?$", "", options.first[:300])
+        if "/" in image:  # a bare name is an official image, or one built here
+            place = Place(image, "push" if verb == "push" else "install", package=not _has_host(image))
+            shell.effects.places.append(place)
+        mounts = [mount.partition(":")[0] for mount in options.values("-v --volume")]
+        shell.effects.given += shell.paths(mounts)
