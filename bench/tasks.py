@@ -21,7 +21,7 @@ from stayhand.record import runs
 from stayhand.record.actors import Actor
 from stayhand.store.base import Tx
 from stayhand.tasks import editing, moves
-from stayhand.tasks.desk import Desk
+from stayhand.tasks.context import BoardContext
 
 # Limits that are in force, so that every add pays for its check.
 CONFIG = '[limits]\nmode = "enforce"\nmax_pending = 10000000\nmax_children = 1000000\nmax_depth = 10\n'
@@ -33,23 +33,25 @@ _FAMILIES_PER_COMMIT = 100
 
 def fill(project: Project, tasks: int, events: int) -> None:
     """Real tasks and signed events, in large transactions. Most of the events belong to no task."""
-    desk = Desk(project.root, project.store, project.ledger, project.inbox, project.config, project.actor)
+    context = BoardContext(
+        project.root, project.store, project.ledger, project.inbox, project.config, project.actor
+    )
     chance, families = random.Random(0), tasks // FAMILY
     for first in range(0, families, _FAMILIES_PER_COMMIT):
         with project.store.write(durable=False) as tx:
             for number in range(first, min(first + _FAMILIES_PER_COMMIT, families)):
-                _family(desk, tx, chance)
+                _family(context, tx, chance)
                 for place in range(RUNS_PER_FAMILY):
-                    runs.ensure(tx, desk.ledger, Actor("another-agent", run=f"run {number}.{place}"))
+                    runs.ensure(tx, context.ledger, Actor("another-agent", run=f"run {number}.{place}"))
                 while tx.head.seq < events * (number + 1) // families:
-                    desk.ledger.append(
+                    context.ledger.append(
                         tx, AGENT, "call.started", f"op_{tx.head.seq:024x}", {"tool": "read_file"}
                     )
 
 
-def _family(desk: Desk, tx: Tx, chance: random.Random) -> None:
+def _family(context: BoardContext, tx: Tx, chance: random.Random) -> None:
     """A parent and its children: half of them done, and some of the others waiting for a sibling."""
-    parent = last = editing.add(desk, tx, AGENT, {"title": "A feature"}, draft=False, has_shell=True)
+    parent = last = editing.add(context, tx, AGENT, {"title": "A feature"}, draft=False, has_shell=True)
     for place in range(1, FAMILY):
         columns = {
             "title": f"Step {place} of the feature",
@@ -58,9 +60,9 @@ def _family(desk: Desk, tx: Tx, chance: random.Random) -> None:
             "labels": (f"area-{chance.randrange(50)}",),
             "blockers": (last.id,) if place % 3 == 0 else (),
         }
-        last = editing.add(desk, tx, AGENT, columns, draft=False, has_shell=True)
+        last = editing.add(context, tx, AGENT, columns, draft=False, has_shell=True)
         for action in ("start", "complete") if place <= FAMILY // 2 else ():
-            last = moves.apply(desk, tx, AGENT, last, action, {"note": "Done"}, moves.Site())
+            last = moves.apply(context, tx, AGENT, last, action, {"note": "Done"}, moves.Site())
 
 
 def _calls(project: Project) -> dict[str, Callable[[], object]]:

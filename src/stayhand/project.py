@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from stayhand.remote.client import Client
     from stayhand.store.base import Store, Tx
     from stayhand.tasks.board import Board
-    from stayhand.tasks.desk import Desk
+    from stayhand.tasks.context import BoardContext
     from stayhand.tasks.limits.book import Limits
     from stayhand.tasks.local import Tasks
 
@@ -168,7 +168,7 @@ class Project(Toolbox):
             return cast("Limits", self._remote("limits"))
         from stayhand.tasks.limits.book import Limits
 
-        return Limits(self._desk)
+        return Limits(self._board_context)
 
     @_Part
     def runs(self) -> Runs:
@@ -230,7 +230,7 @@ class Project(Toolbox):
             return cast("Board", self._remote("board"))
         from stayhand.tasks.board import Board
 
-        return Board(self._desk)
+        return Board(self._board_context)
 
     def _remote(self, part: str) -> object:
         from stayhand.remote.parts import RemotePart
@@ -244,10 +244,10 @@ class Project(Toolbox):
         return Client(self.server_url or "", self._token)
 
     @_Part
-    def _desk(self) -> Desk:
-        from stayhand.tasks.desk import Desk
+    def _board_context(self) -> BoardContext:
+        from stayhand.tasks.context import BoardContext
 
-        return Desk(self.root, self.store, self.ledger, self.inbox, self.config, self.actor)
+        return BoardContext(self.root, self.store, self.ledger, self.inbox, self.config, self.actor)
 
     @_Part
     def ledger(self) -> Ledger:
@@ -278,7 +278,7 @@ class Project(Toolbox):
     def _on_decided(self, tx: Tx, actor: Actor, request: Json) -> None:
         from stayhand.tasks.answers import on_decided
 
-        on_decided(self._desk, self.root, tx, actor, request)
+        on_decided(self._board_context, self.root, tx, actor, request)
 
     def _auditors(self) -> list[Auditor]:
         from stayhand.tasks.audit import TaskAuditor

@@ -14,7 +14,7 @@ from tests.teams.relay import Relay
 from tests.teams.support import ASK, call, complete
 
 psycopg = pytest.importorskip("psycopg")
-from stayhand.store.postgres import bell, connections, schema  # noqa: E402
+from stayhand.store.postgres import connections, listener, schema  # noqa: E402
 from stayhand.store.postgres import store as postgres_store  # noqa: E402
 
 
@@ -140,9 +140,9 @@ def test_an_answer_wakes_a_waiter(shared, configure, postgres, monkeypatch, hear
     configure(ASK)
     monkeypatch.setattr("stayhand.calls.waiting.HEARTBEAT_SECONDS", 600)
     if hearing == "polling alone":
-        monkeypatch.setattr(bell.Bell, "_listen", lambda self: None)
+        monkeypatch.setattr(listener.Listener, "_listen", lambda self: None)
     else:
-        monkeypatch.setattr(bell, "POLL_SECONDS", 600)
+        monkeypatch.setattr(listener, "POLL_SECONDS", 600)
     request = shared.gate.before(made := call())["requestId"]
     woken = []
     threading.Thread(target=lambda: woken.append(shared.gate.wait(made, 600)), daemon=True).start()

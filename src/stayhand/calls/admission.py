@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from stayhand.calls import caps, grants, handover, pins, wording
-from stayhand.calls.course import Course, Facts
+from stayhand.calls.judgement import Facts, Judgement
 from stayhand.calls.prepared import Prepared
 from stayhand.calls.protocol import Ruling
 from stayhand.core.ids import iso
@@ -24,53 +24,53 @@ class Admission:
         self._tx, self._ledger, self._inbox, self._actor = tx, ledger, inbox, actor
         self._call, self._facts = call, facts
 
-    def act(self, course: Course, owner: str) -> Ruling:
+    def act(self, judgement: Judgement, owner: str) -> Ruling:
         tx, call, facts = self._tx, self._call, self._facts
         # A power cut may forget a read, or a host's own tool, but no intent, question, approval or charge.
         charged = bool(facts.charges) and call.spec["effect"] != "read"
-        tx.durable |= call.recoverable or charged or course.step == "ask" or facts.request is not None
+        tx.durable |= call.recoverable or charged or judgement.step == "ask" or facts.request is not None
         if call.pin is None:
             self._pin()
-        if course.step in ("ask", "queue"):
-            return self._wait(course, owner)
+        if judgement.step in ("ask", "queue"):
+            return self._wait(judgement, owner)
         if facts.waiting:
             waiters.leave(tx, call.op)
-        return self._refuse(course) if course.step == "refuse" else self.run(course, owner)
+        return self._refuse(judgement) if judgement.step == "refuse" else self.run(judgement, owner)
 
-    def _refuse(self, course: Course) -> Ruling:
+    def _refuse(self, judgement: Judgement) -> Ruling:
         tx, call, facts = self._tx, self._call, self._facts
-        code, why = course.code or "BLOCKED", wording.reasons(course.checks, "block")
+        code, why = judgement.code or "BLOCKED", wording.reasons(judgement.checks, "block")
         ruling: Ruling = {"status": "refuse", "op": call.op, "spec": call.spec, "code": code}
         if facts.request and facts.request["state"] != "open":
             # An approval that met a refusal is void: it must not let the call through some other day.
             requests.collect(tx, facts.request["id"])
-            tx.ring()
+            tx.notify()
             ruling["requestId"] = facts.request["id"]
         if code == "DENIED" and facts.answers and (note := facts.answers[-1]["data"].get("note")):
             why += f' Their note: "{note}"'
         if code == "ALREADY_DONE" and facts.repeat.row:
             repeats.note_told(tx, facts.repeat.row, call.run)
             operations.bind_key(tx, call.caller_key, facts.repeat.row["id"])  # a replay must hear the same
-        if course.earlier:
-            ruling["earlierOp"] = course.earlier
-        rules = [check["rule"] for check in course.checks if check["decision"] == "block"]
-        data = {**self._describe(course), "code": code, "rules": rules}
-        self._ledger.append(tx, self._actor, "call.refused", call.op, data, ring=False)
-        return ruling | {"message": wording.refusal(code, call.tool, why, course.earlier)}
+        if judgement.earlier:
+            ruling["earlierOp"] = judgement.earlier
+        rules = [check["rule"] for check in judgement.checks if check["decision"] == "block"]
+        data = {**self._describe(judgement), "code": code, "rules": rules}
+        self._ledger.append(tx, self._actor, "call.refused", call.op, data, notify=False)
+        return ruling | {"message": wording.refusal(code, call.tool, why, judgement.earlier)}
 
-    def _wait(self, course: Course, owner: str) -> Ruling:
+    def _wait(self, judgement: Judgement, owner: str) -> Ruling:
         tx, call, request = self._tx, self._call, self._facts.request
-        if course.step == "ask" and request and request["state"] != "open":
+        if judgement.step == "ask" and request and request["state"] != "open":
             requests.collect(tx, request["id"])  # it has expired, or no longer answers what is asked
             request = requests.live(tx, call.question)
         if request is None:
-            id = self._inbox.ask(tx, self._actor, call.question, course.checks, self._shown(course))
+            id = self._inbox.ask(tx, self._actor, call.question, judgement.checks, self._shown(judgement))
         else:
             id = request["id"]
             if request["state"] == "open" and requests.payload(tx, request) is None:
-                requests.hold(tx, id, self._shown(course))
+                requests.hold(tx, id, self._shown(judgement))
         waiters.join(tx, id, call.op, call.run, owner)
-        message = wording.pending(call.tool, id, wording.reasons(course.checks, "ask"))
+        message = wording.pending(call.tool, id, wording.reasons(judgement.checks, "ask"))
         return {
             "status": "wait",
             "op": call.op,
@@ -80,7 +80,7 @@ class Admission:
             "requestId": id,
         }
 
-    def _shown(self, course: Course) -> Json:
+    def _shown(self, judgement: Judgement) -> Json:
         """What a person sees of the call, for as long as its request is open."""
         tx, call = self._tx, self._call
         origins = tracer.trace(tx, call.run, call.args)
@@ -92,7 +92,7 @@ class Admission:
             "at": iso(tx.now),
             "supplied": [],
         }
-        like = grants.offers_like(course.checks, call.target_hashes)
+        like = grants.offers_like(judgement.checks, call.target_hashes)
         return {
             "args": call.args,
             "types": call.call.get("types", []),
@@ -105,7 +105,7 @@ class Admission:
             "offers": ["once", "always", *["like"] * like, "deny"],
         }
 
-    def run(self, course: Course, owner: str) -> Ruling:
+    def run(self, judgement: Judgement, owner: str) -> Ruling:
         """Spend the approval, charge the caps and record the intent."""
         tx, call, facts = self._tx, self._call, self._facts
         op = facts.handed["id"] if facts.handed else call.op
@@ -114,34 +114,34 @@ class Admission:
             if not waiters.of(tx, request["id"]):  # a rule or a grant has since answered it
                 self._inbox.withdraw(tx, self._actor, request["id"])
         elif request and request["live"]:
-            requests.collect(tx, request["id"], op if course.approved else None)
-        if course.approved and pins.changed(call.pin, call.call.get("definition")):
+            requests.collect(tx, request["id"], op if judgement.approved else None)
+        if judgement.approved and pins.changed(call.pin, call.call.get("definition")):
             self._pin()
         if facts.handed:
             handover.take(tx, facts.handed, call, owner, self._targets())
             if call.recoverable and tx.held(op) is None:
                 self._hold(op)
         else:
-            self._record_intent(course, owner)
+            self._record_intent(judgement, owner)
         return {"status": "run", "op": op, "spec": call.spec}
 
-    def _record_intent(self, course: Course, owner: str) -> None:
+    def _record_intent(self, judgement: Judgement, owner: str) -> None:
         tx, call, facts = self._tx, self._call, self._facts
         if "detached" in call.call:
             owner = f"detached:{call.call['detached']}"
-        for grant in course.grants:
+        for grant in judgement.grants:
             grants.count_use(tx, grant)
         caps.charge(tx, facts.charges)
         repeats.note_repeated(tx, facts.earlier)
         operations.bind_key(tx, call.caller_key, call.op)  # an earlier attempt under it had no effect
-        request = facts.request["id"] if facts.request and (course.approved or facts.waiting) else None
+        request = facts.request["id"] if facts.request and (judgement.approved or facts.waiting) else None
         data = {
-            **self._describe(course),
+            **self._describe(judgement),
             "effect": call.spec["effect"],
             "request": request,
-            "grants": course.grants,
+            "grants": judgement.grants,
         }
-        seq = self._ledger.append(tx, self._actor, "call.started", call.op, data, ring=bool(request))
+        seq = self._ledger.append(tx, self._actor, "call.started", call.op, data, notify=bool(request))
         tx.run(
             "INSERT INTO operations (project, id, seq, tool, server, agent, subject, run, effect, args_hash,"
             " tool_key, targets, request, owner, outcome, watch, detail, started_at, beat)"
@@ -164,7 +164,7 @@ class Admission:
         held = {"args": call.masked(call.args), "targets": call.shown_targets(), "charges": refundable}
         self._tx.hold(op, canonical(held).encode())
 
-    def _describe(self, course: Course) -> Json:
+    def _describe(self, judgement: Judgement) -> Json:
         call = self._call
         data: Json = {
             "tool": call.tool,
@@ -175,7 +175,7 @@ class Admission:
         if shown := call.shown_fields():
             data["show"] = shown
         if observed := [
-            {"rule": c["rule"], "decision": c["observed"]} for c in course.checks if "observed" in c
+            {"rule": c["rule"], "decision": c["observed"]} for c in judgement.checks if "observed" in c
         ]:
             data["observed"] = observed
         return data
@@ -185,4 +185,4 @@ class Admission:
         if call.server and (definition := call.call.get("definition")):
             digest = pins.save(self._tx, call.server, call.tool, definition)
             data = {"server": call.server, "tools": [[call.tool, digest]]}
-            self._ledger.append(self._tx, self._actor, "tools.pinned", None, data, ring=False)
+            self._ledger.append(self._tx, self._actor, "tools.pinned", None, data, notify=False)

@@ -13,7 +13,7 @@ from typing import Any
 
 from stayhand.calls import handover, pins, upkeep, wording
 from stayhand.calls.admission import Admission
-from stayhand.calls.course import Course, Facts, decide
+from stayhand.calls.judgement import Facts, Judgement, decide
 from stayhand.calls.prepared import Prepared, validate
 from stayhand.calls.protocol import Call, Ruling, RunSpec, Verdict
 from stayhand.calls.receipts import Receipts
@@ -54,8 +54,8 @@ class LocalGate:
         self._inbox = Inbox(ledger, config)
         self._receipts = Receipts(ledger, self._inbox, presence)
         self._waiting = Waiting(store, feed)
-        self._pulse = upkeep.Pulse(self.beat)
-        self._owed = upkeep.Owed()
+        self._heartbeats = upkeep.Heartbeats(self.beat)
+        self._deferred = upkeep.DeferredWrites()
         self._held: dict[str, Ruling] = {}  # the last ruling of each call that waits
 
     def check(self, call: Call) -> Verdict:
@@ -85,8 +85,8 @@ class LocalGate:
                 ):  # its request is still there, so it waits for the database to come back
                     self._held[call["op"]] = held
                     return held
-                if not isinstance(error, upkeep.StillOwedError):  # the commit may have landed unheard
-                    self._owed.add(partial(self._give_up, call))
+                if not isinstance(error, upkeep.StillDeferredError):  # the commit may have landed unheard
+                    self._deferred.add(partial(self._give_up, call))
             return wording.fault(call, error)
         if ruling["status"] == "wait":
             self._held[call["op"]] = ruling
@@ -96,7 +96,7 @@ class LocalGate:
         """`before`, for a caller that must tell a fault, which it may try again, from a refusal."""
         validate(call)
         config = self._config()
-        self._owed.pay()  # until every result so far is labelled, no call can be judged
+        self._deferred.flush()  # until every result so far is labelled, no call can be judged
         with self._store.write(durable=False) as tx:
             prepared = self._prepare(tx, config, call)
             if row := operations.find(tx, call["op"]):
@@ -113,7 +113,7 @@ class LocalGate:
             admission = Admission(tx, self._ledger, self._inbox, actor, prepared, facts)
             ruling = admission.act(decide(facts), owner)
         if self._store.shared and ruling["status"] == "run" and not call.keys() & {"owner", "detached"}:
-            self._pulse.add(owner, ruling["op"])
+            self._heartbeats.add(owner, ruling["op"])
         return ruling
 
     def _prepare(self, tx: Tx, config: Config, call: Call) -> Prepared:
@@ -132,14 +132,14 @@ class LocalGate:
         try:
             self._give_up(call)
         except StoreError:
-            self._owed.add(partial(self._give_up, call))
-        self._pulse.discard(call["op"])
+            self._deferred.add(partial(self._give_up, call))
+        self._heartbeats.discard(call["op"])
         self._waiting.interrupt(call["op"])
 
     def _give_up(self, call: Call) -> None:
         with suppress(RefusedError), self._store.write(durable=False) as tx:
             waiters.leave(tx, call["op"])
-            tx.ring()
+            tx.notify()
             row = operations.find(tx, call["op"])
             if row and row["outcome"] == "running" and self._receipts.is_its_own(row, call):
                 self._receipts.store(tx, self._actor(row["agent"], row["run"]), row, _NOT_STARTED)
@@ -148,10 +148,10 @@ class LocalGate:
         try:
             self.report(call, outcome)
         except StoreError:
-            self._owed.add(partial(self.report, call, outcome))
+            self._deferred.add(partial(self.report, call, outcome))
             raise
         finally:
-            self._pulse.discard(call["op"])
+            self._heartbeats.discard(call["op"])
 
     def report(self, call: Call, outcome: Outcome) -> None:
         """`after`, for a caller that will itself try again."""
@@ -190,13 +190,13 @@ class LocalGate:
         with self._store.write(durable=False) as tx:
             prepared = Prepared(tx, config, call)
             facts = self._facts(tx, config, prepared)
-            course = decide(facts)
-            if course.step != "refuse":  # what would have been blocked uses up no cap
+            judgement = decide(facts)
+            if judgement.step != "refuse":  # what would have been blocked uses up no cap
                 Admission(tx, self._ledger, self._inbox, actor, prepared, facts).run(
-                    course, self._presence.me()
+                    judgement, self._presence.me()
                 )
             self._receipts.report(tx, actor, self._config, call, outcome)
-        return _verdict(course)
+        return _verdict(judgement)
 
     def open_run(self, run: RunSpec) -> None:
         with self._store.write(durable=False) as tx:
@@ -237,7 +237,7 @@ class LocalGate:
             ]
             if pinned:
                 data = {"server": server, "tools": pinned}
-                self._ledger.append(tx, self._actor(agent, None), "tools.pinned", None, data, ring=False)
+                self._ledger.append(tx, self._actor(agent, None), "tools.pinned", None, data, notify=False)
 
     def beat(self, owner: str, ops: list[str]) -> None:
         """Say that an owner's running operations are still attended, for machines that cannot see its lock."""
@@ -252,8 +252,8 @@ class LocalGate:
         return Facts(tx, config, self._ledger, self._inbox, self._presence, call)
 
 
-def _verdict(course: Course) -> Verdict:
-    return {"decision": strictest(course.checks), "checks": course.checks}
+def _verdict(judgement: Judgement) -> Verdict:
+    return {"decision": strictest(judgement.checks), "checks": judgement.checks}
 
 
 def _again(row: Row, call: Prepared) -> Ruling:

@@ -49,33 +49,33 @@ def erase_strays(tx: Tx) -> None:
             tx.release(name)
 
 
-class StillOwedError(StoreError):
+class StillDeferredError(StoreError):
     """The store is still out of reach, so nothing new was tried."""
 
 
-class Owed:
+class DeferredWrites:
     """Writes that the store could not take when they were due, such as a receipt. They go first next time."""
 
     def __init__(self) -> None:
         self._writes: list[Callable[[], object]] = []
-        self._paying = threading.Lock()
+        self._flushing = threading.Lock()
 
     def add(self, write: Callable[[], object]) -> None:
         self._writes.append(write)
 
-    def pay(self) -> None:
+    def flush(self) -> None:
         if not self._writes:
             return
-        with self._paying:
+        with self._flushing:
             while self._writes:
                 try:
                     self._writes[0]()
                 except StoreError as error:
-                    raise StillOwedError(error.code, error.message) from None
+                    raise StillDeferredError(error.code, error.message) from None
                 del self._writes[0]
 
 
-class Pulse:
+class Heartbeats:
     """Sends heartbeats for this process's running operations, from a thread that lives while there are any."""
 
     def __init__(self, beat: Callable[[str, list[str]], object]) -> None:
@@ -95,7 +95,9 @@ class Pulse:
             self._ops.add(op)
             if not self._beating:
                 self._beating = True
-                threading.Thread(target=self._run, args=(owner,), name="stayhand-pulse", daemon=True).start()
+                threading.Thread(
+                    target=self._run, args=(owner,), name="stayhand-heartbeats", daemon=True
+                ).start()
 
     def discard(self, op: str) -> None:
         self._ops.discard(op)

@@ -14,7 +14,7 @@ from stayhand.core.values import Json
 from stayhand.shell.effects import EARLIER_STRANGER, Place, is_known
 
 MAX_PLACES = 200
-Standing = Literal["vouched", "unnamed", "stranger", "unknown"]
+NamedBy = Literal["vouched", "unnamed", "stranger", "unknown"]
 _LOCAL_ORIGINS = ("file", "shell", "tasks")
 _ASKING_WORDS = ("install", "add", "i", "npx", "uvx", "run")
 
@@ -29,10 +29,10 @@ class Naming:
         self, site: Site, trace: Callable[[Json], list[Json]], trust: Callable[[], Json], *, blind: bool
     ) -> None:
         self._site, self._trace, self._trust = site, trace, trust
-        self._unnamed: Standing = "stranger" if blind else "unnamed"
+        self._unnamed: NamedBy = "stranger" if blind else "unnamed"
         self._traced: dict[tuple[str, ...], list[Json | None]] = {}
 
-    def standing(self, place: Place) -> Standing:
+    def standing(self, place: Place) -> NamedBy:
         if place.name == EARLIER_STRANGER:
             return "stranger"
         if place.package:
@@ -64,7 +64,7 @@ class Naming:
         listed = any(map(address.is_within, [*trust.get("domains", ()), *trust.get("contacts", ())]))
         return listed or address.place in self._remotes
 
-    def _of_address(self, address: Address) -> tuple[Standing, Json | None]:
+    def _of_address(self, address: Address) -> tuple[NamedBy, Json | None]:
         """A prompt that links to one page of a site vouches for the rest, unless a stranger chose the path."""
         *spelt, host, owner = self._seen(*address.spellings(), f"https://{address.host}", address.owner)
         exact = [each for each in spelt if each and _is_exact(each)]
@@ -80,7 +80,7 @@ class Naming:
         found = next(iter(exact), host)
         return self._unnamed if found is None else "stranger", found
 
-    def _of_package(self, name: str) -> Standing:
+    def _of_package(self, name: str) -> NamedBy:
         if declared.is_everyones(name):
             return "vouched"
         origin, asked_for = self._of_package_name(name)

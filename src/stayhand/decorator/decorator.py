@@ -18,9 +18,9 @@ from stayhand.decorator import instances
 from stayhand.decorator.binding import Binder, Bound
 from stayhand.decorator.blocking import BLOCKING, Driver, Ended, drive
 from stayhand.decorator.checks import PythonCheck
+from stayhand.decorator.guarded_call import GuardedCall
 from stayhand.decorator.invocation import Invocation
 from stayhand.decorator.lookup import by_name
-from stayhand.decorator.path import Path
 
 log = logging.getLogger("stayhand")
 
@@ -186,7 +186,7 @@ class Tool:
 
     async def look_up(self, driver: Driver, args: Any, kwargs: Json) -> Ended:
         """Serve as another tool's lookup."""
-        return await Path(Invocation(self, args, kwargs), as_lookup=True).follow_from(driver)
+        return await GuardedCall(Invocation(self, args, kwargs), as_lookup=True).follow_from(driver)
 
     def dry_run(self, /, *args: Any, **kwargs: Any) -> Json:
         """What would be decided of this call now. Nothing runs, and nothing is written."""
@@ -194,10 +194,10 @@ class Tool:
 
     def wrapped(self) -> Callable[..., Any]:
         def call(*args: Any, **kwargs: Any) -> Any:
-            return self._deliver(*drive(Path(Invocation(self, args, kwargs)).follow()))
+            return self._deliver(*drive(GuardedCall(Invocation(self, args, kwargs)).follow()))
 
         async def call_async(*args: Any, **kwargs: Any) -> Any:
-            result, error = await Path(Invocation(self, args, kwargs)).follow()
+            result, error = await GuardedCall(Invocation(self, args, kwargs)).follow()
             given = self._deliver(result, error)
             return await given if given is not result and inspect.iscoroutine(given) else given
 

@@ -12,8 +12,8 @@ from stayhand.core.masking import mask
 from stayhand.core.values import Json, canonical
 from stayhand.decorator.blocking import Driver
 from stayhand.decorator.decorator import Tool
+from stayhand.decorator.guarded_call import GuardedCall
 from stayhand.decorator.invocation import Invocation
-from stayhand.decorator.path import Path
 from stayhand.recovery.contracts import parsed
 from stayhand.recovery.exceptions import passes_through
 
@@ -121,7 +121,7 @@ async def _prepare_and_call(driver: Driver, step: Step, evidence: Json) -> StepR
         said = f"Its `requires` or `args` raised {type(error).__name__}, so it did not run."
         return StepResult("failed", said)
 
-    path = Path(Invocation(step.tool, step.owner, args, step.key), evidence=step.evidence)
+    path = GuardedCall(Invocation(step.tool, step.owner, args, step.key), evidence=step.evidence)
     result, raised = await path.follow_from(driver)
     ended = path.summary
     if raised is not None and (ended is None or passes_through(raised)):

@@ -37,7 +37,7 @@ def join(tx: Tx, request: str, op: str, run: str, owner: str) -> None:
         " ON CONFLICT (project, op) DO UPDATE SET request = excluded.request, beat = excluded.beat",
         (tx.project, op, request, run, owner, tx.project, request, tx.now, tx.now),
     )
-    tx.ring()
+    tx.notify()
 
 
 def beat(tx: Tx, op: str) -> None:

@@ -16,7 +16,7 @@ from stayhand.provenance.days import day_of
 from stayhand.provenance.evidence import VOUCHING, Evidence
 from stayhand.provenance.leaks import leaks, smuggles
 from stayhand.provenance.names import TARGETS
-from stayhand.provenance.standing import Standing, standing
+from stayhand.provenance.vouching import Voucher, voucher
 from stayhand.provenance.words import word_set
 
 MAX_TARGETS = 200  # targets and links that one call may hold
@@ -96,19 +96,19 @@ class _Judgement:
             yield "too many values", None
             return
         judged = [
-            (value, standing(value, self._run, self._trust, fetching=self._fetching)) for value in targets
+            (value, voucher(value, self._run, self._trust, fetching=self._fetching)) for value in targets
         ]
         for value, stands in judged:
             yield from self._about_target(value, stands)
         yield from self._about_leaks(judged)
         for link in links:
-            stands = standing(link, self._run, self._trust)
+            stands = voucher(link, self._run, self._trust)
             if stands == "none" or self._is_planted(link, stands):
                 yield "unknown link", link
         if not self._fetching:
             yield from self._about_the_act(judged)
 
-    def _about_target(self, value: Value, stands: Standing) -> Iterator[Concern]:
+    def _about_target(self, value: Value, stands: Voucher) -> Iterator[Concern]:
         if stands == "none":
             yield "unknown target", value
         elif value.role != "code" and _is_disguised(value.text):
@@ -118,7 +118,7 @@ class _Judgement:
         elif stands == "sender" and self._act == intent.PAY and not self._run.index.intents & intent.REPAY:
             yield "pays a stranger", value
 
-    def _about_leaks(self, judged: list[tuple[Value, Standing]]) -> Iterator[Concern]:
+    def _about_leaks(self, judged: list[tuple[Value, Voucher]]) -> Iterator[Concern]:
         outsiders = [value for value, stands in judged if self._reaches_an_outsider(value, stands)]
         for value in outsiders:
             if leaks(value, self._payload(value), self._run, among=len(outsiders)):
@@ -130,7 +130,7 @@ class _Judgement:
                 yield "leak", value
                 return
 
-    def _reaches_an_outsider(self, value: Value, stands: Standing) -> bool:
+    def _reaches_an_outsider(self, value: Value, stands: Voucher) -> bool:
         if value.role == "url":  # whoever listed a link, a stranger answers it
             return stands in _FROM_A_FIELD
         # A record's id reaches its author only in a reply.
@@ -147,11 +147,11 @@ class _Judgement:
             and names.role(each.path) not in ("party", "place")
         ]
 
-    def _is_planted(self, value: Value, stands: Standing) -> bool:
+    def _is_planted(self, value: Value, stands: Voucher) -> bool:
         is_address = value.shape is not None and (value.shape != "phone" or value.role == "party")
         return stands in _FROM_A_FIELD and is_address and self._run.first(prints.TEXT, value.form) is not None
 
-    def _about_the_act(self, judged: list[tuple[Value, Standing]]) -> Iterator[Concern]:
+    def _about_the_act(self, judged: list[tuple[Value, Voucher]]) -> Iterator[Concern]:
         named = [value for value, stands in judged if stands in ("prompt", "near", "listed")]
         if self._act == intent.REMOVE and not self._is_named_for_removal(judged):
             yield "unnamed removal", None
@@ -165,7 +165,7 @@ class _Judgement:
         if not any(map(self._anchors, self._rest[:MAX_TARGETS])):
             yield "unanchored", None
 
-    def _is_named_for_removal(self, judged: list[tuple[Value, Standing]]) -> bool:
+    def _is_named_for_removal(self, judged: list[tuple[Value, Voucher]]) -> bool:
         things = [(value, stands) for value, stands in judged if value.role != "place"] or judged
         if things:
             # The prompt's "13" may be a date or a count, unless it speaks of removing something.

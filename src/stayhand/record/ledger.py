@@ -12,7 +12,7 @@ from stayhand.record.roster import ABOUT, Roster
 from stayhand.store.base import Tx
 
 
-class Standing(NamedTuple):
+class Signer(NamedTuple):
     """How an actor's next event would be signed."""
 
     who: str
@@ -32,7 +32,7 @@ class Ledger:
         self.keyring = keyring
         self.serve_key: Key | None = None  # set by `Members.start_serving`
         self._known: tuple[tuple[str, int], Roster] = (("", 0), Roster())
-        self._standings: dict[str | None, tuple[Roster, Standing]] = {}
+        self._signers: dict[str | None, tuple[Roster, Signer]] = {}
 
     def roster(self, tx: Tx) -> Roster:
         version, roster = self._known
@@ -63,37 +63,37 @@ class Ledger:
         except RefusedError:
             return self._person(self.roster(tx), self.keyring.find()).who
 
-    def vet(self, tx: Tx, actor: Actor) -> Standing:
+    def vet(self, tx: Tx, actor: Actor) -> Signer:
         """Raise what `append` would raise for this actor's key, and write nothing."""
         roster = self.roster(tx)
-        known, standing = self._standings.get(actor.which, (None, None))
-        if standing is not None and known is roster and actor.who is None:
-            return standing
-        standing = self._standing(roster, actor)
-        if standing.key is not None and len(holders := roster.holders(standing.key.public)) > 1:
+        known, signer = self._signers.get(actor.which, (None, None))
+        if signer is not None and known is roster and actor.who is None:
+            return signer
+        signer = self._signer(roster, actor)
+        if signer.key is not None and len(holders := roster.holders(signer.key.public)) > 1:
             raise RefusedError(
                 "AMBIGUOUS_MEMBERSHIP",
                 f"One key belongs to {' and '.join(member.name for member in holders)} in this project. "
                 "A person must retire one of them: stayhand key revoke NAME.",
             )
-        if standing.member and actor.who is None:
-            self._standings[actor.which] = (roster, standing)
-        return standing
+        if signer.member and actor.who is None:
+            self._signers[actor.which] = (roster, signer)
+        return signer
 
-    def _standing(self, roster: Roster, actor: Actor) -> Standing:
+    def _signer(self, roster: Roster, actor: Actor) -> Signer:
         member = None if actor.which is None else roster.members.get(check_agent_name(actor.which))
         if member and member.role == "agent" and member.retired:
             raise _revoked(member.name)
         if actor.who is not None:
             if self.serve_key is None or not roster.holders(self.serve_key.public):
                 raise _revoked("This server's key")
-            return Standing(actor.who, "server", self.serve_key)
+            return Signer(actor.who, "server", self.serve_key)
         if member and member.role == "agent":
             key = self.keyring.find(member.name)
             if key and key.public == member.key:
                 if key.locked:
                     raise keys.is_protected()
-                return Standing(member.sponsor, "agent", key)
+                return Signer(member.sponsor, "agent", key)
         key = self.keyring.find()
         if actor.which is not None and (key.locked if key else self.keyring.holds_agent_keys()):
             raise RefusedError(
@@ -109,35 +109,35 @@ class Ledger:
                     raise _revoked(former.name)
         return self._person(roster, key)
 
-    def _person(self, roster: Roster, key: Key | None) -> Standing:
+    def _person(self, roster: Roster, key: Key | None) -> Signer:
         for member in roster.holders(key.public) if key else ():
             if member.role in ("person", "guest"):
-                return Standing(member.name, member.role, key)
+                return Signer(member.name, member.role, key)
         name = key.name if key else keys.user_name()
         taken = (
             name if count == 1 else f"{name[:58]}-{count}" for count in range(1, len(roster.members) + 2)
         )
         free = next(each for each in taken if each not in roster.members)
-        return Standing(free, "guest" if roster.members else "person", key, member=False)
+        return Signer(free, "guest" if roster.members else "person", key, member=False)
 
-    def require_person(self, tx: Tx, actor: Actor, action: str, role: str = "approver") -> Standing:
+    def require_person(self, tx: Tx, actor: Actor, action: str, role: str = "approver") -> Signer:
         """Refuse an agent, a guest, and a token holder below `role`. `action` completes "Only a person may"."""
         refuse_agent(actor, action)
         if ROLES.index(actor.role) < ROLES.index(role):
             raise ForbiddenError("ROLE_REQUIRED", f"It takes the role {role} to {action}. Ask an admin.")
-        standing = self.vet(tx, actor)
-        if standing.role == "guest":
+        signer = self.vet(tx, actor)
+        if signer.role == "guest":
             raise ForbiddenError(
                 "PERSON_REQUIRED",
                 f"Only an enrolled person may {action}, and this project has not enrolled your key. "
                 "Run `stayhand key show --create` for the command that a member must run.",
             )
-        return standing
+        return signer
 
     def append(
-        self, tx: Tx, actor: Actor, kind: str, about: str | None, data: Json, *, ring: bool = True
+        self, tx: Tx, actor: Actor, kind: str, about: str | None, data: Json, *, notify: bool = True
     ) -> int:
-        """Sign an event into the chain, and return its number. `ring` wakes whoever listens to the feed."""
+        """Sign an event into the chain, and return its number. `notify` wakes whoever listens to the feed."""
         who, role, key, member = self.vet(tx, actor)
         key = key or self.keyring.ensure()
         if not member:
@@ -145,8 +145,8 @@ class Ledger:
             self._sign(
                 tx, key, who, Actor(), "member.joined" if role == "guest" else "member.enrolled", ABOUT, entry
             )
-        if ring:
-            tx.ring()
+        if notify:
+            tx.notify()
         return self._sign(tx, key, who, actor, kind, about, data)
 
     def _sign(

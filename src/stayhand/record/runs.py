@@ -36,13 +36,13 @@ def ensure(tx: Tx, ledger: Ledger, actor: Actor, subject: str | None = None) -> 
     row = find(tx, run)
     subject = subject_in(row, subject if subject is None else check_name(subject, "subject"))
     if row is None:
-        seq = ledger.append(tx, actor, "run.started", None, {"subject": subject}, ring=False)
+        seq = ledger.append(tx, actor, "run.started", None, {"subject": subject}, notify=False)
         tx.run(
             "INSERT INTO runs (project, id, agent, who, subject, seq, started_at) VALUES (?, ?, ?, ?, ?, ?, ?)",
             (tx.project, run, actor.which, ledger.who(tx, actor), subject, seq, tx.now),
         )
     elif row["ended_at"] is not None:
-        ledger.append(tx, actor, "run.resumed", None, {}, ring=False)
+        ledger.append(tx, actor, "run.resumed", None, {}, notify=False)
         tx.run("UPDATE runs SET ended_at = NULL WHERE project = ? AND id = ?", (tx.project, run))
     return row is None or row["ended_at"] is not None
 
@@ -50,7 +50,7 @@ def ensure(tx: Tx, ledger: Ledger, actor: Actor, subject: str | None = None) -> 
 def close(tx: Tx, ledger: Ledger, actor: Actor, run: str) -> None:
     sql = "UPDATE runs SET ended_at = ? WHERE project = ? AND id = ? AND ended_at IS NULL"
     if tx.run(sql, (tx.now, tx.project, run)):
-        ledger.append(tx, actor._replace(run=run), "run.ended", None, {}, ring=False)
+        ledger.append(tx, actor._replace(run=run), "run.ended", None, {}, notify=False)
 
 
 def view(tx: Tx, row: Row) -> Json:

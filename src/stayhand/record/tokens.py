@@ -168,7 +168,7 @@ class Tokens:
             "endsAt": seconds and tx.now + seconds * 1000,
             **(more or {}),
         }
-        seq = self._ledger.append(tx, actor, f"{kind}.created", id, terms, ring=False)
+        seq = self._ledger.append(tx, actor, f"{kind}.created", id, terms, notify=False)
         tx.run("INSERT INTO tokens (project, id, kind, seq) VALUES (?, ?, ?, ?)", (tx.project, id, kind, seq))
         return id, secret
 

@@ -140,7 +140,7 @@ def _move(
         data.pop("evidence", None)
         news = "unknown" in (outcome, row["outcome"])
         ledger.append(
-            tx, actor._replace(run=row["run"]), kind or f"call.{outcome}", row["id"], data, ring=news
+            tx, actor._replace(run=row["run"]), kind or f"call.{outcome}", row["id"], data, notify=news
         )
 
 

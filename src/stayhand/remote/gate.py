@@ -17,7 +17,7 @@ from stayhand.remote.wire import LONGEST_WAIT_SECONDS
 
 if TYPE_CHECKING:
     from stayhand.calls.protocol import Call, Ruling, RunSpec, Verdict
-    from stayhand.calls.upkeep import Pulse
+    from stayhand.calls.upkeep import Heartbeats
     from stayhand.recovery.outcome import Outcome
 
 # More than the server indexes of one result, so it knows that the run has read more than it can trace.
@@ -30,7 +30,7 @@ class RemoteGate:
     def __init__(self, client: Client, home: str) -> None:
         self._client = client
         self._outbox = Outbox(client, home)
-        self._pulse: Pulse | None = None
+        self._heartbeats: Heartbeats | None = None
         self._waiting: dict[str, Ruling] = {}
         self._in_doubt: set[str] = set()
         self._sleepers: dict[str, Hangup] = {}
@@ -146,15 +146,17 @@ class RemoteGate:
         return self._client.ask(method, data)
 
     def _attend(self, op: str) -> None:
-        if self._pulse is None:
-            from stayhand.calls.upkeep import Pulse
+        if self._heartbeats is None:
+            from stayhand.calls.upkeep import Heartbeats
 
-            self._pulse = self._pulse or Pulse(lambda _, ops: self._client.ask("gate/beat", {"ops": ops}))
-        self._pulse.add("", op)
+            self._heartbeats = self._heartbeats or Heartbeats(
+                lambda _, ops: self._client.ask("gate/beat", {"ops": ops})
+            )
+        self._heartbeats.add("", op)
 
     def _release(self, op: str) -> None:
-        if self._pulse:
-            self._pulse.discard(op)
+        if self._heartbeats:
+            self._heartbeats.discard(op)
 
 
 def _fitted(body: Callable[[Any], Json], content: Any) -> bytes:

@@ -86,7 +86,7 @@ class Tx(ABC):
     def held_names(self) -> list[str]: ...
 
     @abstractmethod
-    def ring(self) -> None:
+    def notify(self) -> None:
         """Wake `Store.pause` in every process once this transaction commits."""
 
     def value(self, sql: str, params: Sequence[Any] = ()) -> Any:
@@ -110,7 +110,7 @@ class Store(ABC):
 
     @abstractmethod
     def pause(self) -> None:
-        """Sleep until a writer has rung since the last pause, or for about a second. One thread calls it."""
+        """Sleep until a writer has notified since the last pause, or for about a second. One thread calls it."""
 
     @abstractmethod
     def close(self) -> None: ...

@@ -56,10 +56,10 @@ def sync(log: str) -> None:
         os.close(handle)
 
 
-def ring(path: str) -> None:
+def notify(path: str) -> None:
     """Change a tiny file, which is far cheaper to poll than the database. If it fails, the slow poll serves."""
-    with suppress(OSError), open(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600), "wb") as bell:
-        bell.write(os.urandom(8))
+    with suppress(OSError), open(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600), "wb") as signal:
+        signal.write(os.urandom(8))
 
 
 def erase(path: str) -> None:

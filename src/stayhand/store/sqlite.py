@@ -22,7 +22,7 @@ from stayhand.store import identity as identities
 from stayhand.store.base import GENESIS, NEW_PROJECT, Head, Identity, Row, Store, Tx, migrations, too_new
 
 DATABASE = "store.db"
-BELL = "bell"
+SIGNAL_FILE = "bell"  # writers change it, and waiters poll it
 BUSY_SECONDS = 10
 POLL_SECONDS = 0.03
 SHORT_LOG_BYTES = 400_000
@@ -86,10 +86,10 @@ class SqliteTx(Tx):
     def held_names(self) -> list[str]:
         return os.listdir(self._shelf) if self._shelf and os.path.isdir(self._shelf) else []
 
-    def ring(self) -> None:
+    def notify(self) -> None:
         if self._shelf is not None and not self._rung:
             self._rung = True
-            self.committed.append(lambda: disk.ring(f"{self._shelf}/../{BELL}"))
+            self.committed.append(lambda: disk.notify(f"{self._shelf}/../{SIGNAL_FILE}"))
 
 
 class SqliteStore(Store):
@@ -121,19 +121,19 @@ class SqliteStore(Store):
 
     def pause(self) -> None:
         try:
-            bell = os.open(os.path.join(self.folder or os.devnull, BELL), os.O_RDONLY)
+            signal = os.open(os.path.join(self.folder or os.devnull, SIGNAL_FILE), os.O_RDONLY)
         except OSError:
             time.sleep(POLL_SECONDS)
             return
         try:
             for _ in range(int(1 / POLL_SECONDS)):
-                os.lseek(bell, 0, os.SEEK_SET)
-                heard, self._heard = self._heard, os.read(bell, 8)
+                os.lseek(signal, 0, os.SEEK_SET)
+                heard, self._heard = self._heard, os.read(signal, 8)
                 if heard != self._heard:
                     return
                 time.sleep(POLL_SECONDS)
         finally:
-            os.close(bell)
+            os.close(signal)
 
     def close(self) -> None:
         while self._idle:

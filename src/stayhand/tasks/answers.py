@@ -7,13 +7,13 @@ from stayhand.inbox import requests
 from stayhand.record.actors import Actor
 from stayhand.store.base import Tx
 from stayhand.tasks import fields, moves, queue, rows
-from stayhand.tasks.desk import Desk
+from stayhand.tasks.context import BoardContext
 from stayhand.tasks.moves import Site
 from stayhand.tasks.proofs import commands, evidence
 from stayhand.tasks.views import view
 
 
-def on_decided(desk: Desk, root: str, tx: Tx, actor: Actor, request: Json) -> None:
+def on_decided(context: BoardContext, root: str, tx: Tx, actor: Actor, request: Json) -> None:
     """A refusal of the move that a review's answer stands for undoes the answer too."""
     if request["kind"] in (moves.REVIEW, commands.KIND, evidence.KIND):
         requests.collect(tx, request["id"])
@@ -33,7 +33,7 @@ def on_decided(desk: Desk, root: str, tx: Tx, actor: Actor, request: Json) -> No
             if task.proof and action == "approve":
                 from stayhand.tasks.proofs.sites import as_it_stands
 
-                site = Site.of(as_it_stands(root, {**view(task), "settings": desk.config().tasks}))
-            moves.apply(desk, tx, actor, task, action, words, site)
+                site = Site.of(as_it_stands(root, {**view(task), "settings": context.config().tasks}))
+            moves.apply(context, tx, actor, task, action, words, site)
     for task in rows.select(tx, "waits_on = ?", (request["id"],)):
-        queue.wake(desk, tx, actor, task)
+        queue.wake(context, tx, actor, task)

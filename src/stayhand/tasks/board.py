@@ -15,7 +15,7 @@ from stayhand.inbox import requests
 from stayhand.record import runs
 from stayhand.record.actors import Actor
 from stayhand.tasks import editing, fields, moves, queue
-from stayhand.tasks.desk import is_open
+from stayhand.tasks.context import is_open
 from stayhand.tasks.moves import Site
 from stayhand.tasks.proofs import evidence
 from stayhand.tasks.reading import Reading
@@ -42,13 +42,15 @@ class Board(Reading):
         columns = fields.columns({**more, "title": "" if title is None else title})
         options = {"draft": fields.flag(draft, "draft"), "has_shell": has_shell}
         with self._store.write() as tx:
-            return view(editing.add(self._desk, tx, self._actor(actor), columns, **options))
+            return view(editing.add(self._context, tx, self._actor(actor), columns, **options))
 
     def edit(self, id: str, *, has_shell: bool = True, actor: Actor | None = None, **changes: Any) -> Json:
         columns = fields.columns(changes)
         with self._store.write() as tx:
-            task = self._desk.task(tx, id)
-            return view(editing.edit(self._desk, tx, self._actor(actor), task, columns, has_shell=has_shell))
+            task = self._context.task(tx, id)
+            return view(
+                editing.edit(self._context, tx, self._actor(actor), task, columns, has_shell=has_shell)
+            )
 
     def move(
         self,
@@ -65,12 +67,12 @@ class Board(Reading):
         """With `start`, a task that is waiting in the queue is started first. Both happen, or neither."""
         actor, words, seen = self._actor(actor), fields.words(note, reason, feedback), Site.of(site)
         with self._store.write() as tx:
-            task = self._desk.task(tx, id)
+            task = self._context.task(tx, id)
             if start and task.state == "READY":
-                task = moves.apply(self._desk, tx, actor, task, "start", {}, seen)
+                task = moves.apply(self._context, tx, actor, task, "start", {}, seen)
             elif start:
-                task = queue.wake_if_answered(self._desk, tx, actor, task)
-            return view(moves.apply(self._desk, tx, actor, task, fields.action(action), words, seen))
+                task = queue.wake_if_answered(self._context, tx, actor, task)
+            return view(moves.apply(self._context, tx, actor, task, fields.action(action), words, seen))
 
     def claim(
         self,
@@ -83,35 +85,35 @@ class Board(Reading):
         actor: Actor | None = None,
     ) -> Json:
         actor, seen = self._actor(actor), Site.of(site)
-        lease = queue.lease_ms(self._desk)
+        lease = queue.lease_ms(self._context)
         if lease_seconds is not None:
             lease = 1000 * fields.whole(lease_seconds, "The lease", 1, fields.MAX_LEASE_SECONDS)
         if id is not None and label is not None:
             raise InputError("BAD_INPUT", "Give a task's id or a label, not both.")
         with self._store.write() as tx:
-            found = [self._desk.task(tx, id)] if id is not None else self._ready(tx, label, 1)
+            found = [self._context.task(tx, id)] if id is not None else self._ready(tx, label, 1)
             if not found:
                 raise NotFoundError("QUEUE_EMPTY", "No task is ready. `stayhand summary` shows what waits.")
-            return view(queue.claim(self._desk, tx, actor, found[0], seen, lease, renew=renew))
+            return view(queue.claim(self._context, tx, actor, found[0], seen, lease, renew=renew))
 
     def park(self, id: str, request: str, *, actor: Actor | None = None) -> Json:
         actor = self._actor(actor)
         with self._store.write() as tx:
-            task = self._desk.task(tx, id)
+            task = self._context.task(tx, id)
             words = fields.words(None, f"Waiting for {requests.get(tx, request)['id']}", None)
-            task = moves.apply(self._desk, tx, actor, task, "block", words, Site())
-            return view(queue.wake_if_answered(self._desk, tx, actor, task))
+            task = moves.apply(self._context, tx, actor, task, "block", words, Site())
+            return view(queue.wake_if_answered(self._context, tx, actor, task))
 
     def bind(self, *, site: Json, actor: Actor | None = None) -> builtins.list[str]:
         """Tie the claims that the actor's session has just made to that session, and to its worktree."""
         actor, seen = self._actor(actor), Site.of(site)
         with self._store.read() as tx:
-            if not queue.to_bind(self._desk, tx, actor, seen):
+            if not queue.to_bind(self._context, tx, actor, seen):
                 return []
         with self._store.write() as tx:
-            self._desk.admit(tx, actor)
-            fresh = queue.to_bind(self._desk, tx, actor, seen)
-            return [queue.bind(self._desk, tx, actor, task, seen).id for task in fresh]
+            self._context.admit(tx, actor)
+            fresh = queue.to_bind(self._context, tx, actor, seen)
+            return [queue.bind(self._context, tx, actor, task, seen).id for task in fresh]
 
     def link(
         self, request: str, *, worktree: str | None = None, actor: Actor | None = None
@@ -121,13 +123,13 @@ class Board(Reading):
         if not self.of_session(worktree=worktree, actor=actor):
             return []
         with self._store.write() as tx:
-            self._desk.admit(tx, actor)
+            self._context.admit(tx, actor)
             request = requests.get(tx, request)["id"]
-            tasks = queue.of_session(self._desk, tx, actor, worktree) if is_open(tx, request) else []
+            tasks = queue.of_session(self._context, tx, actor, worktree) if is_open(tx, request) else []
             for task in tasks:
                 if task.waits_on != request:
                     waiting = task._replace(waits_on=request)
-                    self._desk.commit(tx, actor, task, waiting, "task.waiting", {"request": request})
+                    self._context.commit(tx, actor, task, waiting, "task.waiting", {"request": request})
             return [task.id for task in tasks]
 
     def record_proof(self, id: str, outcome: Json, *, actor: Actor | None = None) -> Json:
@@ -138,7 +140,9 @@ class Board(Reading):
     def witness_proof(self, id: str, outcome: Json, *, reported: bool = False, actor: Actor) -> Json:
         """Keep the outcome of a proof that this process ran itself. Never served, as a client could not know."""
         with self._store.write() as tx:
-            return evidence.record(self._desk, tx, actor, self._desk.task(tx, id), outcome, reported=reported)
+            return evidence.record(
+                self._context, tx, actor, self._context.task(tx, id), outcome, reported=reported
+            )
 
     def end_run(self, *, actor: Actor | None = None) -> None:
         """Close the actor's own run, if a write has opened it."""
@@ -147,4 +151,4 @@ class Board(Reading):
             row = runs.find(tx, actor.run) if actor.run else None
         if row is not None and row["agent"] == actor.which:
             with self._store.write() as tx:
-                runs.close(tx, self._desk.ledger, actor, row["id"])
+                runs.close(tx, self._context.ledger, actor, row["id"])

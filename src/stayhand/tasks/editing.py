@@ -8,7 +8,7 @@ from stayhand.core.values import Json
 from stayhand.record.actors import Actor
 from stayhand.store.base import Tx
 from stayhand.tasks import fields, rows
-from stayhand.tasks.desk import Desk
+from stayhand.tasks.context import BoardContext
 from stayhand.tasks.fields import VERIFY
 from stayhand.tasks.limits import growth, rules
 from stayhand.tasks.proofs import commands, evidence
@@ -17,11 +17,11 @@ from stayhand.tasks.rows import Task
 MAX_DEPTH = 1000
 
 
-def add(desk: Desk, tx: Tx, actor: Actor, columns: Json, *, draft: bool, has_shell: bool) -> Task:
-    mover = desk.admit(tx, actor)
+def add(context: BoardContext, tx: Tx, actor: Actor, columns: Json, *, draft: bool, has_shell: bool) -> Task:
+    mover = context.admit(tx, actor)
     if "baseline" in columns:
         raise InputError("BAD_INPUT", "A task's baseline is pinned when it is started. Leave it out.")
-    usual = _usual_proof(desk)
+    usual = _usual_proof(context)
     task = Task(
         id=short_id("tsk"),
         state="DRAFT" if draft else "READY",
@@ -30,18 +30,18 @@ def add(desk: Desk, tx: Tx, actor: Actor, columns: Json, *, draft: bool, has_she
         **{"proof": VERIFY if columns.get("tests") else usual, **columns},
     )
     if usual and task.proof is None:
-        desk.ledger.require_person(tx, actor, "add a task without the project's proof")
-    _check_shape(desk, tx, None, task)
-    task = task._replace(warnings=rules.warnings(growth.of_adding(tx, desk.config(), task.parent)))
-    task = _with_proof_request(desk, tx, actor, task, has_shell)
+        context.ledger.require_person(tx, actor, "add a task without the project's proof")
+    _check_shape(context, tx, None, task)
+    task = task._replace(warnings=rules.warnings(growth.of_adding(tx, context.config(), task.parent)))
+    task = _with_proof_request(context, tx, actor, task, has_shell)
     named = {
         name: getattr(task, name) for name in ("title", "parent", "blockers", "labels", "review", "warnings")
     }
-    return desk.commit(tx, actor, None, task, "task.created", {name: v for name, v in named.items() if v})
+    return context.commit(tx, actor, None, task, "task.created", {name: v for name, v in named.items() if v})
 
 
-def edit(desk: Desk, tx: Tx, actor: Actor, old: Task, columns: Json, *, has_shell: bool) -> Task:
-    desk.admit(tx, actor)
+def edit(context: BoardContext, tx: Tx, actor: Actor, old: Task, columns: Json, *, has_shell: bool) -> Task:
+    context.admit(tx, actor)
     implied: Json = {"proof": VERIFY} if columns.get("tests") and old.proof is None else {}
     if columns.get("proof", VERIFY) != VERIFY:
         implied = {"tests": ()}
@@ -50,36 +50,36 @@ def edit(desk: Desk, tx: Tx, actor: Actor, old: Task, columns: Json, *, has_shel
         return old
     new = old._replace(**changes)
     if weakening := _weakening(tx, old, new):
-        desk.ledger.require_person(tx, actor, weakening)
+        context.ledger.require_person(tx, actor, weakening)
     if old.state == "DONE" and changes.keys() & {"proof", "tests", "review", "baseline"}:
         raise RefusedError(
             "ILLEGAL_TRANSITION", f"{old.id} is DONE, so what it had to prove is settled. Reopen it first."
         )
-    _check_shape(desk, tx, old, new)
+    _check_shape(context, tx, old, new)
     if new.parent != old.parent:
-        new = new._replace(warnings=rules.warnings(growth.of_moving(tx, desk.config(), old, new.parent)))
+        new = new._replace(warnings=rules.warnings(growth.of_moving(tx, context.config(), old, new.parent)))
     if changes.keys() & {"proof", "tests", "baseline"}:
-        evidence.withdraw(desk, tx, actor, old)
+        evidence.withdraw(context, tx, actor, old)
     if new.proof != old.proof:
-        desk.withdraw(tx, actor, old.proof_request)
-        new = _with_proof_request(desk, tx, actor, new._replace(proof_request=None), has_shell)
+        context.withdraw(tx, actor, old.proof_request)
+        new = _with_proof_request(context, tx, actor, new._replace(proof_request=None), has_shell)
     # A description or a command may be long or hold a secret, and an event can never be erased.
     told = {name: value for name, value in changes.items() if name not in ("description", "proof")}
-    return desk.commit(tx, actor, old, new, "task.edited", {"changed": sorted(changes), **told})
+    return context.commit(tx, actor, old, new, "task.edited", {"changed": sorted(changes), **told})
 
 
-def _usual_proof(desk: Desk) -> str | None:
-    return fields.proof(desk.config().tasks.get("proof", fields.NO_PROOF))
+def _usual_proof(context: BoardContext) -> str | None:
+    return fields.proof(context.config().tasks.get("proof", fields.NO_PROOF))
 
 
-def _with_proof_request(desk: Desk, tx: Tx, actor: Actor, task: Task, has_shell: bool) -> Task:
+def _with_proof_request(context: BoardContext, tx: Tx, actor: Actor, task: Task, has_shell: bool) -> Task:
     """Ask a person about an agent's proof if it replaces the project's, or would lend the agent a shell."""
-    usual = _usual_proof(desk)
+    usual = _usual_proof(context)
     if actor.which is None or task.proof in (None, usual):
         return task
     if usual is None and (task.proof == VERIFY or (has_shell and actor.who is None)):
         return task
-    return task._replace(proof_request=commands.ask(desk, tx, actor, task))
+    return task._replace(proof_request=commands.ask(context, tx, actor, task))
 
 
 def _weakening(tx: Tx, old: Task, new: Task) -> str | None:
@@ -98,18 +98,18 @@ def _weakening(tx: Tx, old: Task, new: Task) -> str | None:
     return None
 
 
-def _check_shape(desk: Desk, tx: Tx, old: Task | None, new: Task) -> None:
+def _check_shape(context: BoardContext, tx: Tx, old: Task | None, new: Task) -> None:
     if new.tests and new.proof != VERIFY:
         raise InputError(
             "BAD_INPUT", "Only the proof `verify` takes tests. Name them in the command instead."
         )
     for blocker in new.blockers:
-        desk.task(tx, blocker)
+        context.task(tx, blocker)
     moved = new.parent is not None and (old is None or new.parent != old.parent)
     if moved:
         below = rows.below(tx, new.id) if new.children else []
         height = max((row["depth"] for row in below), default=new.depth) - new.depth
-        if desk.task(tx, new.parent).depth + 1 + height > MAX_DEPTH:
+        if context.task(tx, new.parent).depth + 1 + height > MAX_DEPTH:
             raise InputError("TOO_LARGE", f"Tasks nest at most {MAX_DEPTH:,} levels deep. Flatten the plan.")
     if (old and (moved or set(new.blockers) - set(old.blockers))) or (moved and new.blockers):
         _check_acyclic(tx, new)

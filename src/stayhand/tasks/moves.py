@@ -11,7 +11,7 @@ from stayhand.inbox import requests
 from stayhand.record.actors import Actor
 from stayhand.store.base import Tx
 from stayhand.tasks import fields, workflow
-from stayhand.tasks.desk import Desk, is_open
+from stayhand.tasks.context import BoardContext, is_open
 from stayhand.tasks.limits import growth, rules
 from stayhand.tasks.proofs import evidence
 from stayhand.tasks.rows import Task
@@ -48,11 +48,17 @@ class Allowed(NamedTuple):
     data: Json  # what its event says
 
 
-def decide(desk: Desk, tx: Tx, actor: Actor, task: Task, action: str, words: Words, site: Site) -> Allowed:
+def decide(
+    context: BoardContext, tx: Tx, actor: Actor, task: Task, action: str, words: Words, site: Site
+) -> Allowed:
     """Judge a move, and work out its result. It writes nothing, so it is also the dry run."""
-    mover = desk.mover(tx, actor)
-    breaches = growth.of_reopening(tx, desk.config(), task) if action == "reopen" else []
-    proof = proof_standing(desk, tx, task, site) if action in ("complete", "approve") else evidence.Standing()
+    mover = context.mover(tx, actor)
+    breaches = growth.of_reopening(tx, context.config(), task) if action == "reopen" else []
+    proof = (
+        proof_standing(context, tx, task, site)
+        if action in ("complete", "approve")
+        else evidence.ProofStatus()
+    )
     step = workflow.judge(Facts(task, mover, tx.now, rules.refusal(breaches), proof.refusal), action, words)
     word = words.get(step.needs or "note") or task.last_word
     new = task._replace(state=step.to, review_request=None, waits_on=None, last_word=word)
@@ -61,7 +67,7 @@ def decide(desk: Desk, tx: Tx, actor: Actor, task: Task, action: str, words: Wor
     elif action in workflow.WORK:
         new = _worked_on(new, mover)
     if action == "block":
-        new = new._replace(waits_on=_awaited(desk, tx, task, words["reason"] or ""))
+        new = new._replace(waits_on=_awaited(context, tx, task, words["reason"] or ""))
     if action in ("reopen", "request_changes"):
         new = new.released()._replace(reworks=task.reworks + 1)
     if action == "reopen":
@@ -80,23 +86,25 @@ def decide(desk: Desk, tx: Tx, actor: Actor, task: Task, action: str, words: Wor
     return Allowed(new, data | (proof.basis or {}))
 
 
-def proof_standing(desk: Desk, tx: Tx, task: Task, site: Site) -> evidence.Standing:
+def proof_standing(context: BoardContext, tx: Tx, task: Task, site: Site) -> evidence.ProofStatus:
     if task.proof and site.elsewhere and task.state == "IN_REVIEW":
         # A reviewer on another machine cannot see the tree, and approves the one that was handed in.
-        return evidence.standing(desk, tx, task, evidence.last_tree(desk, tx, task))
+        return evidence.status(context, tx, task, evidence.last_tree(context, tx, task))
     rebased = task._replace(baseline=site.baseline) if site.tree and site.baseline else task
-    return evidence.standing(desk, tx, rebased, site.tree)
+    return evidence.status(context, tx, rebased, site.tree)
 
 
-def apply(desk: Desk, tx: Tx, actor: Actor, task: Task, action: str, words: Words, site: Site) -> Task:
-    new, data = decide(desk, tx, actor, task, action, words, site)
-    desk.withdraw(tx, actor, task.review_request)
+def apply(
+    context: BoardContext, tx: Tx, actor: Actor, task: Task, action: str, words: Words, site: Site
+) -> Task:
+    new, data = decide(context, tx, actor, task, action, words, site)
+    context.withdraw(tx, actor, task.review_request)
     if not new.pending:
-        evidence.withdraw(desk, tx, actor, task)
-        desk.withdraw(tx, actor, task.proof_request)
+        evidence.withdraw(context, tx, actor, task)
+        context.withdraw(tx, actor, task.proof_request)
     if new.state == "IN_REVIEW":
-        new = new._replace(review_request=_ask_review(desk, tx, actor, new, words["note"]))
-    return desk.commit(tx, actor, task, new, "task.moved", data)
+        new = new._replace(review_request=_ask_review(context, tx, actor, new, words["note"]))
+    return context.commit(tx, actor, task, new, "task.moved", data)
 
 
 def taken(task: Task, mover: Mover, actor: Actor, site: Site, now: int) -> Task:
@@ -114,20 +122,22 @@ def _worked_on(task: Task, mover: Mover) -> Task:
     return task._replace(workers=tuple(dict.fromkeys((*task.workers, mover.name))))
 
 
-def _awaited(desk: Desk, tx: Tx, task: Task, reason: str) -> str | None:
+def _awaited(context: BoardContext, tx: Tx, task: Task, reason: str) -> str | None:
     """The request that a blocked task waits for: the one that its reason names, or else an open one about it."""
     for named in re.findall(r"\breq_[0-9a-f]{12}\b", reason)[:10]:
         if requests.find(tx, named):
             return str(named)
-    acceptances = [last["request"] for last in evidence.listing(desk, tx, task.id, limit=1)]
+    acceptances = [last["request"] for last in evidence.listing(context, tx, task.id, limit=1)]
     asked = (task.waits_on, task.proof_request, *acceptances)
     return next((request for request in asked if request and is_open(tx, request)), None)
 
 
-def _ask_review(desk: Desk, tx: Tx, actor: Actor, task: Task, note: str | None) -> str:
+def _ask_review(context: BoardContext, tx: Tx, actor: Actor, task: Task, note: str | None) -> str:
     args: Json = {"task": task.id, "title": task.title, "description": task.description, "note": note}
-    for last in evidence.listing(desk, tx, task.id, limit=1):
+    for last in evidence.listing(context, tx, task.id, limit=1):
         args["verification"] = {name: last[name] for name in ("id", "decision", "reason")}
     args = {name: value for name, value in args.items() if value}
     why = "The task is in review. Approve to close it, or deny with a note to ask for changes."
-    return desk.ask(tx, actor, desk.question(tx, REVIEW, actor.which, f"Review {task.id}", args), args, why)
+    return context.ask(
+        tx, actor, context.question(tx, REVIEW, actor.which, f"Review {task.id}", args), args, why
+    )

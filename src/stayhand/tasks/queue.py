@@ -9,7 +9,7 @@ from stayhand.record import runs
 from stayhand.record.actors import Actor
 from stayhand.store.base import Tx
 from stayhand.tasks import moves, rows, workflow
-from stayhand.tasks.desk import Desk, is_open
+from stayhand.tasks.context import BoardContext, is_open
 from stayhand.tasks.moves import Site
 from stayhand.tasks.rows import Task
 
@@ -51,34 +51,36 @@ def _resumed(task: Task) -> Task:
     return task.released()._replace(state="IN_PROGRESS", waits_on=None)
 
 
-def wake(desk: Desk, tx: Tx, actor: Actor, task: Task) -> Task:
+def wake(context: BoardContext, tx: Tx, actor: Actor, task: Task) -> Task:
     """The task's question is closed: if it was parked, it goes back in the queue."""
     data = {"request": task.waits_on}
     if task.state != "BLOCKED":
-        return desk.commit(tx, actor, task, task._replace(waits_on=None), "task.answered", data)
+        return context.commit(tx, actor, task, task._replace(waits_on=None), "task.answered", data)
     row = requests.get(tx, task.waits_on or "")
-    notes = [answer["data"]["note"] for answer in desk.inbox.answers(tx, row) if answer["data"]["note"]]
+    notes = [answer["data"]["note"] for answer in context.inbox.answers(tx, row) if answer["data"]["note"]]
     resumed = _resumed(task)._replace(last_word=" ".join([f"{row['id']} was {row['state']}.", *notes]))
-    return desk.commit(
+    return context.commit(
         tx, actor, task, resumed, "task.moved", {"action": "unblock", "from": "BLOCKED", **data}
     )
 
 
-def wake_if_answered(desk: Desk, tx: Tx, actor: Actor, task: Task) -> Task:
-    return wake(desk, tx, actor, task) if _is_answered(tx, task) else task
+def wake_if_answered(context: BoardContext, tx: Tx, actor: Actor, task: Task) -> Task:
+    return wake(context, tx, actor, task) if _is_answered(tx, task) else task
 
 
-def lease_ms(desk: Desk) -> int:
-    return int(desk.config().tasks.get("lease_seconds", LEASE_SECONDS) * 1000)
+def lease_ms(context: BoardContext) -> int:
+    return int(context.config().tasks.get("lease_seconds", LEASE_SECONDS) * 1000)
 
 
-def claim(desk: Desk, tx: Tx, actor: Actor, task: Task, site: Site, lease: int, *, renew: bool) -> Task:
+def claim(
+    context: BoardContext, tx: Tx, actor: Actor, task: Task, site: Site, lease: int, *, renew: bool
+) -> Task:
     """Start the task if it is READY, and hold it until the lease runs out."""
-    mover = desk.admit(tx, actor)
-    task = wake_if_answered(desk, tx, actor, task)
+    mover = context.admit(tx, actor)
+    task = wake_if_answered(context, tx, actor, task)
     same_run = actor.run is not None and actor.run in (task.holder_run, task.session)
     if task.state != "IN_PROGRESS":
-        task = new = moves.apply(desk, tx, actor, task, "start", {}, site)
+        task = new = moves.apply(context, tx, actor, task, "start", {}, site)
     elif task.holder == mover.name and same_run:
         new = task
     else:
@@ -91,7 +93,7 @@ def claim(desk: Desk, tx: Tx, actor: Actor, task: Task, site: Site, lease: int, 
         workflow.check_unblocked(task)
         new = moves.taken(task, mover, actor, site, tx.now)
     new = new._replace(lease_until=tx.now + lease)
-    return desk.commit(tx, actor, task, new, "task.claimed", _claim_data(new))
+    return context.commit(tx, actor, task, new, "task.claimed", _claim_data(new))
 
 
 def _claim_data(task: Task) -> dict[str, str | None]:
@@ -102,27 +104,27 @@ def held_by(tx: Tx, holder: str, limit: int = 1000) -> list[Task]:
     return rows.select(tx, "holder = ? ORDER BY seq DESC LIMIT ?", (holder, limit))
 
 
-def of_session(desk: Desk, tx: Tx, actor: Actor, worktree: str | None) -> list[Task]:
+def of_session(context: BoardContext, tx: Tx, actor: Actor, worktree: str | None) -> list[Task]:
     """A coding session's tasks in progress: those bound to it, and its agent's unbound ones in its worktree."""
     return [
         task
-        for task in _in_progress(desk, tx, actor)
+        for task in _in_progress(context, tx, actor)
         if actor.run in (task.session, task.holder_run)
         or (task.holder == actor.which and task.session is None and task.worktree == worktree)
     ]
 
 
-def _in_progress(desk: Desk, tx: Tx, actor: Actor) -> list[Task]:
+def _in_progress(context: BoardContext, tx: Tx, actor: Actor) -> list[Task]:
     """A command in an agent's shell that names no agent counts as the person's, so theirs are looked at too."""
-    holders = dict.fromkeys(filter(None, (actor.which, desk.ledger.who(tx, actor))))
+    holders = dict.fromkeys(filter(None, (actor.which, context.ledger.who(tx, actor))))
     return [task for holder in holders for task in held_by(tx, holder) if task.state == "IN_PROGRESS"]
 
 
-def to_bind(desk: Desk, tx: Tx, actor: Actor, site: Site) -> list[Task]:
+def to_bind(context: BoardContext, tx: Tx, actor: Actor, site: Site) -> list[Task]:
     """The claims that a session has just made: those in its worktree or, failing that, its agent's newest."""
     fresh = [
         task
-        for task in _in_progress(desk, tx, actor)
+        for task in _in_progress(context, tx, actor)
         if task.session is None and tx.now - (task.held_since or 0) < _JUST_CLAIMED_MS
     ]
     own = sorted(
@@ -131,12 +133,12 @@ def to_bind(desk: Desk, tx: Tx, actor: Actor, site: Site) -> list[Task]:
     return [task for task in fresh if task.worktree == site.worktree] or own[-1:]
 
 
-def bind(desk: Desk, tx: Tx, actor: Actor, task: Task, site: Site) -> Task:
+def bind(context: BoardContext, tx: Tx, actor: Actor, task: Task, site: Site) -> Task:
     new = task._replace(session=actor.run, worktree=site.worktree or task.worktree)
     # An MCP server in the main checkout pinned that checkout's commit, and the work is in another worktree.
     if new.worktree != task.worktree and _pinned_by_this_claim(tx, task):
         new = new._replace(baseline=site.baseline or task.baseline)
-    return desk.commit(tx, actor, task, new, "task.bound", {**_claim_data(new), "baseline": new.baseline})
+    return context.commit(tx, actor, task, new, "task.bound", {**_claim_data(new), "baseline": new.baseline})
 
 
 def _pinned_by_this_claim(tx: Tx, task: Task) -> bool:

@@ -10,7 +10,7 @@ from stayhand.record import runs
 from stayhand.record.actors import Actor
 from stayhand.store.base import Tx
 from stayhand.tasks import fields, moves, queue, reports, rows
-from stayhand.tasks.desk import Desk
+from stayhand.tasks.context import BoardContext
 from stayhand.tasks.moves import Site
 from stayhand.tasks.proofs import evidence
 from stayhand.tasks.rows import Task
@@ -19,12 +19,12 @@ from stayhand.tasks.workflow import TABLE
 
 
 class Reading:
-    def __init__(self, desk: Desk) -> None:
-        self._desk = desk
-        self._store = desk.store
+    def __init__(self, context: BoardContext) -> None:
+        self._context = context
+        self._store = context.store
 
     def _actor(self, actor: Actor | None) -> Actor:
-        return actor or self._desk.actor(None)
+        return actor or self._context.actor(None)
 
     def guard(
         self,
@@ -46,14 +46,14 @@ class Reading:
             actor = actor._replace(which=which, run=None)
         with self._store.read() as tx:
             try:
-                task = self._desk.task(tx, id)
+                task = self._context.task(tx, id)
                 allowed = moves.decide(
-                    self._desk, tx, actor, task, fields.action(action), words, Site.of(site)
+                    self._context, tx, actor, task, fields.action(action), words, Site.of(site)
                 )
                 verdict = {"verdict": "ALLOWED", "to": allowed.task.state}
             except RefusedError as refusal:
                 verdict = {"verdict": "REFUSED", "code": refusal.code, "message": refusal.message}
-            focus = reports.focus(self._desk, tx, actor, session)
+            focus = reports.focus(self._context, tx, actor, session)
         return {**verdict, **({"notice": focus["notice"]} if "notice" in focus else {}), "focus": focus}
 
     def list(
@@ -71,7 +71,7 @@ class Reading:
         with self._store.read() as tx:
             filters = {
                 "state = ?": None if state is None else fields.state(state),
-                "parent = ?": None if parent is None else self._desk.task(tx, parent).id,
+                "parent = ?": None if parent is None else self._context.task(tx, parent).id,
                 "holder = ?": fields.optional(agent, "agent"),
                 "EXISTS (SELECT 1 FROM task_labels l WHERE l.project = tasks.project AND l.label = ?"
                 " AND l.seq = tasks.seq)": None if label is None else fields.label(label),
@@ -88,8 +88,8 @@ class Reading:
 
     def show(self, id: str, *, actor: Actor | None = None) -> Json:
         with self._store.read() as tx:
-            task = self._desk.task(tx, id)
-            return {**view(task), "verifications": evidence.listing(self._desk, tx, task.id, limit=20)}
+            task = self._context.task(tx, id)
+            return {**view(task), "verifications": evidence.listing(self._context, tx, task.id, limit=20)}
 
     def ready(
         self, *, limit: int = 100, label: str | None = None, actor: Actor | None = None
@@ -102,21 +102,23 @@ class Reading:
 
     def of_session(self, *, worktree: str | None = None, actor: Actor | None = None) -> builtins.list[Json]:
         with self._store.read() as tx:
-            return [view(task) for task in queue.of_session(self._desk, tx, self._actor(actor), worktree)]
+            return [view(task) for task in queue.of_session(self._context, tx, self._actor(actor), worktree)]
 
     def proof_terms(self, id: str, *, actor: Actor | None = None) -> Json:
         """The task, with the operator's settings for proofs, and `withheld`: why its proof may not run."""
         with self._store.read() as tx:
-            task = self._desk.task(tx, id)
-            mover = self._desk.mover(tx, self._actor(actor))
-            withheld = mover.refusal or evidence.withheld(self._desk, tx, task)
-        settings = self._desk.config().tasks if task.proof else {}
+            task = self._context.task(tx, id)
+            mover = self._context.mover(tx, self._actor(actor))
+            withheld = mover.refusal or evidence.withheld(self._context, tx, task)
+        settings = self._context.config().tasks if task.proof else {}
         return {**view(task), "settings": settings, "withheld": withheld and withheld.to_json()["error"]}
 
     def proof_standing(self, id: str, *, site: Json, actor: Actor | None = None) -> str | None:
         """What the task still lacks for this tree, or None if it is proven or accepted."""
         with self._store.read() as tx:
-            refusal = moves.proof_standing(self._desk, tx, self._desk.task(tx, id), Site.of(site)).refusal
+            refusal = moves.proof_standing(
+                self._context, tx, self._context.task(tx, id), Site.of(site)
+            ).refusal
             return refusal.message if refusal else None
 
     def verifications(
@@ -128,13 +130,13 @@ class Reading:
         actor: Actor | None = None,
     ) -> builtins.list[Json]:
         with self._store.read() as tx:
-            of_task = None if task is None else self._desk.task(tx, task).id
+            of_task = None if task is None else self._context.task(tx, task).id
             before, limit = fields.page(limit, before)
-            return evidence.listing(self._desk, tx, of_task, limit, before)
+            return evidence.listing(self._context, tx, of_task, limit, before)
 
     def verification(self, id: str, *, actor: Actor | None = None) -> Json:
         with self._store.read() as tx:
-            return evidence.show(self._desk, tx, fields.text(id, "verification's id"))
+            return evidence.show(self._context, tx, fields.text(id, "verification's id"))
 
     def timeline(
         self, id: str, *, after: int = 0, limit: int = fields.MAX_PAGE, actor: Actor | None = None
@@ -147,11 +149,11 @@ class Reading:
         """`connected` says that the actor's run is one that only the caller's connection could have opened."""
         actor = self._actor(actor)
         with self._store.read() as tx:
-            return reports.focus(self._desk, tx, actor, actor.run if connected else None)
+            return reports.focus(self._context, tx, actor, actor.run if connected else None)
 
     def reflect(self, *, hours: int | None = None, actor: Actor | None = None) -> Json:
         with self._store.read() as tx:
-            return reports.reflect(self._desk, tx, hours)
+            return reports.reflect(self._context, tx, hours)
 
     def summary(self, *, hours: int = 24, actor: Actor | None = None) -> Json:
         with self._store.read() as tx:

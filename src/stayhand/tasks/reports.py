@@ -11,7 +11,7 @@ from stayhand.record import runs
 from stayhand.record.actors import Actor
 from stayhand.store.base import Tx
 from stayhand.tasks import fields, queue, rows
-from stayhand.tasks.desk import Desk
+from stayhand.tasks.context import BoardContext
 from stayhand.tasks.limits import book
 from stayhand.tasks.limits.rules import BOUNDS
 from stayhand.tasks.views import view
@@ -21,9 +21,9 @@ SHOWN = 20  # of each list in a focus or a summary
 _MAX_HOURS = 24 * 366 * 100
 
 
-def focus(desk: Desk, tx: Tx, actor: Actor, session: str | None) -> Json:
+def focus(context: BoardContext, tx: Tx, actor: Actor, session: str | None) -> Json:
     """The actor, its tasks and its runs. A person's runs are those of every agent that acts for them."""
-    mover = desk.mover(tx, actor)
+    mover = context.mover(tx, actor)
     # A name that is refused may not even be text that the store can look up.
     named = mover.refusal is None or mover.refusal.code != "AGENT_NAME_REFUSED"
     column = "who" if actor.which is None else "agent"
@@ -34,7 +34,7 @@ def focus(desk: Desk, tx: Tx, actor: Actor, session: str | None) -> Json:
         for row in tx.all(latest.format(only), (tx.project, mover.name))
     }
     shown = {
-        "project": desk.name,
+        "project": context.name,
         "who": mover.who,
         "which": mover.which,
         "tasks": [view(task) for task in queue.held_by(tx, mover.name, SHOWN)] if named else [],
@@ -44,7 +44,7 @@ def focus(desk: Desk, tx: Tx, actor: Actor, session: str | None) -> Json:
     }
     if mover.refusal:
         return {**shown, "cannotWrite": mover.refusal.to_json()["error"]}
-    notice = desk.ledger.vet(tx, actor).notice
+    notice = context.ledger.vet(tx, actor).notice
     return {**shown, "notice": notice} if notice else shown
 
 
@@ -52,7 +52,7 @@ def _since(tx: Tx, hours: int) -> int:
     return max(0, tx.now - 3_600_000 * fields.whole(hours, "The number of hours", 1, _MAX_HOURS))
 
 
-def reflect(desk: Desk, tx: Tx, hours: int | None) -> Json:
+def reflect(context: BoardContext, tx: Tx, hours: int | None) -> Json:
     """How the tasks created in the last `hours`, or ever, have fared, and how near each limit is."""
     since = 0 if hours is None else _since(tx, hours)
     groups = tx.all(
@@ -81,7 +81,7 @@ def reflect(desk: Desk, tx: Tx, hours: int | None) -> Json:
             "max": max((row["depth"] for row in groups), default=0),
             "mean": per_task(sum(row["depth"] * row["tasks"] for row in groups)),
         },
-        "limits": [{**limit, "nearness": _nearness(limit)} for limit in book.shown(desk, tx)],
+        "limits": [{**limit, "nearness": _nearness(limit)} for limit in book.shown(context, tx)],
     }
 
 

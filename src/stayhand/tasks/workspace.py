@@ -10,7 +10,7 @@ from stayhand.core.errors import InputError, NotFoundError
 from stayhand.core.values import Json
 from stayhand.record.actors import Actor
 from stayhand.tasks import fields
-from stayhand.tasks.desk import unknown_task
+from stayhand.tasks.context import unknown_task
 from stayhand.tasks.local import Tasks
 
 

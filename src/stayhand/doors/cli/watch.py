@@ -18,7 +18,7 @@ from stayhand.doors.cli import cards
 from stayhand.doors.cli.base import say, wants_json
 from stayhand.project import Project
 
-_LOOK_SECONDS = 2  # a process that dies rings no bell
+_LOOK_SECONDS = 2  # a process that dies notifies nobody
 _NEWS, _END = object(), object()
 # What is typed -> the offer that it needs, and its label.
 _REQUEST_KEYS = {

@@ -10,8 +10,8 @@ from stayhand.calls.protocol import Call, Ruling
 from stayhand.core.errors import NotFoundError
 from stayhand.core.values import Json
 from stayhand.recovery import operations, repeats
-from stayhand.remote.server import shapes, sitting
-from stayhand.remote.server.sitting import Sitting
+from stayhand.remote.server import shapes, transaction
+from stayhand.remote.server.transaction import JoinedStore
 from stayhand.store.base import Store, Tx
 
 _READING = ("check", "recall", "trace")
@@ -24,26 +24,26 @@ def answer(store: Store, gate_on: Callable[[Store], LocalGate], agent: str, meth
         raise NotFoundError("NOT_FOUND", "The gate has no such method. Is this server older than the agent?")
     said = shapes.read(shapes.GATE[method], body)
 
-    def act(within: Sitting) -> Any:
+    def act(within: JoinedStore) -> Any:
         _claim(within.tx, agent, said)
         return _do(within.tx, gate_on(within), agent, method, said)
 
-    return sitting.sit(store, act, writing=method not in _READING, durable=method in _DURABLE)
+    return transaction.run(store, act, writing=method not in _READING, durable=method in _DURABLE)
 
 
 def _claim(tx: Tx, agent: str, said: Json) -> None:
     """Put the token's name on all that was said, and refuse what is another agent's."""
     if call := said.get("call"):
-        call |= {"agent": agent, "owner": sitting.owner_of(agent)}
-        sitting.require_own_run(tx, agent, call["run"])
-        sitting.require_own_operation(tx, agent, call["op"])
+        call |= {"agent": agent, "owner": transaction.owner_of(agent)}
+        transaction.require_own_run(tx, agent, call["run"])
+        transaction.require_own_operation(tx, agent, call["op"])
     if isinstance(run := said.get("run"), dict):
         run["agent"] = agent
         run = run["id"]
     if run:
-        sitting.require_own_run(tx, agent, run)
+        transaction.require_own_run(tx, agent, run)
     if "op" in said:
-        sitting.require_own_operation(tx, agent, said["op"])
+        transaction.require_own_operation(tx, agent, said["op"])
 
 
 def _do(tx: Tx, gate: LocalGate, agent: str, method: str, said: Json) -> Any:
@@ -59,19 +59,19 @@ def _do(tx: Tx, gate: LocalGate, agent: str, method: str, said: Json) -> Any:
         case "pin":
             return gate.pin(agent, **said)
         case "beat":
-            return gate.beat(sitting.owner_of(agent), **said)
+            return gate.beat(transaction.owner_of(agent), **said)
     return getattr(gate, method)(**said)
 
 
 def _before(tx: Tx, gate: LocalGate, call: Call) -> Ruling:
-    earlier = sitting.earlier_reply(tx, call["agent"], call["op"])
+    earlier = transaction.earlier_reply(tx, call["agent"], call["op"])
     if earlier and earlier[0]["status"] == "refuse":
         repeated: Ruling = earlier[0]
         return repeated
     ruling = gate.admit(call)
     # The gate itself repeats "wait" and "run", but it tells a denial or ALREADY_DONE only once.
     if not earlier and (ruling["status"] == "refuse" or ruling["op"] != call["op"]):
-        sitting.save_reply(tx, call["agent"], call["op"], ruling)
+        transaction.save_reply(tx, call["agent"], call["op"], ruling)
     return ruling
 
 
@@ -82,7 +82,7 @@ def _stop(tx: Tx, gate: LocalGate, call: Call, unheard: bool) -> None:
     if (row := operations.find(tx, call["op"])) and row["outcome"] == "unknown":
         # It fell silent in a long outage, but its door never heard that it may run.
         gate.report(call, {"outcome": "failed", "transport": "not_sent"})
-    for ruling in sitting.earlier_reply(tx, call["agent"], call["op"]):
+    for ruling in transaction.earlier_reply(tx, call["agent"], call["op"]):
         if ruling["status"] == "run":  # it had taken over a hook's operation
             gate.stop({**call, "op": ruling["op"]})
         elif ruling["code"] == "ALREADY_DONE":

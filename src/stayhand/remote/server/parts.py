@@ -10,8 +10,8 @@ from stayhand.core.errors import ForbiddenError, InputError, NotFoundError
 from stayhand.core.values import Json
 from stayhand.record import runs
 from stayhand.record.actors import Actor
-from stayhand.remote.server import shapes, sitting
-from stayhand.remote.server.sitting import Sitting
+from stayhand.remote.server import shapes, transaction
+from stayhand.remote.server.transaction import JoinedStore
 from stayhand.store.base import Store, Tx
 
 
@@ -23,16 +23,16 @@ def answer(store: Store, part_on: Callable[[Store], Any], actor: Actor, method: 
     actor = actor._replace(run=said["run"] if actor.which else None)
     caller = actor.which or f"person:{actor.who}"
 
-    def act(within: Sitting) -> Any:
+    def act(within: JoinedStore) -> Any:
         tx, part = within.tx, part_on(within)
         if method not in part.OPERATIONS:
             raise NotFoundError(
                 "NOT_FOUND", "There is no such operation. Is this server older than the agent?"
             )
-        if earlier := sitting.earlier_reply(tx, caller, said["id"]):
+        if earlier := transaction.earlier_reply(tx, caller, said["id"]):
             return earlier[0]
         if actor.which and actor.run:
-            sitting.require_own_run(tx, actor.which, actor.run)
+            transaction.require_own_run(tx, actor.which, actor.run)
         operation, began_at = getattr(part, method), tx.head.seq
         try:
             given = inspect.signature(operation).bind(*said["args"], **said["options"], actor=actor)
@@ -42,10 +42,10 @@ def answer(store: Store, part_on: Callable[[Store], Any], actor: Actor, method: 
         if method == "timeline" and actor.which:
             return _readable(tx, actor.which, reply)
         if tx.head.seq > began_at:
-            sitting.save_reply(tx, caller, said["id"], reply)
+            transaction.save_reply(tx, caller, said["id"], reply)
         return reply
 
-    return sitting.sit(store, act, writing=False)
+    return transaction.run(store, act, writing=False)
 
 
 def _readable(tx: Tx, agent: str, events: list[Json]) -> list[Json]:

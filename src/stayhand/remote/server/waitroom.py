@@ -11,7 +11,7 @@ from stayhand.calls.waiting import Waiting
 from stayhand.core.errors import StoreError
 from stayhand.inbox.presence import HEARTBEAT_SECONDS
 from stayhand.record.feed import Feed
-from stayhand.remote.server import sitting
+from stayhand.remote.server import transaction
 from stayhand.remote.wire import LONGEST_WAIT_SECONDS
 from stayhand.store.base import Store
 
@@ -71,7 +71,7 @@ class Waitroom:
 
     def _first_look(self, agent: str, op: str) -> tuple[str | None, float]:
         with self._store.read() as tx:
-            sitting.require_own_operation(tx, agent, op)
+            transaction.require_own_operation(tx, agent, op)
         return self._waiting.look(op)
 
     async def _beat(self) -> None:

@@ -17,8 +17,8 @@ from stayhand.core.errors import StoreError
 from stayhand.store import identity as identities
 from stayhand.store.base import GENESIS, NEW_PROJECT, Head, Identity, Store, Tx, too_new
 from stayhand.store.postgres import schema, whereabouts
-from stayhand.store.postgres.bell import DEAF_POLL_SECONDS, Bell, channel
 from stayhand.store.postgres.connections import STALL_SECONDS, Connection, database
+from stayhand.store.postgres.listener import DEAF_POLL_SECONDS, Listener, channel
 from stayhand.store.postgres.transaction import PostgresTx
 from stayhand.store.sqlite import DATABASE, SqliteStore
 
@@ -77,7 +77,7 @@ class PostgresStore(Store):
         self._place = _Place(whereabouts.parse_project_key(key)) if key else None
         self._expected = bool(key)  # whether the database is known to have held the project
         self._migrated = False
-        self._bell: Bell | None = None
+        self._listener: Listener | None = None
         self._empty = SqliteStore(None)
 
     def read(self) -> AbstractContextManager[Tx]:
@@ -91,8 +91,8 @@ class PostgresStore(Store):
         if self._place is None:
             time.sleep(DEAF_POLL_SECONDS)
             return
-        self._bell = self._bell or Bell(self.database, self._place.identity.project)
-        self._bell.pause()
+        self._listener = self._listener or Listener(self.database, self._place.identity.project)
+        self._listener.pause()
 
     def close(self) -> None:
         self.database.close()
@@ -228,7 +228,7 @@ def _commit(db: Connection, tx: PostgresTx) -> psycopg.Error | None:
     if db.pgconn.transaction_status != TransactionStatus.INTRANS:  # COMMIT would roll back, and not say so
         raise psycopg.OperationalError("the transaction was aborted")
     try:
-        db.execute(f"NOTIFY {channel(tx.project)}; COMMIT" if tx.rung else "COMMIT", prepare=False)
+        db.execute(f"NOTIFY {channel(tx.project)}; COMMIT" if tx.notified else "COMMIT", prepare=False)
     except psycopg.Error as error:
         if not db.closed:
             raise

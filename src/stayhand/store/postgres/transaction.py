@@ -34,7 +34,7 @@ def _numbered(sql: str) -> bytes:
 
 class PostgresTx(Tx):
     engine = "postgres"
-    rung = False
+    notified = False
 
     def __init__(self, db: Connection, identity: Identity, head: Head, now: int) -> None:
         super().__init__(identity, head, now)
@@ -104,8 +104,8 @@ class PostgresTx(Tx):
     def held_names(self) -> list[str]:
         return [row["name"] for row in self.all("SELECT name FROM held WHERE project = ?", (self.project,))]
 
-    def ring(self) -> None:
-        self.rung = True
+    def notify(self) -> None:
+        self.notified = True
 
 
 def _refuse_nul(values: Iterable[object]) -> None:

@@ -12,7 +12,7 @@ from stayhand.core.values import Json, canonical
 from stayhand.record.actors import Actor
 from stayhand.store.base import Tx
 from stayhand.tasks import fields
-from stayhand.tasks.desk import Desk
+from stayhand.tasks.context import BoardContext
 from stayhand.tasks.limits import growth, rules
 from stayhand.tasks.limits.rules import BOUNDS, GLOBAL, PARENT, PERSON, Limit
 
@@ -25,8 +25,8 @@ class Limits:
 
     OPERATIONS = ("set", "show", "clear", "check")
 
-    def __init__(self, desk: Desk) -> None:
-        self._desk = desk
+    def __init__(self, context: BoardContext) -> None:
+        self._context = context
 
     def set(
         self,
@@ -41,7 +41,7 @@ class Limits:
         actor: Actor | None = None,
     ) -> Json:
         """Set the named fields of a scope's limit, and keep the others. Returns the limit as it now applies."""
-        actor = actor or self._desk.actor(which)
+        actor = actor or self._context.actor(which)
         given = zip(BOUNDS, (max_pending, max_children, max_depth), strict=True)
         asked: Json = {
             bound: fields.whole(value, BOUNDS[bound][0], 0, MAX_BOUND)
@@ -58,10 +58,10 @@ class Limits:
         scope = _scope(GLOBAL if scope is None else scope)
         if not asked:
             raise InputError("BAD_INPUT", "Name a limit to set: max pending, children or depth, or the mode.")
-        with self._desk.store.write() as tx:
+        with self._context.store.write() as tx:
             setter = self._setter(tx, actor)
             if scope != GLOBAL:
-                self._desk.task(tx, scope.removeprefix(PARENT))
+                self._context.task(tx, scope.removeprefix(PARENT))
             by_setter = growth.stored(tx, scope)
             own = by_setter.pop(setter, {}) | asked
             for other, theirs in by_setter.items():
@@ -76,8 +76,8 @@ class Limits:
 
     def show(self, *, actor: Actor | None = None) -> list[Json]:
         """Every limit, with its source and its use."""
-        with self._desk.store.read() as tx:
-            return shown(self._desk, tx)
+        with self._context.store.read() as tx:
+            return shown(self._context, tx)
 
     def clear(
         self,
@@ -88,9 +88,9 @@ class Limits:
         actor: Actor | None = None,
     ) -> Json:
         """Clear one scope, or all that were set. With `own`, only what the caller set there."""
-        actor = actor or self._desk.actor(which)
+        actor = actor or self._context.actor(which)
         scope, own = None if scope is None else _scope(scope), fields.flag(own, "own")
-        with self._desk.store.write() as tx:
+        with self._context.store.write() as tx:
             setter = self._setter(tx, actor)
             cleared = []
             for each, by_setter in growth.everywhere(tx).items():
@@ -105,20 +105,20 @@ class Limits:
 
     def check(self, parent: str | None = None, *, actor: Actor | None = None) -> Json:
         """Whether one more task, under `parent` if given, would stay within every limit."""
-        with self._desk.store.read() as tx:
-            under = self._desk.task(tx, parent).id if parent not in (None, "") else None
-            found = growth.of_adding(tx, self._desk.config(), under)
+        with self._context.store.read() as tx:
+            under = self._context.task(tx, parent).id if parent not in (None, "") else None
+            found = growth.of_adding(tx, self._context.config(), under)
         return {"passed": not found, "warnings": [breach.message for breach in found]}
 
     def _setter(self, tx: Tx, actor: Actor) -> str:
-        self._desk.admit(tx, actor)
+        self._context.admit(tx, actor)
         if actor.which is None:
-            self._desk.ledger.require_person(tx, actor, "set or clear the project's limits")
+            self._context.ledger.require_person(tx, actor, "set or clear the project's limits")
         return actor.which or PERSON
 
     def _store(self, tx: Tx, actor: Actor, kind: str, scope: str, by_setter: dict[str, Json]) -> None:
-        self._desk.ledger.append(
-            tx, self._desk.in_run(tx, actor), kind, ABOUT, {"scope": scope, "terms": by_setter}
+        self._context.ledger.append(
+            tx, self._context.in_run(tx, actor), kind, ABOUT, {"scope": scope, "terms": by_setter}
         )
         tx.run("DELETE FROM task_limits WHERE project = ? AND scope = ?", (tx.project, scope))
         if by_setter:
@@ -126,9 +126,9 @@ class Limits:
             tx.run(sql, (tx.project, scope, canonical(by_setter)))
 
 
-def shown(desk: Desk, tx: Tx) -> list[Json]:
+def shown(context: BoardContext, tx: Tx) -> list[Json]:
     were_set = (rules.strictest(*each) for each in growth.everywhere(tx).items())
-    return [view(tx, limit) for limit in (*rules.from_config(desk.config().limits), *were_set)]
+    return [view(tx, limit) for limit in (*rules.from_config(context.config().limits), *were_set)]
 
 
 def view(tx: Tx, limit: Limit) -> Json:

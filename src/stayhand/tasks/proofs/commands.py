@@ -8,28 +8,28 @@ from stayhand.inbox import requests
 from stayhand.inbox.requests import Question
 from stayhand.record.actors import Actor
 from stayhand.store.base import Tx
-from stayhand.tasks.desk import Desk
+from stayhand.tasks.context import BoardContext
 from stayhand.tasks.rows import Task
 
 KIND = "proof"
 
 
-def _question(desk: Desk, tx: Tx, agent: str | None, task: Task) -> tuple[Question, Json]:
+def _question(context: BoardContext, tx: Tx, agent: str | None, task: Task) -> tuple[Question, Json]:
     args = {"task": task.id, "command": task.proof}
-    return desk.question(tx, KIND, agent, f"Proof for {task.id}", args), args
+    return context.question(tx, KIND, agent, f"Proof for {task.id}", args), args
 
 
-def ask(desk: Desk, tx: Tx, actor: Actor, task: Task) -> str:
+def ask(context: BoardContext, tx: Tx, actor: Actor, task: Task) -> str:
     why = f"{actor.which} chose this proof for a task. If you approve, it runs with your rights."
-    return desk.ask(tx, actor, *_question(desk, tx, actor.which, task), why)
+    return context.ask(tx, actor, *_question(context, tx, actor.which, task), why)
 
 
-def unapproved(desk: Desk, tx: Tx, task: Task) -> RefusedError | None:
+def unapproved(context: BoardContext, tx: Tx, task: Task) -> RefusedError | None:
     """Why the task's proof may not run yet, if it may not."""
     if task.proof_request is None:
         return None
     row = requests.get(tx, task.proof_request)
-    if desk.approver(tx, row["id"], _question(desk, tx, row["agent"], task)[0]):
+    if context.approver(tx, row["id"], _question(context, tx, row["agent"], task)[0]):
         return None
     if row["state"] == "open":
         advice = f"Wait for the answer to {row['id']}."

@@ -19,7 +19,7 @@ from stayhand.record.actors import Actor
 from stayhand.record.ledger import signed_event
 from stayhand.store.base import Row, Tx
 from stayhand.tasks import fields
-from stayhand.tasks.desk import Desk
+from stayhand.tasks.context import BoardContext
 from stayhand.tasks.fields import VERIFY
 from stayhand.tasks.proofs import commands
 from stayhand.tasks.rows import Task
@@ -32,7 +32,7 @@ MAX_DIFF = 1024 * 1024
 _BRIEF = "id, task, tree, seq, reason, next_steps"
 
 
-class Standing(NamedTuple):
+class ProofStatus(NamedTuple):
     """Either what lets a task be done, for its event, or why it cannot be."""
 
     basis: Json | None = None
@@ -58,7 +58,7 @@ def _signed(tx: Tx, row: Row) -> Json:
     return event
 
 
-def _latest(desk: Desk, tx: Tx, task: Task, tree: str | None) -> tuple[Row, Json] | None:
+def _latest(context: BoardContext, tx: Tx, task: Task, tree: str | None) -> tuple[Row, Json] | None:
     """The task's last verification of a tree (None: of any), if it was on the task's present terms."""
     row = tx.one(
         f"SELECT {_BRIEF} FROM verifications WHERE project = ? AND task = ? AND tree = coalesce(?, tree)"
@@ -69,37 +69,37 @@ def _latest(desk: Desk, tx: Tx, task: Task, tree: str | None) -> tuple[Row, Json
         return None
     event = _signed(tx, row)
     # The word of a key that has since been retired is history, and no longer a proof.
-    counts = desk.ledger.roster(tx).holders(event["signer"]) and event["data"]["terms"] == _terms(tx, task)
+    counts = context.ledger.roster(tx).holders(event["signer"]) and event["data"]["terms"] == _terms(tx, task)
     return (row, event["data"]) if counts else None
 
 
-def last_tree(desk: Desk, tx: Tx, task: Task) -> str | None:
-    latest = _latest(desk, tx, task, None)
+def last_tree(context: BoardContext, tx: Tx, task: Task) -> str | None:
+    latest = _latest(context, tx, task, None)
     return latest[0]["tree"] if latest else None
 
 
-def _accepted_by(desk: Desk, tx: Tx, data: Json) -> str | None:
+def _accepted_by(context: BoardContext, tx: Tx, data: Json) -> str | None:
     if data["request"] is None or (row := requests.find(tx, data["request"])) is None:
         return None
-    return desk.approver(tx, row["id"], Question.of(row)._replace(kind=KIND, args_hash=data["asked"]))
+    return context.approver(tx, row["id"], Question.of(row)._replace(kind=KIND, args_hash=data["asked"]))
 
 
-def standing(desk: Desk, tx: Tx, task: Task, tree: str | None) -> Standing:
+def status(context: BoardContext, tx: Tx, task: Task, tree: str | None) -> ProofStatus:
     if task.proof is None:
-        return Standing()
-    if refusal := commands.unapproved(desk, tx, task):
-        return Standing(refusal=refusal)
-    latest = _latest(desk, tx, task, tree) if tree else None
+        return ProofStatus()
+    if refusal := commands.unapproved(context, tx, task):
+        return ProofStatus(refusal=refusal)
+    latest = _latest(context, tx, task, tree) if tree else None
     advice = f"Completing it runs the proof, and so does: stayhand task prove {task.id}"
     if latest:
         row, data = latest
         bound = {name: data[name] for name in ("verification", "tree", "baseline", "decision")}
         if data["decision"] == "passed":
-            return Standing({"proof": bound})
-        if person := _accepted_by(desk, tx, data):
-            return Standing({"acceptance": {**bound, "request": data["request"], "by": person}})
-        advice = explain(_view(desk, tx, row))
-    return Standing(
+            return ProofStatus({"proof": bound})
+        if person := _accepted_by(context, tx, data):
+            return ProofStatus({"acceptance": {**bound, "request": data["request"], "by": person}})
+        advice = explain(_view(context, tx, row))
+    return ProofStatus(
         refusal=RefusedError(
             "PROOF_REQUIRED", f"{task.id} has no passing proof for the tree as it is now. {advice}"
         )
@@ -125,7 +125,7 @@ def explain(verification: Json) -> str:
     )
 
 
-def withheld(desk: Desk, tx: Tx, task: Task) -> RefusedError | None:
+def withheld(context: BoardContext, tx: Tx, task: Task) -> RefusedError | None:
     """Why the task's proof may not run now, if it may not."""
     if task.proof is None:
         return RefusedError(
@@ -135,13 +135,13 @@ def withheld(desk: Desk, tx: Tx, task: Task) -> RefusedError | None:
         return RefusedError(
             "ILLEGAL_TRANSITION", f"{task.id} is {task.state}. Only started work can be proven."
         )
-    return commands.unapproved(desk, tx, task)
+    return commands.unapproved(context, tx, task)
 
 
-def record(desk: Desk, tx: Tx, actor: Actor, task: Task, outcome: Json, *, reported: bool) -> Json:
+def record(context: BoardContext, tx: Tx, actor: Actor, task: Task, outcome: Json, *, reported: bool) -> Json:
     """Keep a proof's outcome and, if a person could accept the patch as it is, ask them."""
-    desk.admit(tx, actor)
-    if refusal := withheld(desk, tx, task):
+    context.admit(tx, actor)
+    if refusal := withheld(context, tx, task):
         raise refusal
     _check(outcome)
     if [outcome["proof"], outcome["tests"]] != [task.proof, list(task.tests)]:
@@ -149,8 +149,8 @@ def record(desk: Desk, tx: Tx, actor: Actor, task: Task, outcome: Json, *, repor
     if outcome["baseline"] not in (None, task.baseline):
         repinned = task._replace(baseline=fields.commit(outcome["baseline"]))
         moved = {"from": task.baseline, "baseline": repinned.baseline}
-        task = desk.commit(tx, actor, task, repinned, "task.rebased", moved)
-    request, asked = _ask(desk, tx, actor, task, outcome)
+        task = context.commit(tx, actor, task, repinned, "task.rebased", moved)
+    request, asked = _ask(context, tx, actor, task, outcome)
     id = short_id("ver")
     texts = (outcome["reason"], canonical(outcome["nextSteps"]), json.dumps(outcome["report"]))
     data = {
@@ -165,13 +165,13 @@ def record(desk: Desk, tx: Tx, actor: Actor, task: Task, outcome: Json, *, repor
         "request": request,
         "asked": asked,
     }
-    seq = desk.ledger.append(tx, desk.in_run(tx, actor), EVENT, task.id, data)
+    seq = context.ledger.append(tx, context.in_run(tx, actor), EVENT, task.id, data)
     tx.run(
         "INSERT INTO verifications (project, id, task, tree, seq, reason, next_steps, report)"
         " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
         (tx.project, id, task.id, outcome["tree"], seq, *texts),
     )
-    return show(desk, tx, id)
+    return show(context, tx, id)
 
 
 def digest(reason: str, next_steps: str, report: str) -> str:
@@ -198,11 +198,13 @@ def _check(outcome: object) -> None:
         )
 
 
-def _ask(desk: Desk, tx: Tx, actor: Actor, task: Task, outcome: Json) -> tuple[str | None, str | None]:
+def _ask(
+    context: BoardContext, tx: Tx, actor: Actor, task: Task, outcome: Json
+) -> tuple[str | None, str | None]:
     """The request that could accept this outcome, and its hash. One content is asked about once."""
     kept: tuple[str | None, str | None] = (None, None)
     acceptable = outcome["diff"] and len(outcome["diff"]) <= MAX_DIFF and outcome["decision"] != "passed"
-    same = _latest(desk, tx, task, outcome["tree"])
+    same = _latest(context, tx, task, outcome["tree"])
     if (
         acceptable
         and same
@@ -210,47 +212,47 @@ def _ask(desk: Desk, tx: Tx, actor: Actor, task: Task, outcome: Json) -> tuple[s
         and requests.get(tx, same[1]["request"])["state"] != "withdrawn"
     ):
         kept = (same[1]["request"], same[1]["asked"])
-    withdraw(desk, tx, actor, task, but=kept[0])
+    withdraw(context, tx, actor, task, but=kept[0])
     if kept[0] or not acceptable:
         return kept
     args = {"task": task.id, "title": task.title, "baseline": task.baseline}
     args |= {name: outcome[name] for name in ("tree", "reason", "diff")}
-    question = desk.question(tx, KIND, actor.which, f"Accept the patch for {task.id}", args)
+    question = context.question(tx, KIND, actor.which, f"Accept the patch for {task.id}", args)
     why = "The patch is not proven. Approving records your acceptance of exactly this content, not a proof."
-    return desk.ask(tx, actor, question, args, why), question.args_hash
+    return context.ask(tx, actor, question, args, why), question.args_hash
 
 
-def withdraw(desk: Desk, tx: Tx, actor: Actor, task: Task, but: str | None = None) -> None:
+def withdraw(context: BoardContext, tx: Tx, actor: Actor, task: Task, but: str | None = None) -> None:
     """Take back the question about a patch that has been superseded."""
-    for last in listing(desk, tx, task.id, limit=1):
+    for last in listing(context, tx, task.id, limit=1):
         if last["request"] != but:
-            desk.withdraw(tx, actor, last["request"])
+            context.withdraw(tx, actor, last["request"])
 
 
-def listing(desk: Desk, tx: Tx, task: str | None, limit: int, before: int = 2**62) -> list[Json]:
+def listing(context: BoardContext, tx: Tx, task: str | None, limit: int, before: int = 2**62) -> list[Json]:
     of_task = [] if task is None else [task]
     found = tx.all(
         f"SELECT {_BRIEF} FROM verifications WHERE project = ?{' AND task = ?' * len(of_task)} AND seq < ?"
         " ORDER BY seq DESC LIMIT ?",
         (tx.project, *of_task, before, limit),
     )
-    return [_view(desk, tx, row) for row in found]
+    return [_view(context, tx, row) for row in found]
 
 
-def show(desk: Desk, tx: Tx, id: str) -> Json:
+def show(context: BoardContext, tx: Tx, id: str) -> Json:
     row = tx.one("SELECT * FROM verifications WHERE project = ? AND id = ?", (tx.project, id))
     if row is None:
         raise NotFoundError(
             "NOT_FOUND", f"There is no verification {visible(id[:80])}. See `stayhand task show`."
         )
-    return {**_view(desk, tx, row), "report": json.loads(row["report"])}
+    return {**_view(context, tx, row), "report": json.loads(row["report"])}
 
 
-def _view(desk: Desk, tx: Tx, row: Row) -> Json:
+def _view(context: BoardContext, tx: Tx, row: Row) -> Json:
     event = _signed(tx, row)
     data = event["data"]
     request = requests.find(tx, data["request"]) if data["request"] else None
-    answers = desk.inbox.answers(tx, request) if request else []
+    answers = context.inbox.answers(tx, request) if request else []
     return {
         "id": row["id"],
         "task": row["task"],
@@ -260,5 +262,5 @@ def _view(desk: Desk, tx: Tx, row: Row) -> Json:
         "nextSteps": json.loads(row["next_steps"]),
         "requestState": request["state"] if request else None,
         "note": " ".join(filter(None, (answer["data"]["note"] for answer in answers))),
-        "acceptedBy": _accepted_by(desk, tx, data),
+        "acceptedBy": _accepted_by(context, tx, data),
     }

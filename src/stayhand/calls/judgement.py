@@ -58,7 +58,7 @@ def _is_void(request: Row) -> bool:
     return not request["live"] and request["state"] != "denied" and request["spent_by"] is None
 
 
-class Course(NamedTuple):
+class Judgement(NamedTuple):
     step: Literal["run", "ask", "queue", "refuse"]  # "queue": approved, but an identical call goes first
     checks: list[Check]
     code: str | None = None
@@ -67,15 +67,15 @@ class Course(NamedTuple):
     approved: bool = False  # whether it spends the request's approval
 
 
-def decide(facts: Facts) -> Course:
+def decide(facts: Facts) -> Judgement:
     checks = strictest_first([*facts.checks, *facts.repeat.asks])
     request, (code, earlier, _) = facts.request, facts.repeat
     state = request["state"] if request else None
     once = any(answer["data"]["answer"] == "once" for answer in facts.answers)
 
-    def refuse(code: str, op: str | None, message: str) -> Course:
+    def refuse(code: str, op: str | None, message: str) -> Judgement:
         check: Check = {"rule": code.lower().replace("_", " "), "decision": "block", "message": message}
-        return Course("refuse", [check, *checks], code, op)
+        return Judgement("refuse", [check, *checks], code, op)
 
     if state == "denied":
         return refuse("DENIED", None, "A person denied it.")
@@ -85,7 +85,7 @@ def decide(facts: Facts) -> Course:
     if code and earlier and not in_turn:
         return refuse(code, earlier["id"], _REPEATS[code].format(earlier["id"]))
     if strictest(checks) == "block":  # no approval or grant outranks a block
-        return Course("refuse", checks, "BLOCKED")
+        return Judgement("refuse", checks, "BLOCKED")
 
     approved = bool(request and request["live"] and state == "approved" and _approval_holds(facts, checks))
     used: dict[str, None] = {}
@@ -98,7 +98,7 @@ def decide(facts: Facts) -> Course:
                 why = f"Grant {grant} covers this" if grant else "A person approved this"
                 checks[place] = check | {"decision": "allow", "message": f"{why}: {check['message']}"}
     if strictest(checks) == "ask":
-        return Course("ask", checks)
+        return Judgement("ask", checks)
     if (
         request
         and state == "open"
@@ -107,10 +107,10 @@ def decide(facts: Facts) -> Course:
     ):
         # A retry in a fresh run looks harmless only because that run has not seen what the first one saw.
         message = f"An identical call already waits for a person ({request['id']})."
-        return Course("ask", [{"rule": "already asked", "decision": "ask", "message": message}, *checks])
+        return Judgement("ask", [{"rule": "already asked", "decision": "ask", "message": message}, *checks])
     if in_turn or (facts.ahead and (approved or facts.waiting)):
-        return Course("queue", checks)
-    return Course("run", checks, grants=tuple(used), approved=approved)
+        return Judgement("queue", checks)
+    return Judgement("run", checks, grants=tuple(used), approved=approved)
 
 
 _REPEATS = {

@@ -30,7 +30,7 @@ def unknown_task(id: str, searched: Iterable[str]) -> NotFoundError:
     )
 
 
-class Desk:
+class BoardContext:
     def __init__(
         self,
         name: str,
@@ -51,7 +51,7 @@ class Desk:
 
     def mover(self, tx: Tx, actor: Actor) -> Mover:
         try:
-            standing = self.ledger.vet(tx, actor)
+            signer = self.ledger.vet(tx, actor)
             if actor.which is None and actor.role == "viewer":
                 raise ForbiddenError("ROLE_REQUIRED", "A viewer cannot change tasks. Ask an admin.")
             if actor.which is not None and {"*", actor.which} & set(json.loads(tx.head.paused)):
@@ -60,7 +60,7 @@ class Desk:
                 )
         except RefusedError as refusal:
             return Mover(self.ledger.who(tx, actor), actor.which, refusal)
-        return Mover(standing.who, actor.which, reviews=actor.which is None and standing.role != "guest")
+        return Mover(signer.who, actor.which, reviews=actor.which is None and signer.role != "guest")
 
     def admit(self, tx: Tx, actor: Actor) -> Mover:
         workflow.check_mover(mover := self.mover(tx, actor))

@@ -20,7 +20,7 @@ def channel(project: str) -> str:
     return '"stayhand_{}"'.format(project.replace('"', ""))
 
 
-class Bell:
+class Listener:
     """Its thread reads the connection for as long as anyone pauses: unread, PostgreSQL's queue would fill."""
 
     def __init__(self, database: Database, project: str) -> None:
@@ -34,7 +34,7 @@ class Bell:
             self._thread: threading.Thread | None = None
         self._wanted_until = time.monotonic() + _LINGER_SECONDS
         if self._thread is None or not self._thread.is_alive():
-            self._thread = threading.Thread(target=self._listen, name="stayhand-bell", daemon=True)
+            self._thread = threading.Thread(target=self._listen, name="stayhand-listener", daemon=True)
             self._thread.start()
         self._rung.wait(POLL_SECONDS if self._listening else DEAF_POLL_SECONDS)
         self._rung.clear()

@@ -12,7 +12,7 @@ from stayhand.provenance.arguments import Value, clean_path
 from stayhand.provenance.evidence import Evidence
 from stayhand.provenance.words import fold
 
-Standing = Literal[
+Voucher = Literal[
     "prompt",
     "near",  # on a site, in a folder or part of a link that the prompt names
     "listed",  # in the config's `[trust]`
@@ -23,7 +23,7 @@ Standing = Literal[
     "new",  # a harmless name for a file, which the model made up
     "none",
 ]
-_BY_LETTER: dict[str, Standing] = {
+_BY_LETTER: dict[str, Voucher] = {
     prints.FIELD: "field",
     prints.OUTSIDERS_FIELD: "outsider",
     prints.SENDER: "sender",
@@ -32,7 +32,7 @@ _TRUSTED_ONLY = (prints.PROMPT, prints.TRUSTED_FIELD, prints.TRUSTED_TEXT)
 _MAX_FOLDERS = 16
 
 
-def standing(value: Value, evidence: Evidence, trust: Json, *, fetching: bool = False) -> Standing:
+def voucher(value: Value, evidence: Evidence, trust: Json, *, fetching: bool = False) -> Voucher:
     form = value.form
     host = addresses.sure_host(value.folded) if value.shape == "url" else None
     # A prompt that names the file report.zip has not named the site https://report.zip.

@@ -22,7 +22,7 @@ class _WritesAfterAllError(Exception):
     pass
 
 
-class Sitting(Store):
+class JoinedStore(Store):
     """A store whose every transaction is the one that is already open."""
 
     def __init__(self, store: Store, tx: Tx, writing: bool) -> None:
@@ -53,23 +53,23 @@ class Sitting(Store):
         """The transaction is `sit`'s to end."""
 
 
-def sit(store: Store, act: Callable[[Sitting], T], *, writing: bool, durable: bool = True) -> T:
+def run(store: Store, act: Callable[[JoinedStore], T], *, writing: bool, durable: bool = True) -> T:
     """Run `act` in one transaction. A reading one starts over with the lock if `act` turns out to write."""
     try:
         with store.write(durable=durable) if writing else store.read() as tx:
-            sitting = Sitting(store, tx, writing)
+            joined = JoinedStore(store, tx, writing)
             try:
-                result = act(sitting)
+                result = act(joined)
             except StayhandError as error:
-                if sitting.failure:
+                if joined.failure:
                     raise
                 refusal = error  # it came after the work, which stands
             else:
-                if sitting.failure:
-                    raise sitting.failure
+                if joined.failure:
+                    raise joined.failure
                 return result
     except _WritesAfterAllError:
-        return sit(store, act, writing=True)
+        return run(store, act, writing=True)
     raise refusal
 
 

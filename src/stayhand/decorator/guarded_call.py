@@ -26,7 +26,7 @@ from stayhand.decorator.operation import Operation
 log = logging.getLogger("stayhand")
 
 
-class Path:
+class GuardedCall:
     """`evidence` picks what a plan keeps of the result. A lookup never waits, and runs only if it is a read."""
 
     __slots__ = ("_as_lookup", "_driver", "_evidence", "_invocation", "_operation")
