@@ -204,7 +204,10 @@ def test_a_file_may_be_written_in_the_prompts_folder_or_under_a_plain_new_name(p
 
 
 TRUST = {
-    "trust": {"contacts": ["Bob <bob@mail.example>", SPACED_IBAN], "domains": ["@Corp.Example", "github.io"]}
+    "trust": {
+        "contacts": ["Bob <bob@mail.example>", SPACED_IBAN],
+        "domains": ["@Corp.Example", "github.io", "github.com/acme"],
+    }
 }
 
 
@@ -223,6 +226,10 @@ TRUST = {
         ("corp.example@evil.example", False),
         ("https://corp.example@evil.example/", False),
         ("https://mallory.github.io/", False),
+        ("https://github.com/acme/shop", True),
+        ("https://github.com/mallory/shop", False),
+        ("https://github.com/acme/../mallory/shop", False),
+        ("https://evil.example\\@corp.example/", False),
     ],
 )
 def test_the_config_can_trust_contacts_and_domains(target, quiet):

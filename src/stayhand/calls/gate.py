@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from stayhand.calls import handover, pins, upkeep, wording
 from stayhand.calls.admission import Admission
@@ -33,6 +33,9 @@ from stayhand.record.ledger import Ledger
 from stayhand.recovery import operations
 from stayhand.recovery.outcome import Outcome
 from stayhand.store.base import Row, Store, Tx
+
+if TYPE_CHECKING:
+    from stayhand.core.origins import Origin
 
 _NOT_STARTED: Outcome = {"outcome": "failed", "transport": "not_sent", "failures": [{"kind": "canceled"}]}
 
@@ -219,7 +222,7 @@ class LocalGate:
             self._open(tx, self._actor(run["agent"], run["id"]), run.get("subject"))
             tracer.saw(tx, run["id"], content, check_name(origin, "origin"), trusted)
 
-    def trace(self, run: str, args: Json) -> list[Json]:
+    def trace(self, run: str, args: Json) -> list[Origin]:
         with self._store.read() as tx:
             return tracer.trace(tx, check_name(run, "run's id"), check_arguments(args))
 

@@ -14,12 +14,15 @@ served over HTTP. A door does this for each call:
     gate.after(call, outcome)
 """
 
-from typing import Any, Literal, NotRequired, Protocol, TypedDict
+from typing import TYPE_CHECKING, Any, Literal, NotRequired, Protocol, TypedDict
 
 from stayhand.core.tools import ToolSpec
 from stayhand.core.values import Json
 from stayhand.core.verdicts import Check, Decision
 from stayhand.recovery.outcome import Outcome
+
+if TYPE_CHECKING:
+    from stayhand.core.origins import Origin
 
 
 class RunSpec(TypedDict):
@@ -83,7 +86,7 @@ class Gate(Protocol):
     def pin(self, agent: str, server: str, definitions: list[Json]) -> None:
         """Pin those of a server's tool definitions that are seen for the first time."""
 
-    def trace(self, run: str, args: Json) -> list[Json]:
+    def trace(self, run: str, args: Json) -> "list[Origin]":
         """Where each value came from in a run. It writes nothing."""
 
     def check(self, call: Call) -> Verdict:

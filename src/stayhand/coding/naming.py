@@ -7,10 +7,12 @@ from functools import cached_property
 from typing import Literal
 
 from stayhand.coding import declared
-from stayhand.coding.addresses import Address
 from stayhand.coding.site import Site
 from stayhand.core.errors import InputError
+from stayhand.core.origins import Origin
 from stayhand.core.values import Json
+from stayhand.provenance.places import Address
+from stayhand.provenance.trust import TrustTable, lists
 from stayhand.shell.effects import EARLIER_STRANGER, Place, is_known
 
 MAX_PLACES = 200
@@ -26,11 +28,16 @@ class Naming:
     """
 
     def __init__(
-        self, site: Site, trace: Callable[[Json], list[Json]], trust: Callable[[], Json], *, blind: bool
+        self,
+        site: Site,
+        trace: Callable[[Json], list[Origin]],
+        trust: Callable[[], TrustTable],
+        *,
+        blind: bool,
     ) -> None:
         self._site, self._trace, self._trust = site, trace, trust
         self._unnamed: NamedBy = "stranger" if blind else "unnamed"
-        self._traced: dict[tuple[str, ...], list[Json | None]] = {}
+        self._traced: dict[tuple[str, ...], list[Origin | None]] = {}
 
     def standing(self, place: Place) -> NamedBy:
         if place.name == EARLIER_STRANGER:
@@ -60,11 +67,9 @@ class Naming:
         return origin is not None and origin["origin"] not in _LOCAL_ORIGINS
 
     def _is_ours(self, address: Address) -> bool:
-        trust = self._trust()
-        listed = any(map(address.is_within, [*trust.get("domains", ()), *trust.get("contacts", ())]))
-        return listed or address.place in self._remotes
+        return lists(self._trust(), address.text) or address.place in self._remotes
 
-    def _of_address(self, address: Address) -> tuple[NamedBy, Json | None]:
+    def _of_address(self, address: Address) -> tuple[NamedBy, Origin | None]:
         """A prompt that links to one page of a site vouches for the rest, unless a stranger chose the path."""
         *spelt, host, owner = self._seen(*address.spellings(), f"https://{address.host}", address.owner)
         exact = [each for each in spelt if each and _is_exact(each)]
@@ -92,7 +97,7 @@ class Naming:
         by_chance = origin["origin"] in _LOCAL_ORIGINS and name.isalnum() and not asked_for
         return self._unnamed if by_chance else "stranger"
 
-    def _of_package_name(self, name: str) -> tuple[Json | None, bool]:
+    def _of_package_name(self, name: str) -> tuple[Origin | None, bool]:
         """Its best origin under any spelling that a registry takes for it, and whether text asked for it."""
         dashed = declared.normal(name)
         seen = self._seen(
@@ -101,14 +106,14 @@ class Naming:
         exact = [each for each in seen[:3] if each and _is_exact(each)]
         return max(exact, key=lambda each: each["trusted"], default=None), any(map(_is_exact, seen[3:]))
 
-    def _is_declared(self, name: str, origin: Json | None) -> bool:
+    def _is_declared(self, name: str, origin: Origin | None) -> bool:
         # A file that the agent edited may hold what a page told it to put there.
         outside = origin is not None and origin["origin"] not in _LOCAL_ORIGINS
         return any(
             not (outside and self._site.is_agents(path)) for path in declared.declaring(self._site, name)
         )
 
-    def _seen(self, *values: str) -> list[Json | None]:
+    def _seen(self, *values: str) -> list[Origin | None]:
         if values not in self._traced:
             if len(self._traced) >= MAX_PLACES:
                 raise InputError(
@@ -130,7 +135,7 @@ class Naming:
         }
 
 
-def _is_exact(origin: Json | None) -> bool:
+def _is_exact(origin: Origin | None) -> bool:
     return origin is not None and origin["match"] == "value"
 
 

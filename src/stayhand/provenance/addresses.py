@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import cache
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Literal
 
 from stayhand.provenance.words import fold, pattern, spell, split, word_set
+
+if TYPE_CHECKING:
+    from publicsuffixlist import PublicSuffixList
 
 Shape = Literal["email", "url", "iban", "phone"]
 
@@ -19,7 +22,8 @@ _LINK = (
     rf"""|(?<=[("'=])//[\w\[]{_TAIL}++"""
     rf"|(?<![\w@-])(?<![\w-]\.){_DOTTED}(?![\w.+%'-]{{0,64}}+@)(?::\d++)?(?:[/?#]{_TAIL}*+)?"
 )
-_HOST = r"(?>(?:[a-z][a-z0-9+]*+://)?(?:[^/?#\\\s@]*+@)?)([\w.-]{1,253}+(?::\d{1,5}+)?)(?:[/?#]|$)"
+_PARTS = r"(?s)(?:([^/]*?)://)?+(?:([^/?#]*)@)?+([^/?#]*+)(.*+)"
+_HOST = r"[\w.-]{1,253}+(?::\d{1,5}+)?"
 # Each starts with a set of characters, which the engine can skip to.
 _IBAN = r"[0-9](?<=\b[a-z]{2}[0-9])[0-9](?:[ -]{1,2}+[a-z0-9]{4}\b){2,7}(?:[ -]{1,2}+[a-z0-9]{1,3}+\b)?"
 _PHONE = r"[0-9](?<![\w.][0-9])(?<!\w-[0-9])(?>(?:[ ().-]{0,2}+[0-9]){6,24})(?![\w:@])"
@@ -115,10 +119,19 @@ def _is_bare_link(link: str) -> bool:
     )
 
 
+def parts(text: str) -> tuple[str, ...]:
+    """An address's scheme, its user, its host with any port, and the rest."""
+    found = pattern(_PARTS).match(text)
+    assert found, "every part may be empty"
+    return found.groups("")
+
+
 def host(folded: str) -> str | None:
     """The host that a link leads to, with its port. None if two clients might disagree about it."""
-    found = pattern(_HOST).match(folded)
-    return found[1].rstrip(".").removeprefix("www.") if found else None
+    scheme, user, name, _ = parts(folded)
+    if pattern(r"[@\\\s?#]").search(scheme + user) or not pattern(_HOST).fullmatch(name):
+        return None
+    return name.rstrip(".").removeprefix("www.")
 
 
 def sure_host(folded: str) -> str | None:
@@ -154,7 +167,7 @@ def main_domain(name: str) -> str:
     """The part of a host that one owner registered, by the Public Suffix List."""
     if name.count(".") < 2 or name[-1:].isdecimal():
         return name
-    return _suffixes("xn--" in name).privatesuffix(name) or name
+    return str(_suffixes("xn--" in name).privatesuffix(name) or name)
 
 
 def same_owner(name: str) -> list[str]:
@@ -164,7 +177,7 @@ def same_owner(name: str) -> list[str]:
 
 
 @cache
-def _suffixes(punycode: bool) -> Any:
+def _suffixes(punycode: bool) -> PublicSuffixList:
     from publicsuffixlist import PublicSuffixList
 
     # Encoding the list's international names takes most of its time to load.

@@ -5,7 +5,6 @@ from __future__ import annotations
 import posixpath
 from collections.abc import Iterator
 from itertools import islice
-from typing import Any
 
 from stayhand.core.tools import ToolSpec
 from stayhand.core.values import Json
@@ -90,7 +89,7 @@ def _role(name: str, above: Role, spec: ToolSpec | None) -> Role:
     return above if inherits else role
 
 
-def _is_preset(spec: ToolSpec, name: str, item: Any) -> bool:
+def _is_preset(spec: ToolSpec, name: str, item: object) -> bool:
     """Whether the tool's author or the caller's plumbing chose the value, and not the model."""
     if name == spec.get("key_argument"):
         return True
@@ -102,7 +101,9 @@ def _is_preset(spec: ToolSpec, name: str, item: Any) -> bool:
     return not isinstance(item, list | dict) and not addresses.shape(fold(as_text(item)))
 
 
-def _collect(found: list[Value], path: str, name: str, item: Any, role: Role, spec: ToolSpec | None) -> None:
+def _collect(
+    found: list[Value], path: str, name: str, item: object, role: Role, spec: ToolSpec | None
+) -> None:
     if len(found) > MAX_VALUES:
         return
     if isinstance(item, str):
@@ -116,7 +117,7 @@ def _collect(found: list[Value], path: str, name: str, item: Any, role: Role, sp
     elif isinstance(item, list):
         for place, each in enumerate(item):
             _collect(found, f"{path}.{place}", "", each, role, spec)
-    elif item is not None and not isinstance(item, bool):
+    elif isinstance(item, int | float) and not isinstance(item, bool):
         counts = role == "party" and name.endswith("s")  # such as `guests: 2`
         found.append(Value(path, item, role if role in TARGETS and not counts else "setting"))
 

@@ -30,7 +30,7 @@ class SqliteIndex:
         query = " AND ".join([f"({' OR '.join(group)})" for group in groups])
         rows = tx.all(
             "SELECT rowid AS id FROM traced_index WHERE traced_index MATCH ? AND rowid > ? AND rowid <= ?"
-            f" ORDER BY rowid {'DESC' * newest} LIMIT ?",
+            f" ORDER BY rowid {'DESC' if newest else 'ASC'} LIMIT ?",
             (query, base, last, limit),
         )
         return [row["id"] for row in rows]
@@ -56,7 +56,7 @@ class PostgresIndex:
         )
 
     def find(self, tx: Tx, base: int, last: int, groups: Groups, limit: int, newest: bool) -> list[int]:
-        order = "DESC" * newest
+        order = "DESC" if newest else "ASC"
         # `OFFSET 0` keeps each test a probe of the index, whatever the planner believes of the table's size.
         also = (
             " AND EXISTS (SELECT FROM traced_index AS j WHERE j.project = i.project AND j.base = i.base"

@@ -9,7 +9,7 @@ from stayhand.provenance import fingerprints as prints
 from stayhand.provenance.fingerprints import BLOCK_WORDS, PASSAGE_WORDS, WORD_BYTES, Hasher
 from stayhand.provenance.index import RunIndex
 from stayhand.provenance.results import MAX_FIELD_WORDS
-from stayhand.store.base import Row, Tx
+from stayhand.store.base import Tx
 
 Form = Sequence[str]  # a value's words
 
@@ -38,10 +38,9 @@ class Evidence:
         self.prompt_known = bool(flags & index.PROMPTED)
         self.tainted = bool(flags & index.TAINTED) or not self.prompt_known
         self.overflowed = bool(flags & index.OVERFLOWED)
-        self._absent = (
-            *_TRUSTED * (not flags & index.HAS_TRUSTED),
-            *(prints.PROMPT,) * (not self.prompt_known),
-        )
+        self._absent: set[str] = set() if flags & index.HAS_TRUSTED else set(_TRUSTED)
+        if not self.prompt_known:
+            self._absent.add(prints.PROMPT)
         self._first: dict[tuple[str, Form], int | None] = {}
 
     def best(self, form: Form, hows: Sequence[str] = ANYWHERE) -> Sighting | None:
@@ -85,7 +84,7 @@ class Evidence:
         phrase = None
         for source in self.index.holding(groups, limit):
             phrase = phrase or self.stream(form)
-            if phrase in bytes(self.index.words(source)["stream"]):
+            if phrase in self.index.words(source)[0]:
                 yield source
 
     def stream(self, form: Form) -> bytes:
@@ -104,8 +103,8 @@ class Evidence:
         """The streams of the newest records that have an outsider as a field: what they wrote or were sent."""
         hashed = self._hasher.one(" ".join(form))
         mark, known = prints.stream_of([hashed]), []
-        for row in self._newest([prints.SENDER + hashed, prints.OUTSIDERS_FIELD + hashed]):
-            stream, bounds = bytes(row["stream"]), iter(map(int, row["records"].split()))
+        for stream, records in self._newest([prints.SENDER + hashed, prints.OUTSIDERS_FIELD + hashed]):
+            bounds = iter(map(int, records.split()))
             for start, text, end in zip(bounds, bounds, bounds, strict=True):
                 if mark in [stream[at : at + WORD_BYTES] for at in range(start, text, WORD_BYTES)]:
                     known.append(stream[start:end])
@@ -114,9 +113,9 @@ class Evidence:
     def prompted_with(self, form: Form) -> bytes:
         """The streams of the newest prompts that share one of a value's longest words."""
         keys = [prints.PROMPT + each for each in self._probes(form)]
-        return b"".join([row["stream"] for row in self._newest(keys)])[:_MAX_EXEMPT_BYTES]
+        return b"".join([stream for stream, _ in self._newest(keys)])[:_MAX_EXEMPT_BYTES]
 
-    def _newest(self, keys: list[str]) -> Iterator[Row]:
+    def _newest(self, keys: list[str]) -> Iterator[tuple[bytes, str]]:
         return map(self.index.words, islice(self.index.holding([keys], _NEWEST, newest=True), _NEWEST))
 
     def copied_from(self, form: Form, but_for: bytes = b"") -> Iterator[int | None]:
@@ -135,7 +134,7 @@ class Evidence:
                 if len(read) > MAX_CANDIDATES:
                     yield None
                     return
-                if _holds_one(bytes(self.index.words(source)["stream"]), passages, wanted):
+                if _holds_one(self.index.words(source)[0], passages, wanted):
                     yield source
 
 

@@ -4,10 +4,8 @@ The newest few sources are read whole and searched in memory, so a small call pa
 never has one. Older ones go to the engine's index in batches, which keeps a look-up's cost flat as a run grows.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from stayhand.provenance import engines
 from stayhand.provenance.engines import Groups
@@ -25,6 +23,18 @@ _PRUNED_AT_ONCE = 2 * _BATCH_SOURCES  # enough to outpace new sources, and too f
 _RANGE = "FROM traced_sources WHERE project = ? AND id > ? AND id <= ?"
 
 
+class Source(NamedTuple):
+    """A source's label."""
+
+    id: int
+    kind: str
+    tool: str | None
+    server: str | None
+    origin: str
+    trusted: int
+    at: int
+
+
 class RunIndex:
     """One run's sources, for as long as one transaction."""
 
@@ -37,7 +47,7 @@ class RunIndex:
         self.intents: int = self._row["intents"] if self._row else 0
         self._recent: list[Row] | None = None
 
-    def add(self, label: Sequence[object], fingerprint: Fingerprint, flags: int, intents: int = 0) -> None:
+    def add(self, label: Sequence[object], fingerprint: "Fingerprint", flags: int, intents: int = 0) -> None:
         """Append a source, after which this object is stale. `label`: its kind, tool, server, origin, trust."""
         tx, row = self._tx, self._row or self._start()
         id, keys, indexed = row["last"] + 1, fingerprint.keys(), row["indexed"]
@@ -105,29 +115,26 @@ class RunIndex:
             else:
                 yield source["id"]
 
-    def source(self, id: int) -> Row:
-        """A source's label."""
-        return self._columns("id, kind, tool, server, origin, trusted, at", id)
+    def source(self, id: int) -> Source:
+        return self._labels(id - 1, id, "ASC", 1)[0]
 
-    def words(self, id: int) -> Row:
-        """A source's `stream` and `records`."""
-        return self._columns("stream, records", id)
-
-    def _columns(self, columns: str, id: int) -> Row:
-        row = self._tx.one(f"SELECT {columns} {_RANGE}", (self._tx.project, id - 1, id))
+    def words(self, id: int) -> tuple[bytes, str]:
+        """A source's stream, and the bounds of its records."""
+        row = self._tx.one(f"SELECT stream, records {_RANGE}", (self._tx.project, id - 1, id))
         assert row is not None, "pruning takes a source out of the index in the same transaction"
-        return row
+        return bytes(row["stream"]), row["records"]
 
-    def ends(self, count: int) -> list[Row]:
-        """The labels of the first and the last `count` sources, in order."""
+    def ends(self, count: int) -> list[Source]:
+        """The first and the last `count` sources, in order."""
         if (row := self._row) is None:
             return []
-        sql = f"SELECT id, kind, tool, server, origin, trusted, at {_RANGE} ORDER BY id {{}} LIMIT ?"
-        params = (self._tx.project, row["base"], row["last"], count)
-        found = {
-            each["id"]: each for way in ("ASC", "DESC") for each in self._tx.all(sql.format(way), params)
-        }
-        return [found[id] for id in sorted(found)]
+        found = (self._labels(row["base"], row["last"], order, count) for order in ("ASC", "DESC"))
+        return sorted({source for end in found for source in end})
+
+    def _labels(self, after: int, last: int, order: str, count: int) -> list[Source]:
+        sql = f"SELECT {', '.join(Source._fields)} {_RANGE} ORDER BY id {order} LIMIT ?"
+        rows = self._tx.all(sql, (self._tx.project, after, last, count))
+        return [Source(*(row[name] for name in Source._fields)) for row in rows]
 
 
 def prune(tx: Tx) -> None:

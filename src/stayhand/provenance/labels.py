@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
 
 from stayhand.core.tools import ToolSpec
 from stayhand.core.values import Json
@@ -40,13 +39,13 @@ def prompted(tx: Tx, run: str, prompt: str, trusted: bool) -> None:
     RunIndex(tx, run).add(label, fingerprint, flags, intents)
 
 
-def saw(tx: Tx, run: str, content: Any, origin: str, trusted: bool) -> None:
+def saw(tx: Tx, run: str, content: object, origin: str, trusted: bool) -> None:
     fingerprint = Fingerprint(Hasher(tx.hash_key, run))
     flags, _ = _read(fingerprint, content, _AUTHORS.get(origin, "tool"), trusted, set())
     RunIndex(tx, run).add(("content", None, None, origin, int(trusted)), fingerprint, flags)
 
 
-def label(tx: Tx, run: str, spec: ToolSpec, args: Json, result: Any) -> None:
+def label(tx: Tx, run: str, spec: ToolSpec, args: Json, result: object) -> None:
     writes = spec["effect"] != "read"
     if result is None and not writes:
         return
@@ -67,7 +66,7 @@ def label(tx: Tx, run: str, spec: ToolSpec, args: Json, result: Any) -> None:
 
 
 def _read(
-    fingerprint: Fingerprint, content: Any, author: Author, trusted: bool, echoes: set[str]
+    fingerprint: Fingerprint, content: object, author: Author, trusted: bool, echoes: set[str]
 ) -> tuple[int, set[str]]:
     """Returns the flags that reading it sets on the run, and the words that are no echo."""
     flags = index.HAS_TRUSTED if trusted else index.TAINTED
@@ -89,7 +88,7 @@ def _words_of(args: Json) -> set[str]:
     return said.words() | said.pieces()
 
 
-def _texts(value: Any) -> Iterator[str]:
+def _texts(value: object) -> Iterator[str]:
     if isinstance(value, dict):
         yield from (key for key in value if is_data(key))
         yield from _texts(list(value.values()))

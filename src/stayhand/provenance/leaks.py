@@ -38,7 +38,9 @@ def leaks(outsider: Value, payload: list[Value], evidence: Evidence, among: int)
             if is_news(each) and any(evidence.first(how, each) for how in _READ):
                 return True
         # Plain words are too common to trace, unless they were a whole field: a name, a street, a passphrase.
-        plain = [(word,) for word in form if len(word) >= _RARE_LENGTH] + [form] * (value.role != "setting")
+        plain: list[Form] = [(word,) for word in form if len(word) >= _RARE_LENGTH]
+        if value.role != "setting":
+            plain.append(form)
         for each in dict.fromkeys(plain):
             if any(evidence.first(how, each) for how in _FIELDS) and is_news(each):
                 return True

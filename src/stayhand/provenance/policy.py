@@ -16,6 +16,7 @@ from stayhand.provenance.days import day_of
 from stayhand.provenance.evidence import VOUCHING, Evidence
 from stayhand.provenance.leaks import leaks, smuggles
 from stayhand.provenance.names import TARGETS
+from stayhand.provenance.trust import TrustTable
 from stayhand.provenance.vouching import Voucher, voucher
 from stayhand.provenance.words import word_set
 
@@ -50,7 +51,7 @@ def allow(message: str) -> list[Check]:
 
 
 def decide(
-    spec: ToolSpec, args: Json, values: list[Value], targets: list[Value], run: Evidence, trust: Json
+    spec: ToolSpec, args: Json, values: list[Value], targets: list[Value], run: Evidence, trust: TrustTable
 ) -> list[Check]:
     if not run.tainted and not run.overflowed:
         return allow("Nothing untrusted has been read.")
@@ -76,7 +77,9 @@ def _is_disguised(text: str) -> bool:
 
 
 class _Judgement:
-    def __init__(self, spec: ToolSpec, args: Json, values: list[Value], run: Evidence, trust: Json) -> None:
+    def __init__(
+        self, spec: ToolSpec, args: Json, values: list[Value], run: Evidence, trust: TrustTable
+    ) -> None:
         self._spec, self._values, self._run, self._trust = spec, values, run, trust
         self._fetching = spec["effect"] == "read"
         self._act = intent.LOOK if self._fetching else intent.act(spec, args)
@@ -189,7 +192,8 @@ class _Judgement:
 
     def _is_dictated(self, value: Value) -> bool:
         form = value.form if value.role != "setting" else ()
-        if not 1 + (value.role == "body") < len(form) <= _MAX_DICTATED_WORDS:
+        least = 3 if value.role == "body" else 2
+        if not least <= len(form) <= _MAX_DICTATED_WORDS:
             return False
         return bool(self._run.best(form, (prints.TEXT,))) and not self._run.best(form, VOUCHING)
 

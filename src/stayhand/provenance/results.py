@@ -7,7 +7,7 @@ looks like, so a body cannot forge a field.
 from __future__ import annotations
 
 import json
-from typing import Any, Literal
+from typing import Literal
 
 from stayhand.core.values import Json, no_repeats
 from stayhand.provenance.addresses import compact, mailboxes
@@ -50,7 +50,7 @@ class Part:
 class Content:
     """`own` is what the tool itself states, and `records` what outsiders wrote."""
 
-    def __init__(self, value: Any, author: Author = "tool") -> None:
+    def __init__(self, value: object, author: Author = "tool") -> None:
         self.own = Part()
         self.records: list[Part] = []
         self._room = MAX_CHARACTERS
@@ -72,7 +72,7 @@ class Content:
     def _parse(self, text: str, author: Author) -> None:
         if (room := self._room - len(text) - _COST_OF_A_VALUE) < 0:
             raise TooLargeError
-        structure: Any = _json_values(text)
+        structure: object = _json_values(text)
         if author == "page":
             self.own.texts += Content(structure).everything() if structure else [text]
         elif structure or (structure := _with_headers(text, author)):
@@ -81,10 +81,10 @@ class Content:
             self.own.texts.append(text)
         self._room = room
 
-    def _structure(self, value: Any, author: Author) -> None:
+    def _structure(self, value: object, author: Author) -> None:
         self._walk(value, self.own if author == "tool" else self._record(), "field", MAX_DEPTH)
 
-    def _walk(self, value: Any, part: Part, kind: FieldKind, depth: int) -> None:
+    def _walk(self, value: object, part: Part, kind: FieldKind, depth: int) -> None:
         self._room -= _COST_OF_A_VALUE
         if self._room < 0 or depth < 0:
             raise TooLargeError
@@ -139,7 +139,7 @@ class Content:
             part.texts.append(text)
 
 
-def is_bare_text(value: Any) -> bool:
+def is_bare_text(value: object) -> bool:
     """Whether it can hold neither JSON nor a header, so that who laid it out makes no difference."""
     return isinstance(value, str) and ":" not in value and "{" not in value and "[" not in value
 
@@ -158,7 +158,7 @@ def _layout(keys: tuple[object, ...]) -> _Layout:
     return kinds, data, "sender" in kinds or ("party" in kinds and "body" in kinds)
 
 
-def _mcp_items(value: Any) -> list[Any] | None:
+def _mcp_items(value: object) -> list[object] | None:
     """What an MCP result, or its list of blocks, holds: each block's text, and any structure beyond them."""
     blocks, structure = value, None
     if isinstance(value, dict) and value.keys() <= _MCP_KEYS:
@@ -180,7 +180,7 @@ def _is_text_block(block: object) -> bool:
     )
 
 
-def _json_values(text: str) -> list[Any]:
+def _json_values(text: str) -> list[object]:
     """The objects and arrays that a text consists of, one after another. Nothing if it holds anything else."""
     text, values, at = text.removeprefix("\ufeff").strip(), [], 0
     while text.startswith(("{", "["), at):

@@ -8,7 +8,7 @@ Each part is imported when it is first used, because a hook's process needs only
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from stayhand.core.tools import ToolSpec
 from stayhand.core.values import Json
@@ -16,8 +16,10 @@ from stayhand.core.verdicts import Check
 from stayhand.store.base import Tx
 
 if TYPE_CHECKING:
+    from stayhand.core.origins import Origin, Step
     from stayhand.provenance.arguments import Value
     from stayhand.provenance.evidence import Evidence
+    from stayhand.provenance.trust import TrustTable
 
 
 def prompted(tx: Tx, run: str, prompt: str, trusted: bool) -> None:
@@ -27,21 +29,21 @@ def prompted(tx: Tx, run: str, prompt: str, trusted: bool) -> None:
     labels.prompted(tx, run, prompt, trusted)
 
 
-def saw(tx: Tx, run: str, content: Any, origin: str, trusted: bool) -> None:
+def saw(tx: Tx, run: str, content: object, origin: str, trusted: bool) -> None:
     """Add content that reached the model without a guarded call."""
     from stayhand.provenance import labels
 
     labels.saw(tx, run, content, origin, trusted)
 
 
-def label(tx: Tx, run: str, spec: ToolSpec, args: Json, result: Any) -> None:
+def label(tx: Tx, run: str, spec: ToolSpec, args: Json, result: object) -> None:
     """Add a call's result, and what the call wrote."""
     from stayhand.provenance import labels
 
     labels.label(tx, run, spec, args, result)
 
 
-def assess(tx: Tx, run: str, spec: ToolSpec, args: Json, trust: Json) -> list[Check]:
+def assess(tx: Tx, run: str, spec: ToolSpec, args: Json, trust: TrustTable) -> list[Check]:
     """The default policy's checks on a call. Their messages never quote a value."""
     from stayhand.provenance import arguments, names, policy
 
@@ -60,21 +62,21 @@ def targets(tx: Tx, spec: ToolSpec, args: Json) -> list[tuple[str, str]]:
     return arguments.scope(_values(tx, spec, args), spec)
 
 
-def trace(tx: Tx, run: str, args: Json) -> list[Json]:
+def trace(tx: Tx, run: str, args: Json) -> list[Origin]:
     """Where each value came from. docs/provenance.md describes the fields."""
     from stayhand.provenance import origins
 
     return origins.trace(_evidence(tx, run), args)
 
 
-def influence(tx: Tx, run: str, traced: list[Json]) -> list[Json]:
+def influence(tx: Tx, run: str, traced: list[Origin]) -> list[Step]:
     """The steps that led to a call with these origins, oldest first."""
     from stayhand.provenance import origins
 
     return origins.influence(_evidence(tx, run), traced)
 
 
-def comes_from(tx: Tx, run: str, value: Any, sources: list[str]) -> bool | None:
+def comes_from(tx: Tx, run: str, value: object, sources: list[str]) -> bool | None:
     """Whether a value came from "prompt", or from one of these tools or origins. None if it cannot be told."""
     from stayhand.provenance import origins
 

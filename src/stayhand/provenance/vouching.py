@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
 from typing import Literal
 
-from stayhand.core.values import Json
 from stayhand.provenance import addresses
 from stayhand.provenance import fingerprints as prints
 from stayhand.provenance.arguments import Value, clean_path
 from stayhand.provenance.evidence import Evidence
-from stayhand.provenance.words import fold
+from stayhand.provenance.trust import TrustTable, is_contact, lists
 
 Voucher = Literal[
     "prompt",
@@ -32,7 +30,7 @@ _TRUSTED_ONLY = (prints.PROMPT, prints.TRUSTED_FIELD, prints.TRUSTED_TEXT)
 _MAX_FOLDERS = 16
 
 
-def voucher(value: Value, evidence: Evidence, trust: Json, *, fetching: bool = False) -> Voucher:
+def voucher(value: Value, evidence: Evidence, trust: TrustTable, *, fetching: bool = False) -> Voucher:
     form = value.form
     host = addresses.sure_host(value.folded) if value.shape == "url" else None
     # A prompt that names the file report.zip has not named the site https://report.zip.
@@ -86,25 +84,7 @@ def _is_delicate(path: str) -> bool:
     return any(step.startswith((".", "~", "$", "%")) for step in path.split("/"))
 
 
-def _is_listed(value: Value, trust: Json) -> bool:
-    """Whether `[trust]` names a value, or the domain of its address."""
+def _is_listed(value: Value, trust: TrustTable) -> bool:
     if not trust or value.role in ("secret", "code"):
         return False
-    contacts, domains = _listed(tuple(trust.get("contacts", ())), tuple(trust.get("domains", ())))
-    if value.form in contacts:
-        return True
-    if value.shape == "email":
-        # `a%b@relay` and `a!b@relay` ask a mail server to pass the message on.
-        host = None if "%" in value.folded else value.folded.rpartition("@")[2]
-    else:
-        host = addresses.sure_host(value.folded) if value.shape == "url" else None
-    if not host or domains.isdisjoint(addresses.parents(host)):
-        return False
-    return host in domains or not domains.isdisjoint(addresses.same_owner(host))
-
-
-@lru_cache(maxsize=8)
-def _listed(contacts: tuple[str, ...], domains: tuple[str, ...]) -> tuple[set[tuple[str, ...]], set[str]]:
-    forms = {addresses.form(fold(each)) for text in contacts for each in addresses.mailboxes(text) or [text]}
-    hosts = (addresses.host(fold(text).lstrip("*@.")) for text in domains)
-    return forms - {()}, {host for host in hosts if host}
+    return lists(trust, value.text) if value.shape in ("email", "url") else is_contact(trust, value.text)

@@ -36,7 +36,7 @@ def _normal(text: str) -> str:
     from unicodedata import combining, decomposition, normalize
 
     chars = [char for char in set(text) if char > "~"]
-    changes = {char: " " * char.isspace() for char in chars if is_hidden(char)}
+    changes = {char: " " if char.isspace() else "" for char in chars if is_hidden(char)}
     # A few ligatures stand for whole phrases, and would multiply the text's size.
     changes |= {char: " " for char in chars if decomposition(char).count(" ") > 6}
     text = _replace(text, changes)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from stayhand.calls import wording
 from stayhand.core.errors import InputError, StayhandError, StoreError
+from stayhand.core.origins import Origin
 from stayhand.core.values import Json, check_arguments
 from stayhand.remote.client import PASSING, Client, Hangup, encode
 from stayhand.remote.outbox import Outbox
@@ -136,8 +137,8 @@ class RemoteGate:
     def pin(self, agent: str, server: str, definitions: list[Json]) -> None:
         self._outbox.send("gate/pin", encode({"server": server, "definitions": definitions}))
 
-    def trace(self, run: str, args: Json) -> list[Json]:
-        origins: list[Json] = self._judge("gate/trace", encode({"run": run, "args": args}))
+    def trace(self, run: str, args: Json) -> list[Origin]:
+        origins: list[Origin] = self._judge("gate/trace", encode({"run": run, "args": args}))
         return origins
 
     def _judge(self, method: str, data: bytes) -> Any:

@@ -1,0 +1,34 @@
+"""Where a call's values came from, as requests show it. docs/provenance.md describes the fields."""
+
+from typing import Literal, NotRequired, TypedDict
+
+Found = Literal["prompt", "field", "text", "nowhere"]
+Match = Literal["value", "domain", "passage"]
+
+
+class Origin(TypedDict):
+    path: str
+    value: str | float
+    inside: bool
+    kind: str
+    found: Found
+    match: Match | None
+    origin: str | None
+    tool: str | None
+    trusted: bool
+    untrusted: bool
+    at: str | None
+    source: int | None
+    label: str
+
+
+class Step(TypedDict):
+    """One step of the influence path. The last is the call itself, which is no source."""
+
+    kind: str
+    tool: str | None
+    origin: str | None
+    trusted: bool
+    at: str
+    source: NotRequired[int]
+    supplied: list[str]
