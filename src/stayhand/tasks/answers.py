@@ -6,11 +6,10 @@ from stayhand.core.values import Json
 from stayhand.inbox import requests
 from stayhand.record.actors import Actor
 from stayhand.store.base import Tx
-from stayhand.tasks import fields, moves, queue, rows
+from stayhand.tasks import moves, queue, rows
 from stayhand.tasks.context import BoardContext
 from stayhand.tasks.moves import Site
 from stayhand.tasks.proofs import commands, evidence
-from stayhand.tasks.views import view
 
 
 def on_decided(context: BoardContext, root: str, tx: Tx, actor: Actor, request: Json) -> None:
@@ -20,20 +19,14 @@ def on_decided(context: BoardContext, root: str, tx: Tx, actor: Actor, request: 
     if request["kind"] == moves.REVIEW:
         for task in rows.select(tx, "state = 'IN_REVIEW' AND review_request = ?", (request["id"],)):
             if request["state"] == "approved":
-                action, words = (
-                    "approve",
-                    fields.words(request["note"] or "Approved in the inbox.", None, None),
-                )
+                action, words = "approve", {"note": request["note"] or "Approved in the inbox."}
             else:
-                action, words = (
-                    "request_changes",
-                    fields.words(None, None, request["note"] or "Denied in the inbox."),
-                )
+                action, words = "request_changes", {"feedback": request["note"] or "Denied in the inbox."}
             site = Site()
             if task.proof and action == "approve":
                 from stayhand.tasks.proofs.sites import as_it_stands
 
-                site = Site.of(as_it_stands(root, {**view(task), "settings": context.config().tasks}))
+                site = Site.of(as_it_stands(root, evidence.terms(context, task, None)))
             moves.apply(context, tx, actor, task, action, words, site)
     for task in rows.select(tx, "waits_on = ?", (request["id"],)):
         queue.wake(context, tx, actor, task)

@@ -7,27 +7,37 @@ HTTP. `local.Tasks` stands in front of it where the code is.
 from __future__ import annotations
 
 import builtins
-from typing import Any
 
-from stayhand.core.errors import InputError, NotFoundError
+from stayhand.core.errors import InputError, NotFoundError, RefusedError
 from stayhand.core.values import Json
 from stayhand.inbox import requests
 from stayhand.record import runs
 from stayhand.record.actors import Actor
-from stayhand.tasks import editing, fields, moves, queue
-from stayhand.tasks.context import is_open
+from stayhand.store.base import Tx
+from stayhand.tasks import editing, fields, moves, queue, reports, rows
+from stayhand.tasks.context import BoardContext, is_open
 from stayhand.tasks.moves import Site
 from stayhand.tasks.proofs import evidence
-from stayhand.tasks.reading import Reading
-from stayhand.tasks.views import view
+from stayhand.tasks.proofs.evidence import Outcome
+from stayhand.tasks.proofs.sites import Seen
+from stayhand.tasks.rows import Task
+from stayhand.tasks.views import Focus, ProofTerms, TaskView, Verdict, Verification, view
+from stayhand.tasks.workflow import TABLE
 
 
-class Board(Reading):
+class Board:
     OPERATIONS = (
         *("add", "edit", "move", "claim", "park", "bind", "link", "record_proof"),
         *("list", "counts", "show", "ready", "guard", "proof_terms", "proof_standing", "of_session"),
         *("verifications", "verification", "timeline", "focus", "reflect", "summary", "end_run"),
     )
+
+    def __init__(self, context: BoardContext) -> None:
+        self._context = context
+        self._store = context.store
+
+    def _actor(self, actor: Actor | None) -> Actor:
+        return actor or self._context.actor(None)
 
     def add(
         self,
@@ -36,15 +46,17 @@ class Board(Reading):
         draft: bool = False,
         has_shell: bool = True,
         actor: Actor | None = None,
-        **more: Any,
-    ) -> Json:
+        **more: object,
+    ) -> TaskView:
         """`has_shell` is false for a caller that could not run a command itself, whose proof needs approval."""
         columns = fields.columns({**more, "title": "" if title is None else title})
         options = {"draft": fields.flag(draft, "draft"), "has_shell": has_shell}
         with self._store.write() as tx:
             return view(editing.add(self._context, tx, self._actor(actor), columns, **options))
 
-    def edit(self, id: str, *, has_shell: bool = True, actor: Actor | None = None, **changes: Any) -> Json:
+    def edit(
+        self, id: str, *, has_shell: bool = True, actor: Actor | None = None, **changes: object
+    ) -> TaskView:
         columns = fields.columns(changes)
         with self._store.write() as tx:
             task = self._context.task(tx, id)
@@ -60,10 +72,10 @@ class Board(Reading):
         note: str | None = None,
         reason: str | None = None,
         feedback: str | None = None,
-        site: Json | None = None,
+        site: Seen | None = None,
         start: bool = False,
         actor: Actor | None = None,
-    ) -> Json:
+    ) -> TaskView:
         """With `start`, a task that is waiting in the queue is started first. Both happen, or neither."""
         actor, words, seen = self._actor(actor), fields.words(note, reason, feedback), Site.of(site)
         with self._store.write() as tx:
@@ -81,9 +93,9 @@ class Board(Reading):
         label: str | None = None,
         lease_seconds: float | None = None,
         renew: bool = False,
-        site: Json | None = None,
+        site: Seen | None = None,
         actor: Actor | None = None,
-    ) -> Json:
+    ) -> TaskView:
         actor, seen = self._actor(actor), Site.of(site)
         lease = queue.lease_ms(self._context)
         if lease_seconds is not None:
@@ -96,7 +108,7 @@ class Board(Reading):
                 raise NotFoundError("QUEUE_EMPTY", "No task is ready. `stayhand summary` shows what waits.")
             return view(queue.claim(self._context, tx, actor, found[0], seen, lease, renew=renew))
 
-    def park(self, id: str, request: str, *, actor: Actor | None = None) -> Json:
+    def park(self, id: str, request: str, *, actor: Actor | None = None) -> TaskView:
         actor = self._actor(actor)
         with self._store.write() as tx:
             task = self._context.task(tx, id)
@@ -104,7 +116,7 @@ class Board(Reading):
             task = moves.apply(self._context, tx, actor, task, "block", words, Site())
             return view(queue.wake_if_answered(self._context, tx, actor, task))
 
-    def bind(self, *, site: Json, actor: Actor | None = None) -> builtins.list[str]:
+    def bind(self, *, site: Seen, actor: Actor | None = None) -> builtins.list[str]:
         """Tie the claims that the actor's session has just made to that session, and to its worktree."""
         actor, seen = self._actor(actor), Site.of(site)
         with self._store.read() as tx:
@@ -132,12 +144,14 @@ class Board(Reading):
                     self._context.commit(tx, actor, task, waiting, "task.waiting", {"request": request})
             return [task.id for task in tasks]
 
-    def record_proof(self, id: str, outcome: Json, *, actor: Actor | None = None) -> Json:
+    def record_proof(self, id: str, outcome: Outcome, *, actor: Actor | None = None) -> Verification:
         """Keep the outcome of a proof. From a token's holder it is that holder's word, and is marked so."""
         actor = self._actor(actor)
         return self.witness_proof(id, outcome, reported=actor.who is not None, actor=actor)
 
-    def witness_proof(self, id: str, outcome: Json, *, reported: bool = False, actor: Actor) -> Json:
+    def witness_proof(
+        self, id: str, outcome: Outcome, *, reported: bool = False, actor: Actor
+    ) -> Verification:
         """Keep the outcome of a proof that this process ran itself. Never served, as a client could not know."""
         with self._store.write() as tx:
             return evidence.record(
@@ -152,3 +166,144 @@ class Board(Reading):
         if row is not None and row["agent"] == actor.which:
             with self._store.write() as tx:
                 runs.close(tx, self._context.ledger, actor, row["id"])
+
+    # The rest writes nothing
+
+    def guard(
+        self,
+        id: str,
+        action: str,
+        *,
+        note: str | None = None,
+        reason: str | None = None,
+        feedback: str | None = None,
+        site: Seen | None = None,
+        which: str | None = None,
+        connected: bool = False,
+        actor: Actor | None = None,
+    ) -> Verdict:
+        """The verdict that `move` would give now, for the actor or for another agent of the same person."""
+        actor, words = self._actor(actor), fields.words(note, reason, feedback)
+        session = actor.run if connected else None
+        if which is not None and which != actor.which:
+            actor = actor._replace(which=which, run=None)
+        with self._store.read() as tx:
+            focus = reports.focus(self._context, tx, actor, session)
+            try:
+                task = self._context.task(tx, id)
+                move = moves.decide(
+                    self._context, tx, actor, task, fields.action(action), words, Site.of(site)
+                )
+                verdict: Verdict = {"verdict": "ALLOWED", "to": move.task.state, "focus": focus}
+            except RefusedError as refusal:
+                verdict = {
+                    "verdict": "REFUSED",
+                    "code": refusal.code,
+                    "message": refusal.message,
+                    "focus": focus,
+                }
+        return {**verdict, "notice": focus["notice"]} if "notice" in focus else verdict
+
+    def list(
+        self,
+        *,
+        state: str | None = None,
+        label: str | None = None,
+        parent: str | None = None,
+        agent: str | None = None,
+        limit: int = 1000,
+        before: int | None = None,
+        actor: Actor | None = None,
+    ) -> builtins.list[TaskView]:
+        """Newest first. For the next page, pass the last one's `seq` as `before`."""
+        with self._store.read() as tx:
+            filters = {
+                "state = ?": None if state is None else fields.state(state),
+                "parent = ?": None if parent is None else self._context.task(tx, parent).id,
+                "holder = ?": fields.optional(agent, "agent"),
+                "EXISTS (SELECT 1 FROM task_labels l WHERE l.project = tasks.project AND l.label = ?"
+                " AND l.seq = tasks.seq)": None if label is None else fields.label(label),
+            }
+            named = {clause: value for clause, value in filters.items() if value is not None}
+            where = " AND ".join([*named, "seq < ? ORDER BY seq DESC LIMIT ?"])
+            return [
+                view(task) for task in rows.select(tx, where, (*named.values(), *fields.page(limit, before)))
+            ]
+
+    def counts(self, *, actor: Actor | None = None) -> dict[str, int]:
+        with self._store.read() as tx:
+            return dict.fromkeys(TABLE, 0) | rows.counts(tx)
+
+    def show(self, id: str, *, actor: Actor | None = None) -> TaskView:
+        with self._store.read() as tx:
+            task = self._context.task(tx, id)
+            return {**view(task), "verifications": evidence.listing(self._context, tx, task.id, limit=20)}
+
+    def ready(
+        self, *, limit: int = 100, label: str | None = None, actor: Actor | None = None
+    ) -> builtins.list[TaskView]:
+        with self._store.read() as tx:
+            return [view(task) for task in self._ready(tx, label, fields.page(limit)[1])]
+
+    def _ready(self, tx: Tx, label: str | None, limit: int) -> builtins.list[Task]:
+        return queue.ready(tx, None if label is None else fields.label(label), limit)
+
+    def of_session(
+        self, *, worktree: str | None = None, actor: Actor | None = None
+    ) -> builtins.list[TaskView]:
+        with self._store.read() as tx:
+            return [view(task) for task in queue.of_session(self._context, tx, self._actor(actor), worktree)]
+
+    def proof_terms(self, id: str, *, actor: Actor | None = None) -> ProofTerms:
+        """The task, with the operator's settings for proofs, and `withheld`: why its proof may not run."""
+        with self._store.read() as tx:
+            task = self._context.task(tx, id)
+            mover = self._context.mover(tx, self._actor(actor))
+            withheld = mover.refusal or evidence.withheld(self._context, tx, task)
+        return evidence.terms(self._context, task, withheld)
+
+    def proof_standing(self, id: str, *, site: Seen, actor: Actor | None = None) -> str | None:
+        """What the task still lacks for this tree, or None if it is proven or accepted."""
+        with self._store.read() as tx:
+            refusal = moves.proof_standing(
+                self._context, tx, self._context.task(tx, id), Site.of(site)
+            ).refusal
+            return refusal.message if refusal else None
+
+    def verifications(
+        self,
+        *,
+        task: str | None = None,
+        limit: int = 100,
+        before: int | None = None,
+        actor: Actor | None = None,
+    ) -> builtins.list[Verification]:
+        with self._store.read() as tx:
+            of_task = None if task is None else self._context.task(tx, task).id
+            before, limit = fields.page(limit, before)
+            return evidence.listing(self._context, tx, of_task, limit, before)
+
+    def verification(self, id: str, *, actor: Actor | None = None) -> Verification:
+        with self._store.read() as tx:
+            return evidence.show(self._context, tx, fields.text(id, "verification's id"))
+
+    def timeline(
+        self, id: str, *, after: int = 0, limit: int = fields.MAX_PAGE, actor: Actor | None = None
+    ) -> builtins.list[Json]:
+        after, limit = fields.page(limit, after)
+        with self._store.read() as tx:
+            return runs.timeline(tx, fields.text(id, "id"), after=after, limit=limit)
+
+    def focus(self, *, connected: bool = False, actor: Actor | None = None) -> Focus:
+        """`connected` says that the actor's run is one that only the caller's connection could have opened."""
+        actor = self._actor(actor)
+        with self._store.read() as tx:
+            return reports.focus(self._context, tx, actor, actor.run if connected else None)
+
+    def reflect(self, *, hours: int | None = None, actor: Actor | None = None) -> Json:
+        with self._store.read() as tx:
+            return reports.reflect(self._context, tx, hours)
+
+    def summary(self, *, hours: int = 24, actor: Actor | None = None) -> Json:
+        with self._store.read() as tx:
+            return reports.summary(tx, self._actor(actor), hours)

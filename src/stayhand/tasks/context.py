@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 
 from stayhand.core.config import Config
 from stayhand.core.errors import ForbiddenError, NotFoundError, RefusedError
@@ -79,7 +79,9 @@ class BoardContext:
             runs.ensure(tx, self.ledger, actor)
         return actor
 
-    def commit(self, tx: Tx, actor: Actor, old: Task | None, new: Task, kind: str, data: Json) -> Task:
+    def commit(
+        self, tx: Tx, actor: Actor, old: Task | None, new: Task, kind: str, data: Mapping[str, object]
+    ) -> Task:
         """Sign a change to a task, and store it."""
         new = new._replace(updated_at=tx.now)
         signed = {**data, "state": new.state, "digest": new.digest()}

@@ -108,7 +108,7 @@ def _check_shape(context: BoardContext, tx: Tx, old: Task | None, new: Task) -> 
     moved = new.parent is not None and (old is None or new.parent != old.parent)
     if moved:
         below = rows.below(tx, new.id) if new.children else []
-        height = max((row["depth"] for row in below), default=new.depth) - new.depth
+        height = max((each.depth for each in below), default=new.depth) - new.depth
         if context.task(tx, new.parent).depth + 1 + height > MAX_DEPTH:
             raise InputError("TOO_LARGE", f"Tasks nest at most {MAX_DEPTH:,} levels deep. Flatten the plan.")
     if (old and (moved or set(new.blockers) - set(old.blockers))) or (moved and new.blockers):
@@ -121,7 +121,8 @@ def _check_acyclic(tx: Tx, task: Task) -> None:
     while frontier:
         awaited = frontier.pop()
         waiting = [each for each in rows.waiting_for(tx, awaited.id) if each.id != task.id]
-        waiting += [task] * (awaited.id in task.blockers)
+        if awaited.id in task.blockers:
+            waiting.append(task)
         if awaited.parent is not None and (parent := rows.find(tx, awaited.parent)):
             waiting.append(parent)
         for each in waiting:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import TypedDict
 
 from stayhand.core.errors import InputError
 from stayhand.core.text import visible
-from stayhand.core.values import Json, check_arguments, check_name, is_number
+from stayhand.core.values import Json, check_arguments, check_name
 from stayhand.tasks.workflow import TABLE, is_blank
 
 MAX_TITLE = 500
@@ -17,6 +18,14 @@ MAX_PAGE = 100_000
 MAX_LEASE_SECONDS = 366 * 86400
 NO_PROOF = "none"
 VERIFY = "verify"
+
+
+class Words(TypedDict, total=False):
+    """What may be said with a move."""
+
+    note: str | None
+    reason: str | None
+    feedback: str | None
 
 
 def text(value: object, what: str, longest: int = MAX_TEXT) -> str:
@@ -38,8 +47,13 @@ def filled(value: object, what: str, longest: int = MAX_TEXT) -> str:
     return said
 
 
-def whole(value: Any, what: str, low: int, high: int) -> int:
-    if not is_number(value) or not low <= value <= high or value != int(value):
+def whole(value: object, what: str, low: int, high: int) -> int:
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, int | float)
+        or not low <= value <= high
+        or value != int(value)
+    ):
         raise InputError("BAD_INPUT", f"{what} must be a whole number from {low:,} to {high:,}.")
     return int(value)
 
@@ -99,9 +113,9 @@ def proof(value: object) -> str | None:
     return None if said.lower() == NO_PROOF else VERIFY if said.lower() == VERIFY else said
 
 
-def columns(given: Json) -> Json:
+def columns(given: Mapping[str, object]) -> Json:
     """The columns that an add or an edit names. A field of None is not named."""
-    checks: dict[str, Any] = {
+    checks: dict[str, Callable[[object], object]] = {
         "title": lambda value: filled(value, "title", MAX_TITLE),
         "description": lambda value: text(value, "description"),
         "parent": lambda value: text(value, "parent's id") or None,

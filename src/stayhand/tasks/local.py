@@ -9,6 +9,7 @@ from __future__ import annotations
 import builtins
 import os
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from stayhand.core.errors import InputError, NotFoundError, RefusedError
@@ -20,7 +21,10 @@ from stayhand.tasks.rows import CLOSED
 
 if TYPE_CHECKING:
     from stayhand.tasks.board import Board
+    from stayhand.tasks.fields import Words
     from stayhand.tasks.proofs.runner import Watch
+    from stayhand.tasks.proofs.sites import Seen
+    from stayhand.tasks.views import TaskView, Verdict, Verification
 
 _CLOSING = ("complete", "approve")
 
@@ -59,7 +63,7 @@ class Tasks:
         has_shell: bool = True,
         which: str | None = None,
         actor: Actor | None = None,
-    ) -> Json:
+    ) -> TaskView:
         """Create a READY task, or a DRAFT. An enforced limit raises `GuardExceededError`.
 
         `label` and `test` are the command's names for `labels` and `tests`.
@@ -88,7 +92,7 @@ class Tasks:
         which: str | None = None,
         actor: Actor | None = None,
         **changes: Any,
-    ) -> Json:
+    ) -> TaskView:
         """Change any field that `add` takes; a list is replaced whole, and a parent of "" makes it a root."""
         actor = _acting(which, actor)
         for name in ("label", "test"):
@@ -114,7 +118,7 @@ class Tasks:
         renew: bool = False,
         which: str | None = None,
         actor: Actor | None = None,
-    ) -> Json:
+    ) -> TaskView:
         """Take a task, by default the first that is ready, and start it in this worktree."""
         actor = _acting(which, actor)
         site = sites.at_start(self._here())
@@ -133,14 +137,14 @@ class Tasks:
         which: str | None = None,
         connected: bool = False,
         actor: Actor | None = None,
-    ) -> Json:
+    ) -> Verdict:
         """The verdict that `move` would give. It runs nothing and writes nothing."""
-        said: Json = {"note": note, "reason": reason, "feedback": feedback, "actor": actor}
+        said: Words = {"note": note, "reason": reason, "feedback": feedback}
         try:
             site = self._site(id, action, actor)
         except NotFoundError:  # the board words that as a verdict
             site = {}
-        return self._board.guard(id, action, site=site, which=which, connected=connected, **said)
+        return self._board.guard(id, action, site=site, which=which, connected=connected, actor=actor, **said)
 
     def move(
         self,
@@ -153,13 +157,13 @@ class Tasks:
         watch: Watch | None = None,
         which: str | None = None,
         actor: Actor | None = None,
-    ) -> Json:
+    ) -> TaskView:
         """Make a move. One that closes the task runs its proof first, if that is all that stands in the way."""
         actor = _acting(which, actor)
-        said: Json = {"note": note, "reason": reason, "feedback": feedback, "actor": actor}
+        said: Words = {"note": note, "reason": reason, "feedback": feedback}
         if action == "submit_review":
-            self._prove_for_review(id, said, watch)
-        return self._move(id, action, said, watch)
+            self._prove_for_review(id, said, watch, actor)
+        return self._move(id, action, said, watch, actor)
 
     def done(
         self,
@@ -169,21 +173,21 @@ class Tasks:
         watch: Watch | None = None,
         which: str | None = None,
         actor: Actor | None = None,
-    ) -> Json:
+    ) -> TaskView:
         """Start the task if it is READY, and complete it."""
         actor = _acting(which, actor)
-        return self._move(id, "complete", {"note": note, "start": True, "actor": actor}, watch)
+        return self._move(id, "complete", {"note": note}, watch, actor, start=True)
 
     def park_task(
         self, id: str, request: str, *, which: str | None = None, actor: Actor | None = None
-    ) -> Json:
+    ) -> TaskView:
         """Block a task until a request is answered. The answer puts it back in the queue."""
         actor = _acting(which, actor)
         return self._board.park(id, request, actor=actor)
 
     def prove(
         self, id: str, *, watch: Watch | None = None, which: str | None = None, actor: Actor | None = None
-    ) -> Json:
+    ) -> Verification:
         """Run a started task's proof now, and keep its verdict. The task does not move."""
         from stayhand.tasks.proofs import runner
 
@@ -203,7 +207,7 @@ class Tasks:
             return self._board.witness_proof(id, outcome, actor=actor)
         return self._board.record_proof(id, outcome, actor=actor)
 
-    def _site(self, id: str, action: str, actor: Actor | None) -> Json:
+    def _site(self, id: str, action: str, actor: Actor | None) -> Seen:
         if action == "start":
             return sites.at_start(self._here())
         if action not in _CLOSING:
@@ -213,25 +217,32 @@ class Tasks:
             return sites.as_it_stands(self.root, task, self._here())
         return sites.at_start(self._here()) if task["baseline"] is None else {}
 
-    def _move(self, id: str, action: str, said: Json, watch: Watch | None) -> Json:
+    def _move(
+        self,
+        id: str,
+        action: str,
+        said: Words,
+        watch: Watch | None,
+        actor: Actor | None,
+        *,
+        start: bool = False,
+    ) -> TaskView:
+        move = partial(self._board.move, id, action, start=start, actor=actor, **said)
         try:
-            return self._board.move(id, action, site=self._site(id, action, said["actor"]), **said)
+            return move(site=self._site(id, action, actor))
         except RefusedError as refusal:
             if refusal.code != "PROOF_REQUIRED":
                 raise
-        actor = said["actor"]
-        if (
-            self.show(id, actor=actor)["state"] == "READY"
-        ):  # pin the baseline now, however the proof comes out
-            self.move(id, "start", actor=actor)
+        if self.show(id, actor=actor)["state"] == "READY":
+            self.move(id, "start", actor=actor)  # pins the baseline, however the proof comes out
         verification = self._with_a_person(id, actor) or self.prove(id, watch=watch, actor=actor)
         if verification["decision"] != "passed" and not verification["acceptedBy"]:
             from stayhand.tasks.proofs.evidence import explain
 
             raise RefusedError("PROOF_FAILED", f"{verification['task']} is not done. {explain(verification)}")
-        return self._board.move(id, action, site=self._site(id, action, said["actor"]), **said)
+        return move(site=self._site(id, action, actor))
 
-    def _with_a_person(self, id: str, actor: Actor | None) -> Json | None:
+    def _with_a_person(self, id: str, actor: Actor | None) -> Verification | None:
         """The last verification, if it is of this very tree and a person has been asked to accept it."""
         for last in self.verifications(task=id, limit=1, actor=actor):
             if last["requestState"] == "open":
@@ -240,14 +251,17 @@ class Tasks:
                     return last
         return None
 
-    def _prove_for_review(self, id: str, said: Json, watch: Watch | None) -> None:
+    def _prove_for_review(self, id: str, said: Words, watch: Watch | None, actor: Actor | None) -> None:
         """So that the reviewer sees a verdict, and can approve from the inbox, which runs nothing."""
-        task = self._board.proof_terms(id, actor=said["actor"])
-        if task["withheld"] or self._board.guard(id, "submit_review", **said)["verdict"] != "ALLOWED":
+        task = self._board.proof_terms(id, actor=actor)
+        if (
+            task["withheld"]
+            or self._board.guard(id, "submit_review", actor=actor, **said)["verdict"] != "ALLOWED"
+        ):
             return
         site = sites.as_it_stands(self.root, task, self._here())
-        if not site.get("elsewhere") and self._board.proof_standing(id, site=site, actor=said["actor"]):
-            self.prove(id, watch=watch, actor=said["actor"])
+        if not site.get("elsewhere") and self._board.proof_standing(id, site=site, actor=actor):
+            self.prove(id, watch=watch, actor=actor)
 
     # For the hooks of coding agents, where `run` is the host's session
 

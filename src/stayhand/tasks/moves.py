@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from stayhand.core.errors import InputError
@@ -18,16 +19,15 @@ from stayhand.tasks.rows import Task
 from stayhand.tasks.workflow import Facts, Mover
 
 REVIEW = "review"
-Words = dict[str, str | None]
 
 
 class Site(NamedTuple):
-    """What the caller saw where the code is. The store never looks at a file."""
+    """A `sites.Seen`, checked: it may have come over the network."""
 
     worktree: str | None = None
     baseline: str | None = None
     tree: str | None = None
-    elsewhere: bool = False  # the task's worktree is not on the caller's machine
+    elsewhere: bool = False
 
     @classmethod
     def of(cls, said: object) -> Site:
@@ -49,7 +49,13 @@ class Allowed(NamedTuple):
 
 
 def decide(
-    context: BoardContext, tx: Tx, actor: Actor, task: Task, action: str, words: Words, site: Site
+    context: BoardContext,
+    tx: Tx,
+    actor: Actor,
+    task: Task,
+    action: str,
+    words: Mapping[str, str | None],
+    site: Site,
 ) -> Allowed:
     """Judge a move, and work out its result. It writes nothing, so it is also the dry run."""
     mover = context.mover(tx, actor)
@@ -95,7 +101,13 @@ def proof_standing(context: BoardContext, tx: Tx, task: Task, site: Site) -> evi
 
 
 def apply(
-    context: BoardContext, tx: Tx, actor: Actor, task: Task, action: str, words: Words, site: Site
+    context: BoardContext,
+    tx: Tx,
+    actor: Actor,
+    task: Task,
+    action: str,
+    words: Mapping[str, str | None],
+    site: Site,
 ) -> Task:
     new, data = decide(context, tx, actor, task, action, words, site)
     context.withdraw(tx, actor, task.review_request)
@@ -135,7 +147,7 @@ def _awaited(context: BoardContext, tx: Tx, task: Task, reason: str) -> str | No
 def _ask_review(context: BoardContext, tx: Tx, actor: Actor, task: Task, note: str | None) -> str:
     args: Json = {"task": task.id, "title": task.title, "description": task.description, "note": note}
     for last in evidence.listing(context, tx, task.id, limit=1):
-        args["verification"] = {name: last[name] for name in ("id", "decision", "reason")}
+        args["verification"] = {"id": last["id"], "decision": last["decision"], "reason": last["reason"]}
     args = {name: value for name, value in args.items() if value}
     why = "The task is in review. Approve to close it, or deny with a note to ask for changes."
     return context.ask(

@@ -14,26 +14,23 @@ from stayhand.tasks import fields, queue, rows
 from stayhand.tasks.context import BoardContext
 from stayhand.tasks.limits import book
 from stayhand.tasks.limits.rules import BOUNDS
-from stayhand.tasks.views import view
+from stayhand.tasks.views import Focus, LimitView, problem, view
 from stayhand.tasks.workflow import TABLE
 
 SHOWN = 20  # of each list in a focus or a summary
 _MAX_HOURS = 24 * 366 * 100
 
 
-def focus(context: BoardContext, tx: Tx, actor: Actor, session: str | None) -> Json:
+def focus(context: BoardContext, tx: Tx, actor: Actor, session: str | None) -> Focus:
     """The actor, its tasks and its runs. A person's runs are those of every agent that acts for them."""
     mover = context.mover(tx, actor)
     # A name that is refused may not even be text that the store can look up.
     named = mover.refusal is None or mover.refusal.code != "AGENT_NAME_REFUSED"
     column = "who" if actor.which is None else "agent"
     latest = f"SELECT * FROM runs WHERE project = ? AND {column} = ?{{}} ORDER BY seq DESC LIMIT {SHOWN}"
-    found = {
-        row["id"]: row
-        for only in (" AND ended_at IS NULL", "") * named
-        for row in tx.all(latest.format(only), (tx.project, mover.name))
-    }
-    shown = {
+    queries = [latest.format(" AND ended_at IS NULL"), latest.format("")] if named else []
+    found = {row["id"]: row for sql in queries for row in tx.all(sql, (tx.project, mover.name))}
+    shown: Focus = {
         "project": context.name,
         "who": mover.who,
         "which": mover.which,
@@ -43,7 +40,7 @@ def focus(context: BoardContext, tx: Tx, actor: Actor, session: str | None) -> J
         ],
     }
     if mover.refusal:
-        return {**shown, "cannotWrite": mover.refusal.to_json()["error"]}
+        return {**shown, "cannotWrite": problem(mover.refusal)}
     notice = context.ledger.vet(tx, actor).notice
     return {**shown, "notice": notice} if notice else shown
 
@@ -85,12 +82,12 @@ def reflect(context: BoardContext, tx: Tx, hours: int | None) -> Json:
     }
 
 
-def _nearness(limit: Json) -> Json:
+def _nearness(limit: LimitView) -> dict[str, float]:
     """Each bound's use as a share of it. A bound of zero is always full."""
     return {
-        bound: round(limit["use"][measure] / limit[bound], 3) if limit[bound] else 1.0
+        bound: round(limit["use"][measure] / most, 3) if most else 1.0
         for bound, (_, measure) in BOUNDS.items()
-        if limit[bound] is not None
+        if isinstance(most := limit.get(bound), int)
     }
 
 

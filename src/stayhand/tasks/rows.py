@@ -4,19 +4,20 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Literal, NamedTuple
 
 from stayhand.core.hashes import blake2b
 from stayhand.core.values import canonical
 from stayhand.store.base import Row, Tx
 
+State = Literal["DRAFT", "READY", "IN_PROGRESS", "BLOCKED", "IN_REVIEW", "DONE", "CANCELED"]
 CLOSED = ("DONE", "CANCELED")
 
 
 class Task(NamedTuple):
     id: str
     title: str
-    state: str
+    state: State
     description: str = ""
     parent: str | None = None
     priority: int = 0
@@ -76,13 +77,20 @@ class Task(NamedTuple):
         return blake2b(canonical(signed).encode(), digest_size=16).hexdigest()
 
 
+class Descendant(NamedTuple):
+    id: str
+    parent: str
+    depth: int
+    children: int
+
+
 _LISTS = frozenset(("labels", "blockers", "tests", "workers", "warnings"))
 _SIGNED = Task._fields[: Task._fields.index("seq")]
 _COLUMNS = (*Task._fields, "queue_at")
 _INSERT = f"INSERT INTO tasks (project, {', '.join(_COLUMNS)}) VALUES (?{', ?' * len(_COLUMNS)})"
 
 
-def select(tx: Tx, where: str, params: Sequence[Any] = ()) -> list[Task]:
+def select(tx: Tx, where: str, params: Sequence[object] = ()) -> list[Task]:
     rows = tx.all(f"SELECT * FROM tasks WHERE project = ? AND {where}", (tx.project, *params))
     return [Task.of(row) for row in rows]
 
@@ -108,16 +116,18 @@ def waiting_for(tx: Tx, blocker: str) -> list[Task]:
     return [Task.of(row) for row in rows]
 
 
-def below(tx: Tx, id: str) -> list[Row]:
-    """The id, parent, depth and count of children of every descendant, parents before their children."""
-    found: list[Row] = []
+def below(tx: Tx, id: str) -> list[Descendant]:
+    """Parents come before their children."""
+    found: list[Descendant] = []
     parents, seen = [id], {id}
-    sql = "SELECT id, parent, depth, children FROM tasks WHERE project = ? AND parent = ?"
+    sql = "SELECT id, depth, children FROM tasks WHERE project = ? AND parent = ?"
     while parents:
-        children = [row for row in tx.all(sql, (tx.project, parents.pop())) if row["id"] not in seen]
-        found += children
-        seen.update(row["id"] for row in children)
-        parents += [row["id"] for row in children if row["children"]]
+        for row in tx.all(sql, (tx.project, parent := parents.pop())):
+            if row["id"] not in seen:
+                seen.add(row["id"])
+                found.append(Descendant(row["id"], parent, row["depth"], row["children"]))
+                if row["children"]:
+                    parents.append(row["id"])
     return found
 
 
@@ -158,7 +168,7 @@ def _reparent(tx: Tx, old: Task | None, new: Task) -> Task:
     if new.children and depth != new.depth:
         tx.many(
             "UPDATE tasks SET depth = depth + ? WHERE project = ? AND id = ?",
-            [(depth - new.depth, tx.project, row["id"]) for row in below(tx, new.id)],
+            [(depth - new.depth, tx.project, each.id) for each in below(tx, new.id)],
         )
     return new._replace(depth=depth)
 
@@ -214,5 +224,5 @@ def label_rows(task: Task) -> list[tuple[str, int, int, int | None]]:
     return [(label, task.seq, task.priority, task.queue_at) for label in task.labels]
 
 
-def _values(task: Task) -> list[Any]:
+def _values(task: Task) -> list[object]:
     return [*(canonical(value) if isinstance(value, tuple) else value for value in task), task.queue_at]

@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 from stayhand.core.errors import ForbiddenError, RefusedError, StayhandError
 from stayhand.core.text import is_hidden, visible
-from stayhand.tasks.rows import Task
+from stayhand.tasks.rows import State, Task
 
 
 class Step(NamedTuple):
-    to: str
+    to: State
     needs: str | None = None  # the text that must come with the move
 
 

@@ -12,6 +12,7 @@ from stayhand.record.actors import Actor
 from stayhand.tasks import fields
 from stayhand.tasks.context import unknown_task
 from stayhand.tasks.local import Tasks
+from stayhand.tasks.views import Focus, TaskView, Verdict
 
 
 class HasTasks(Protocol):
@@ -40,7 +41,7 @@ def of_scope(projects: Sequence[P], scope: str | None, actor: Actor | None = Non
 
 def guard(
     projects: Sequence[HasTasks], id: str, action: str, *, actor: Actor | None = None, **said: Any
-) -> Json:
+) -> Verdict:
     try:
         return holding(projects, id, actor).tasks.guard(id, action, actor=actor, **said)
     except NotFoundError as error:
@@ -49,7 +50,7 @@ def guard(
 
 def claim(
     projects: Sequence[HasTasks], id: str | None, *, actor: Actor | None = None, **options: Any
-) -> Json:
+) -> TaskView:
     """That task or, with no id, the first that is ready in the first project that has one."""
     if id is not None:
         return holding(projects, id, actor).tasks.claim(id, actor=actor, **options)
@@ -66,7 +67,7 @@ def listing(
     ready: bool = False,
     actor: Actor | None = None,
     **filters: Any,
-) -> list[Json]:
+) -> list[TaskView]:
     """Each project's tasks in turn or, with `ready`, one queue of them all."""
     named = {name: value for name, value in filters.items() if value is not None}
     if ready:
@@ -85,7 +86,8 @@ def timeline(projects: Sequence[HasTasks], id: str, **page: Any) -> list[Json]:
     return [event for each in projects for event in each.tasks.timeline(id, **page)]
 
 
-def focus(projects: Sequence[HasTasks], *, connected: bool = False, actor: Actor | None = None) -> Json:
+def focus(projects: Sequence[HasTasks], *, connected: bool = False, actor: Actor | None = None) -> Focus:
     """The actor as the first project knows it, with its tasks and runs in them all."""
     found = [each.tasks.focus(connected=connected, actor=actor) for each in projects]
-    return found[0] | {part: [item for each in found for item in each[part]] for part in ("tasks", "runs")}
+    tasks = [task for each in found for task in each["tasks"]]
+    return {**found[0], "tasks": tasks, "runs": [run for each in found for run in each["runs"]]}

@@ -14,11 +14,11 @@ from stayhand.core.errors import InputError, StayhandError
 from stayhand.core.text import nearest, visible
 from stayhand.doors.cli.base import common_options
 
-# Command name -> "module:attribute" under `stayhand.doors.cli`, by section of the help.
+# Command name -> "module:attribute" relative to this package, by section of the help.
 SECTIONS: dict[str, dict[str, str]] = {
     "Set up": {
         "init": "init:init",
-        "demo": "demo:demo",
+        "demo": ".demo.command:demo",
         "install": "install:install",
         "uninstall": "install:uninstall",
         "doctor": "doctor:doctor",
@@ -70,7 +70,7 @@ class _Lazy(click.Group):
                 f"No such command '{cmd_name}'. Did you mean '{nearest(cmd_name, COMMANDS)}'?"
             )
         module, attribute = COMMANDS[cmd_name].split(":")
-        command: click.Command = getattr(import_module(f"stayhand.doors.cli.{module}"), attribute)
+        command: click.Command = getattr(import_module(f".{module}", __package__), attribute)
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import click
 
-from stayhand.core.values import Json
 from stayhand.doors.cli.base import Command, duration, emit, say, table, which_option, workspace
 from stayhand.doors.cli.task import line
 from stayhand.record.actors import local_actor
 from stayhand.tasks import workspace as projects
+from stayhand.tasks.views import Focus
 
 
 @click.command(cls=Command)
@@ -21,7 +21,7 @@ def focus(which: str | None) -> None:
     emit(projects.focus(workspace(), actor=local_actor(which)), _draw)
 
 
-def _draw(found: Json) -> None:
+def _draw(found: Focus) -> None:
     say(f"{found['which']}, for {found['who']}" if found["which"] else found["who"], bold=True)
     if "notice" in found:
         say(found["notice"])

@@ -6,9 +6,9 @@ from typing import Any
 
 import click
 
-from stayhand.core.values import Json
 from stayhand.doors.cli.base import Group, emit, project, say, table, which_option, workspace
 from stayhand.record.actors import local_actor
+from stayhand.tasks.views import LimitView
 from stayhand.tasks.workspace import holding, of_scope
 
 _scope_option = click.option("--scope", metavar="global|parent:ID", help="The whole board, or one subtree.")
@@ -19,18 +19,18 @@ def limits() -> None:
     """Limit how many tasks agents create, and how deep."""
 
 
-def draw(found: list[Json]) -> None:
-    def used(limit: Json, bound: str, measure: str) -> str:
-        return "-" if limit[bound] is None else f"{limit['use'][measure]} of {limit[bound]}"
+def draw(found: list[LimitView]) -> None:
+    def used(limit: LimitView, most: int | None, measure: str) -> str:
+        return "-" if most is None else f"{limit['use'][measure]} of {most}"
 
     rows = [
         (
             limit["scope"],
             ", ".join(limit["setBy"]) or "stayhand.toml",
             limit["mode"],
-            used(limit, "maxPending", "pending"),
-            used(limit, "maxChildren", "children"),
-            used(limit, "maxDepth", "depth"),
+            used(limit, limit["maxPending"], "pending"),
+            used(limit, limit["maxChildren"], "children"),
+            used(limit, limit["maxDepth"], "depth"),
         )
         for limit in found
     ]

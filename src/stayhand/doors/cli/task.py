@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from stayhand.core.text import visible
-from stayhand.core.values import Json
 from stayhand.doors.cli.base import Group, emit, say, table, which_option, workspace
 from stayhand.record.actors import Actor, local_actor
 from stayhand.tasks import workspace as projects
@@ -17,6 +16,7 @@ from stayhand.tasks import workspace as projects
 if TYPE_CHECKING:
     from stayhand.tasks.local import Tasks
     from stayhand.tasks.proofs.runner import Watch
+    from stayhand.tasks.views import TaskView
 
 Decorator = Callable[[Any], Any]
 
@@ -66,17 +66,18 @@ def _watch() -> Watch | None:
     return Watch(lambda done, message: say(f"{done:4.0%} {visible(message)}", err=True, dim=True))
 
 
-def line(task: Json) -> None:
+def line(task: TaskView) -> None:
     say(f"{task['id']}  {task['state']}  {visible(task['title'])}")
 
 
-def _changed(task: Json, *, warn: bool = False) -> None:
-    for warning in task["warnings"] * warn:
-        say(f"Warning: {warning}", err=True, fg="yellow")
+def _changed(task: TaskView, *, warn: bool = False) -> None:
+    if warn:
+        for warning in task["warnings"]:
+            say(f"Warning: {warning}", err=True, fg="yellow")
     emit(task, line)
 
 
-def _listing(tasks: list[Json], empty: str) -> None:
+def _listing(tasks: list[TaskView], empty: str) -> None:
     rows = [
         (
             t["id"],
@@ -175,9 +176,9 @@ def show(id: str, which: str | None) -> None:
     emit(_holding(id, actor).show(id, actor=actor), _draw)
 
 
-def _draw(task: Json) -> None:
+def _draw(task: TaskView) -> None:
     line(task)
-    claim = task["claim"] or {}
+    claim = task["claim"]
     for name, value in {
         "Description": task["description"],
         "Parent": task["parentId"],
@@ -209,7 +210,7 @@ def _draw(task: Json) -> None:
 @click.option("--lease-seconds", type=int, metavar="N", help="How long to hold it. Default: an hour.")
 @click.option("--renew", is_flag=True, help="Extend your own claim, and tie it to this worktree.")
 @which_option
-def claim(id: str | None, which: str | None, **options: Any) -> None:
+def claim(id: str | None, which: str | None, **options: object) -> None:
     """Take a task on a lease, and start it.
 
     Example: stayhand task claim --which builder
@@ -219,7 +220,9 @@ def claim(id: str | None, which: str | None, **options: Any) -> None:
 
 @task.command()
 @move_arguments
-def move(id: str, action: str, which: str | None, **words: Any) -> None:
+def move(
+    id: str, action: str, note: str | None, reason: str | None, feedback: str | None, which: str | None
+) -> None:
     """Move a task through the workflow.
 
     The actions are submit, start, block, unblock, submit_review, approve, request_changes, complete, reopen
@@ -228,9 +231,9 @@ def move(id: str, action: str, which: str | None, **words: Any) -> None:
     Example: stayhand task move ID block --reason "Needs the new schema"
     """
     actor = local_actor(which)
-    _changed(
-        _holding(id, actor).move(id, action, watch=_watch(), actor=actor, **words), warn=action == "reopen"
-    )
+    tasks = _holding(id, actor)
+    moved = tasks.move(id, action, note=note, reason=reason, feedback=feedback, watch=_watch(), actor=actor)
+    _changed(moved, warn=action == "reopen")
 
 
 @task.command()

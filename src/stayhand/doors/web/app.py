@@ -10,7 +10,7 @@ from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
 
 from stayhand import __version__
-from stayhand.doors.web import errors, remote, routes
+from stayhand.doors.web import failures, remote, routes
 from stayhand.doors.web.access import Access
 from stayhand.doors.web.live import Live
 from stayhand.doors.web.ops import routes as ops
@@ -31,7 +31,7 @@ def create_app(project: Project, options: Options, who: str) -> FastAPI:
     app.state.movers = CapacityLimiter(_MOVES_AT_ONCE)
     app.state.stopping = threading.Event()
     app.add_middleware(Perimeter, access=app.state.access)
-    errors.install(app)
+    failures.install(app)
     app.include_router(routes.api)
     app.include_router(routes.pages)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))

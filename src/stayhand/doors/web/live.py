@@ -6,12 +6,13 @@ import asyncio
 import json
 from collections.abc import AsyncGenerator
 from contextlib import suppress
+from typing import cast
 
 from starlette.concurrency import run_in_threadpool
+from typing_extensions import TypedDict
 
 from stayhand.core.errors import StayhandError
 from stayhand.core.ids import iso
-from stayhand.core.values import Json
 from stayhand.project import Project
 from stayhand.record.actors import Actor
 
@@ -20,28 +21,55 @@ _REST_SECONDS = 0.1  # a burst of events makes one update
 _LATEST = 5
 
 
-def summarise(project: Project) -> Json:
+class Arrival(TypedDict):
+    id: str
+    seq: int
+    kind: str
+    tool: str
+    server: str | None
+    agent: str | None
+    askedAt: str
+
+
+class Summary(TypedDict):
+    count: int
+    requests: int
+    unknown: int
+    latest: list[Arrival]
+    paused: list[str]
+    seq: int
+    now: int
+
+
+def summarise(project: Project) -> Summary:
     with project.store.read() as tx:
         still_open = "FROM requests WHERE project = ? AND state = 'open'"
         requests = tx.value(f"SELECT count(*) AS value {still_open}", (tx.project,))
         rows = tx.all(f"SELECT * {still_open} ORDER BY seq DESC LIMIT ?", (tx.project, _LATEST))
-        head = {"seq": tx.head.seq, "now": tx.now, "paused": json.loads(tx.head.paused)}
     named = ("id", "seq", "kind", "tool", "server", "agent")
     latest = [{key: row[key] for key in named} | {"askedAt": iso(row["asked_at"])} for row in rows]
     unknown = len(project.operations.list(unknown=True, actor=Actor()))
-    return {"count": requests + unknown, "requests": requests, "unknown": unknown, "latest": latest, **head}
+    return {
+        "count": requests + unknown,
+        "requests": requests,
+        "unknown": unknown,
+        "latest": cast("list[Arrival]", latest),
+        "paused": json.loads(tx.head.paused),
+        "seq": tx.head.seq,
+        "now": tx.now,
+    }
 
 
 class Live:
     def __init__(self, project: Project) -> None:
         self._project = project
-        self._followers: set[asyncio.Queue[Json | None]] = set()
+        self._followers: set[asyncio.Queue[Summary | None]] = set()
         self._changed = asyncio.Event()
         self._watching: asyncio.Task[None] | None = None
 
-    async def follow(self) -> AsyncGenerator[Json]:
+    async def follow(self) -> AsyncGenerator[Summary]:
         """The summary now, after each change, and at each tick. It ends if the store cannot be read."""
-        mailbox: asyncio.Queue[Json | None] = asyncio.Queue(1)
+        mailbox: asyncio.Queue[Summary | None] = asyncio.Queue(1)
         self._followers.add(mailbox)
         if self._watching is None or self._watching.done():
             self._watching = asyncio.create_task(self._watch())
@@ -70,7 +98,7 @@ class Live:
                 with suppress(TimeoutError):
                     await asyncio.wait_for(self._changed.wait(), TICK_SECONDS)
 
-    def _post(self, summary: Json | None) -> None:
+    def _post(self, summary: Summary | None) -> None:
         for mailbox in self._followers:
             if mailbox.full():  # a slow reader needs only the newest
                 mailbox.get_nowait()

@@ -14,7 +14,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from stayhand.core.errors import ForbiddenError, InputError, StayhandError
 from stayhand.core.values import check_arguments, parse_json
 from stayhand.doors.web.access import Access
-from stayhand.doors.web.errors import TooLargeError, error_response
+from stayhand.doors.web.errors import TooLargeError
+from stayhand.doors.web.failures import error_response
 from stayhand.doors.web.options import split_host
 from stayhand.remote import wire
 

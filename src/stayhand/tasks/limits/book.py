@@ -8,13 +8,14 @@ from __future__ import annotations
 
 from stayhand.core.errors import ForbiddenError, InputError
 from stayhand.core.text import visible
-from stayhand.core.values import Json, canonical
+from stayhand.core.values import canonical
 from stayhand.record.actors import Actor
 from stayhand.store.base import Tx
 from stayhand.tasks import fields
 from stayhand.tasks.context import BoardContext
 from stayhand.tasks.limits import growth, rules
 from stayhand.tasks.limits.rules import BOUNDS, GLOBAL, PARENT, PERSON, Limit
+from stayhand.tasks.views import Cleared, LimitView, Outlook
 
 ABOUT = "limits"
 MAX_BOUND = 10**9
@@ -39,11 +40,11 @@ class Limits:
         advisory: bool | None = None,
         which: str | None = None,
         actor: Actor | None = None,
-    ) -> Json:
+    ) -> LimitView:
         """Set the named fields of a scope's limit, and keep the others. Returns the limit as it now applies."""
         actor = actor or self._context.actor(which)
         given = zip(BOUNDS, (max_pending, max_children, max_depth), strict=True)
-        asked: Json = {
+        asked = {
             bound: fields.whole(value, BOUNDS[bound][0], 0, MAX_BOUND)
             for bound, value in given
             if value is not None
@@ -74,7 +75,7 @@ class Limits:
             self._store(tx, actor, "limits.set", scope, by_setter)
             return view(tx, rules.strictest(scope, by_setter))
 
-    def show(self, *, actor: Actor | None = None) -> list[Json]:
+    def show(self, *, actor: Actor | None = None) -> list[LimitView]:
         """Every limit, with its source and its use."""
         with self._context.store.read() as tx:
             return shown(self._context, tx)
@@ -86,7 +87,7 @@ class Limits:
         own: bool = False,
         which: str | None = None,
         actor: Actor | None = None,
-    ) -> Json:
+    ) -> Cleared:
         """Clear one scope, or all that were set. With `own`, only what the caller set there."""
         actor = actor or self._context.actor(which)
         scope, own = None if scope is None else _scope(scope), fields.flag(own, "own")
@@ -103,7 +104,7 @@ class Limits:
                 cleared.append(each)
             return {"cleared": cleared}
 
-    def check(self, parent: str | None = None, *, actor: Actor | None = None) -> Json:
+    def check(self, parent: str | None = None, *, actor: Actor | None = None) -> Outlook:
         """Whether one more task, under `parent` if given, would stay within every limit."""
         with self._context.store.read() as tx:
             under = self._context.task(tx, parent).id if parent not in (None, "") else None
@@ -116,7 +117,9 @@ class Limits:
             self._context.ledger.require_person(tx, actor, "set or clear the project's limits")
         return actor.which or PERSON
 
-    def _store(self, tx: Tx, actor: Actor, kind: str, scope: str, by_setter: dict[str, Json]) -> None:
+    def _store(
+        self, tx: Tx, actor: Actor, kind: str, scope: str, by_setter: dict[str, dict[str, int]]
+    ) -> None:
         self._context.ledger.append(
             tx, self._context.in_run(tx, actor), kind, ABOUT, {"scope": scope, "terms": by_setter}
         )
@@ -126,19 +129,21 @@ class Limits:
             tx.run(sql, (tx.project, scope, canonical(by_setter)))
 
 
-def shown(context: BoardContext, tx: Tx) -> list[Json]:
+def shown(context: BoardContext, tx: Tx) -> list[LimitView]:
     were_set = (rules.strictest(*each) for each in growth.everywhere(tx).items())
     return [view(tx, limit) for limit in (*rules.from_config(context.config().limits), *were_set)]
 
 
-def view(tx: Tx, limit: Limit) -> Json:
+def view(tx: Tx, limit: Limit) -> LimitView:
     return {
         "scope": limit.scope,
         "source": limit.source,
         "setBy": list(limit.setters),
         "mode": "enforce" if limit.enforced else "advisory",
         "enforce": limit.enforced,
-        **{bound: limit.terms.get(bound) for bound in BOUNDS},
+        "maxPending": limit.terms.get("maxPending"),
+        "maxChildren": limit.terms.get("maxChildren"),
+        "maxDepth": limit.terms.get("maxDepth"),
         "use": growth.use(tx, limit.scope),
     }
 

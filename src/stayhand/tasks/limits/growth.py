@@ -6,7 +6,6 @@ import json
 from collections import Counter
 
 from stayhand.core.config import Config
-from stayhand.core.values import Json
 from stayhand.store.base import Tx
 from stayhand.tasks import rows
 from stayhand.tasks.limits import rules
@@ -14,14 +13,14 @@ from stayhand.tasks.limits.rules import GLOBAL, PARENT, Breach, Limit
 from stayhand.tasks.rows import Task
 
 
-def stored(tx: Tx, scope: str) -> dict[str, Json]:
+def stored(tx: Tx, scope: str) -> dict[str, dict[str, int]]:
     """What each setter asked for in a scope."""
     sql = "SELECT terms AS value FROM task_limits WHERE project = ? AND scope = ?"
-    by_setter: dict[str, Json] = json.loads(tx.value(sql, (tx.project, scope)) or "{}")
+    by_setter: dict[str, dict[str, int]] = json.loads(tx.value(sql, (tx.project, scope)) or "{}")
     return by_setter
 
 
-def everywhere(tx: Tx) -> dict[str, dict[str, Json]]:
+def everywhere(tx: Tx) -> dict[str, dict[str, dict[str, int]]]:
     found = tx.all("SELECT scope, terms FROM task_limits WHERE project = ? ORDER BY scope", (tx.project,))
     return {row["scope"]: json.loads(row["terms"]) for row in found}
 
@@ -67,8 +66,8 @@ def of_moving(tx: Tx, config: Config, task: Task, parent: str | None) -> list[Br
     former = {each.id for each in rows.lineage(tx, task.parent)}
     lower = len(line) - task.depth
     subtree = rows.below(tx, task.id)
-    deepest = max((row["depth"] for row in subtree), default=task.depth) + lower
-    widest = max((task.children, *(row["children"] for row in subtree)))
+    deepest = max((each.depth for each in subtree), default=task.depth) + lower
+    widest = max((task.children, *(each.children for each in subtree)))
     found: list[Breach] = []
     for limit, top in _over(tx, config, line):
         grown = {"maxChildren": line[0].children + 1}
@@ -81,8 +80,8 @@ def of_moving(tx: Tx, config: Config, task: Task, parent: str | None) -> list[Br
         found += rules.breaches(limit, grown)
     if lower > 0:  # the subtree's own scopes sink with it
         reach: Counter[str] = Counter()
-        for row in reversed(subtree):
-            reach[row["parent"]] = max(reach[row["parent"]], reach[row["id"]], row["depth"])
+        for each in reversed(subtree):
+            reach[each.parent] = max(reach[each.parent], reach[each.id], each.depth)
         for scope, by_setter in everywhere(tx).items():
             if depth := reach[scope.removeprefix(PARENT)]:
                 found += rules.breaches(rules.strictest(scope, by_setter), {"maxDepth": depth + lower})
@@ -99,6 +98,6 @@ def use(tx: Tx, scope: str) -> dict[str, int]:
     subtree = rows.below(tx, top.id)
     return {
         "pending": top.pending_below,
-        "children": max((top.children, *(row["children"] for row in subtree))),
-        "depth": max((row["depth"] for row in subtree), default=top.depth),
+        "children": max((top.children, *(each.children for each in subtree))),
+        "depth": max((each.depth for each in subtree), default=top.depth),
     }

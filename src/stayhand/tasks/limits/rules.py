@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from stayhand.core.errors import RefusedError
 from stayhand.core.values import Json
@@ -34,8 +34,8 @@ class GuardExceededError(RefusedError):
 
 class Limit(NamedTuple):
     scope: str
-    source: str  # "config" or "set"
-    terms: Json  # any of the bounds, and "enforce"
+    source: Literal["config", "set"]
+    terms: dict[str, int]  # any of the bounds, and "enforce"
     setters: tuple[str, ...] = ()
 
     @property
@@ -57,8 +57,8 @@ def is_looser(name: str, value: int, than: int) -> bool:
     return value < than if name == "enforce" else value > than
 
 
-def strictest(scope: str, by_setter: dict[str, Json]) -> Limit:
-    terms: Json = {}
+def strictest(scope: str, by_setter: dict[str, dict[str, int]]) -> Limit:
+    terms: dict[str, int] = {}
     for asked in by_setter.values():
         for name, value in asked.items():
             if name not in terms or is_looser(name, terms[name], value):

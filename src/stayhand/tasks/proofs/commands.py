@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from stayhand.core.errors import RefusedError
-from stayhand.core.values import Json
 from stayhand.inbox import requests
 from stayhand.inbox.requests import Question
 from stayhand.record.actors import Actor
@@ -14,7 +13,9 @@ from stayhand.tasks.rows import Task
 KIND = "proof"
 
 
-def _question(context: BoardContext, tx: Tx, agent: str | None, task: Task) -> tuple[Question, Json]:
+def _question(
+    context: BoardContext, tx: Tx, agent: str | None, task: Task
+) -> tuple[Question, dict[str, str | None]]:
     args = {"task": task.id, "command": task.proof}
     return context.question(tx, KIND, agent, f"Proof for {task.id}", args), args
 

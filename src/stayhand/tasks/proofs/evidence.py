@@ -6,9 +6,9 @@ A verdict counts for one tree, one baseline, and the proof and tests that the ta
 from __future__ import annotations
 
 import json
-from typing import NamedTuple
+from typing import NamedTuple, TypedDict
 
-from stayhand.core.errors import InputError, NotFoundError, RefusedError, StoreError
+from stayhand.core.errors import InputError, NotFoundError, RefusedError, StayhandError, StoreError
 from stayhand.core.ids import short_id
 from stayhand.core.text import visible
 from stayhand.core.values import Json, canonical, check_name, keyed_hash
@@ -23,6 +23,7 @@ from stayhand.tasks.context import BoardContext
 from stayhand.tasks.fields import VERIFY
 from stayhand.tasks.proofs import commands
 from stayhand.tasks.rows import Task
+from stayhand.tasks.views import ProofTerms, Verification, problem, view
 
 KIND = "acceptance"
 EVENT = "task.verified"
@@ -39,7 +40,26 @@ class ProofStatus(NamedTuple):
     refusal: RefusedError | None = None
 
 
-def _terms(tx: Tx, task: Task) -> str:
+class Outcome(TypedDict):
+    """How one run of a proof came out, and on what terms it ran."""
+
+    decision: str
+    reason: str
+    nextSteps: list[str]
+    report: Json
+    diff: str | None  # given when a person could accept the patch as it is
+    proof: str | None
+    tests: list[str]
+    baseline: str | None
+    tree: str
+
+
+def terms(context: BoardContext, task: Task, withheld: StayhandError | None) -> ProofTerms:
+    settings = context.config().tasks if task.proof else {}
+    return {**view(task), "settings": settings, "withheld": problem(withheld) if withheld else None}
+
+
+def _terms_hash(tx: Tx, task: Task) -> str:
     baseline = task.baseline if task.proof == VERIFY else None
     return keyed_hash(tx.hash_key, "proof", [task.proof, sorted(task.tests), baseline])
 
@@ -69,7 +89,9 @@ def _latest(context: BoardContext, tx: Tx, task: Task, tree: str | None) -> tupl
         return None
     event = _signed(tx, row)
     # The word of a key that has since been retired is history, and no longer a proof.
-    counts = context.ledger.roster(tx).holders(event["signer"]) and event["data"]["terms"] == _terms(tx, task)
+    counts = context.ledger.roster(tx).holders(event["signer"]) and event["data"]["terms"] == _terms_hash(
+        tx, task
+    )
     return (row, event["data"]) if counts else None
 
 
@@ -106,7 +128,7 @@ def status(context: BoardContext, tx: Tx, task: Task, tree: str | None) -> Proof
     )
 
 
-def explain(verification: Json) -> str:
+def explain(verification: Verification) -> str:
     """Why a verification did not pass, and what to do next."""
     verdict = "failed" if verification["decision"] == "failed" else "was inconclusive"
     steps = list(verification["nextSteps"])
@@ -120,9 +142,8 @@ def explain(verification: Json) -> str:
         steps.append(
             f"A person declined to accept this change ({verification['request']}). {verification['note']}"
         )
-    return "\n- ".join(
-        [f"The proof {verdict}: {verification['reason']}" + "\nNext steps:" * bool(steps), *steps]
-    )
+    cause = f"The proof {verdict}: {verification['reason']}"
+    return "\n- ".join([f"{cause}\nNext steps:", *steps]) if steps else cause
 
 
 def withheld(context: BoardContext, tx: Tx, task: Task) -> RefusedError | None:
@@ -138,7 +159,9 @@ def withheld(context: BoardContext, tx: Tx, task: Task) -> RefusedError | None:
     return commands.unapproved(context, tx, task)
 
 
-def record(context: BoardContext, tx: Tx, actor: Actor, task: Task, outcome: Json, *, reported: bool) -> Json:
+def record(
+    context: BoardContext, tx: Tx, actor: Actor, task: Task, outcome: Outcome, *, reported: bool
+) -> Verification:
     """Keep a proof's outcome and, if a person could accept the patch as it is, ask them."""
     context.admit(tx, actor)
     if refusal := withheld(context, tx, task):
@@ -158,7 +181,7 @@ def record(context: BoardContext, tx: Tx, actor: Actor, task: Task, outcome: Jso
         "proof": VERIFY if task.proof == VERIFY else "command",
         "tree": outcome["tree"],
         "baseline": task.baseline,
-        "terms": _terms(tx, task),
+        "terms": _terms_hash(tx, task),
         "decision": outcome["decision"],
         "report": digest(*texts),
         "reported": reported,
@@ -199,7 +222,7 @@ def _check(outcome: object) -> None:
 
 
 def _ask(
-    context: BoardContext, tx: Tx, actor: Actor, task: Task, outcome: Json
+    context: BoardContext, tx: Tx, actor: Actor, task: Task, outcome: Outcome
 ) -> tuple[str | None, str | None]:
     """The request that could accept this outcome, and its hash. One content is asked about once."""
     kept: tuple[str | None, str | None] = (None, None)
@@ -216,7 +239,7 @@ def _ask(
     if kept[0] or not acceptable:
         return kept
     args = {"task": task.id, "title": task.title, "baseline": task.baseline}
-    args |= {name: outcome[name] for name in ("tree", "reason", "diff")}
+    args |= {"tree": outcome["tree"], "reason": outcome["reason"], "diff": outcome["diff"]}
     question = context.question(tx, KIND, actor.which, f"Accept the patch for {task.id}", args)
     why = "The patch is not proven. Approving records your acceptance of exactly this content, not a proof."
     return context.ask(tx, actor, question, args, why), question.args_hash
@@ -229,17 +252,18 @@ def withdraw(context: BoardContext, tx: Tx, actor: Actor, task: Task, but: str |
             context.withdraw(tx, actor, last["request"])
 
 
-def listing(context: BoardContext, tx: Tx, task: str | None, limit: int, before: int = 2**62) -> list[Json]:
-    of_task = [] if task is None else [task]
-    found = tx.all(
-        f"SELECT {_BRIEF} FROM verifications WHERE project = ?{' AND task = ?' * len(of_task)} AND seq < ?"
-        " ORDER BY seq DESC LIMIT ?",
-        (tx.project, *of_task, before, limit),
+def listing(
+    context: BoardContext, tx: Tx, task: str | None, limit: int, before: int = 2**62
+) -> list[Verification]:
+    where, named = ("", ()) if task is None else ("AND task = ?", (task,))
+    sql = (
+        f"SELECT {_BRIEF} FROM verifications WHERE project = ? {where} AND seq < ? ORDER BY seq DESC LIMIT ?"
     )
+    found = tx.all(sql, (tx.project, *named, before, limit))
     return [_view(context, tx, row) for row in found]
 
 
-def show(context: BoardContext, tx: Tx, id: str) -> Json:
+def show(context: BoardContext, tx: Tx, id: str) -> Verification:
     row = tx.one("SELECT * FROM verifications WHERE project = ? AND id = ?", (tx.project, id))
     if row is None:
         raise NotFoundError(
@@ -248,7 +272,7 @@ def show(context: BoardContext, tx: Tx, id: str) -> Json:
     return {**_view(context, tx, row), "report": json.loads(row["report"])}
 
 
-def _view(context: BoardContext, tx: Tx, row: Row) -> Json:
+def _view(context: BoardContext, tx: Tx, row: Row) -> Verification:
     event = _signed(tx, row)
     data = event["data"]
     request = requests.find(tx, data["request"]) if data["request"] else None
@@ -256,8 +280,16 @@ def _view(context: BoardContext, tx: Tx, row: Row) -> Json:
     return {
         "id": row["id"],
         "task": row["task"],
-        **{name: event[name] for name in ("seq", "time", "who", "which")},
-        **{name: data[name] for name in ("proof", "tree", "baseline", "decision", "reported", "request")},
+        "seq": event["seq"],
+        "time": event["time"],
+        "who": event["who"],
+        "which": event["which"],
+        "proof": data["proof"],
+        "tree": data["tree"],
+        "baseline": data["baseline"],
+        "decision": data["decision"],
+        "reported": data["reported"],
+        "request": data["request"],
         "reason": row["reason"],
         "nextSteps": json.loads(row["next_steps"]),
         "requestState": request["state"] if request else None,

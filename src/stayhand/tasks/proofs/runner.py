@@ -10,7 +10,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
-from typing import IO, NamedTuple
+from typing import IO, NamedTuple, cast
 
 from stayhand.core import places
 from stayhand.core.errors import InputError, RefusedError
@@ -19,6 +19,9 @@ from stayhand.core.text import visible
 from stayhand.core.values import Json
 from stayhand.tasks.fields import VERIFY
 from stayhand.tasks.proofs import sites
+from stayhand.tasks.proofs.evidence import Outcome
+from stayhand.tasks.proofs.sites import Seen
+from stayhand.tasks.views import ProofTerms
 
 TIMEOUT_SECONDS = 3600
 OUTPUT_BYTES = 16_000  # of a command's output, the end is kept
@@ -40,7 +43,7 @@ class Watch(NamedTuple):
     cancel: threading.Event | None = None
 
 
-def run(task: Json, site: Json, watch: Watch) -> Json:
+def run(task: ProofTerms, site: Seen, watch: Watch) -> Outcome:
     """The outcome, as `Board.record_proof` takes it. It holds for one tree, from before the run to after."""
     for _ in range(2):  # a first run may leave files of its own behind, which a second finds there
         outcome = _verify(task, site, watch) if task["proof"] == VERIFY else _command(task, site, watch)
@@ -53,13 +56,8 @@ def run(task: Json, site: Json, watch: Watch) -> Json:
     else:
         steps = ["Leave the tree alone while the proof runs, and have git ignore the files that it writes."]
         outcome = _outcome("inconclusive", "The tree changed while the proof ran.", steps, outcome["report"])
-    terms = {
-        "proof": task["proof"],
-        "tests": task["tests"],
-        "baseline": site["baseline"],
-        "tree": site["tree"],
-    }
-    return {**outcome, **terms}
+    terms = {"proof": task["proof"], "tests": task["tests"], "baseline": site["baseline"]}
+    return cast("Outcome", {**outcome, **terms, "tree": site["tree"]})
 
 
 def _outcome(decision: str, reason: str, steps: list[str], report: Json, diff: str | None = None) -> Json:
@@ -69,11 +67,11 @@ def _outcome(decision: str, reason: str, steps: list[str], report: Json, diff: s
     return {"decision": decision, "reason": reason, "nextSteps": steps, "report": report, "diff": diff}
 
 
-def _timeout(task: Json) -> float:
+def _timeout(task: ProofTerms) -> float:
     return float(task["settings"].get("proof_timeout_seconds", TIMEOUT_SECONDS))
 
 
-def _verify(task: Json, site: Json, watch: Watch) -> Json:
+def _verify(task: ProofTerms, site: Seen, watch: Watch) -> Json:
     from stayhand.verify.api import verify_repo
 
     try:
@@ -96,15 +94,16 @@ def _verify(task: Json, site: Json, watch: Watch) -> Json:
     return _outcome(_DECISIONS[result["decision"]], result["reason"], steps, result, diff)
 
 
-def _command(task: Json, site: Json, watch: Watch) -> Json:
+def _command(task: ProofTerms, site: Seen, watch: Watch) -> Json:
     if watch.progress:
         watch.progress(0, "Running the proof command")
-    status, output = _execute(task["proof"], site["worktree"], _timeout(task), watch.cancel)
+    command = task["proof"] or ""
+    status, output = _execute(command, site["worktree"], _timeout(task), watch.cancel)
     report = {"exitStatus": status, "output": output}
     if status == 0:
         return _outcome("passed", "The command exited with status 0.", [], report)
     ending = f" Its output ends:\n{output[-_QUOTED:].strip()}" if output.strip() else ""
-    steps = [f"Fix the code until this passes, then try again: {mask(task['proof'])}"]
+    steps = [f"Fix the code until this passes, then try again: {mask(command)}"]
     if status is not None:
         return _outcome("failed", f"The command exited with status {status}.{ending}", steps, report)
     reason = f"The command was stopped after {_timeout(task):g} s (tasks.proof_timeout_seconds).{ending}"

@@ -6,14 +6,24 @@ import os
 from collections.abc import Iterable
 from contextlib import suppress
 from hashlib import file_digest, sha256
+from typing import TypedDict
 
 from stayhand.core import places
 from stayhand.core.errors import InputError
-from stayhand.core.values import Json
+from stayhand.tasks.views import ProofTerms
 
 BASE_REF = "STAYHAND_BASE_REF"
 MAX_FILES = 100_000
 _NOT_CONTENT = (places.STORE_FOLDER, "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache")
+
+
+class Seen(TypedDict, total=False):
+    """What the caller saw where the code is. The store never looks at a file."""
+
+    worktree: str
+    baseline: str | None
+    tree: str
+    elsewhere: bool  # the task's worktree is not on the caller's machine
 
 
 def worktree_of(root: str, folder: str) -> str | None:
@@ -52,7 +62,7 @@ def commit_of(worktree: str, ref: str) -> str | None:
     return _git(worktree, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
 
 
-def at_start(worktree: str) -> Json:
+def at_start(worktree: str) -> Seen:
     """Where a task is being started, and the commit to pin: HEAD, or where it left the operator's pinned ref."""
     head = commit_of(worktree, "HEAD")
     if not (ref := os.environ.get(BASE_REF)) or head is None:
@@ -62,7 +72,7 @@ def at_start(worktree: str) -> Json:
     return {"worktree": worktree, "baseline": _git(worktree, "merge-base", "HEAD", base) or base}
 
 
-def as_it_stands(root: str, task: Json, otherwise: str | None = None) -> Json:
+def as_it_stands(root: str, task: ProofTerms, otherwise: str | None = None) -> Seen:
     """The tree that a task's proof is about. `otherwise` serves a task that is tied to no worktree here."""
     worktree = task["worktree"]
     # The path may come from another machine, so it counts only if it is one of this project's own.
@@ -73,17 +83,19 @@ def as_it_stands(root: str, task: Json, otherwise: str | None = None) -> Json:
     if task["baseline"] is None:
         baseline = at_start(worktree)["baseline"]
     else:
-        baseline = _rebased(worktree, task["baseline"], task["settings"]) or task["baseline"]
+        baseline = (
+            _rebased(worktree, task["baseline"], task["settings"].get("base_branch")) or task["baseline"]
+        )
     return {"worktree": worktree, "baseline": baseline, "tree": tree_hash(worktree)}
 
 
-def _rebased(worktree: str, pinned: str, settings: Json) -> str | None:
+def _rebased(worktree: str, pinned: str, branch: str | None) -> str | None:
     """The later commit of the base branch that the work has been rebased onto, if there is one.
 
     A commit made on the base branch itself also moves the point where the two meet, so that alone is not
     enough: the worktree's reflog must show a rebase onto that very commit.
     """
-    ref = settings.get("base_branch") or os.environ.get(BASE_REF) or "refs/remotes/origin/HEAD"
+    ref = branch or os.environ.get(BASE_REF) or "refs/remotes/origin/HEAD"
     base = commit_of(worktree, ref)
     if base is None or (onto := _git(worktree, "merge-base", "HEAD", base)) in (None, pinned):
         return None

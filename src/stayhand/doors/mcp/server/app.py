@@ -11,9 +11,8 @@ from mcp_types import CallToolResult, InputRequiredResult
 from stayhand import __version__
 from stayhand.core.errors import InputError
 from stayhand.core.text import visible
-from stayhand.doors.mcp.server import limit_tools, replies, stdio, task_tools
+from stayhand.doors.mcp.server import limit_tools, replies, stdio, task_tools, verify_tools
 from stayhand.doors.mcp.server.connection import Connection
-from stayhand.doors.mcp.verify_tools import register as register_verify_tools
 
 INSTRUCTIONS = (
     "A task board with a gate. Take work with claim_task, and finish it with task_transition (complete, with a "
@@ -45,7 +44,7 @@ def build(connection: Connection) -> MCPServer:
     task_tools.register_reads(server, connection)
     task_tools.register_writes(server, connection)
     limit_tools.register(server, connection)
-    register_verify_tools(server)
+    verify_tools.register(server)
     return server
 
 

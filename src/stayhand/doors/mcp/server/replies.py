@@ -6,7 +6,7 @@ A refusal is an answer, so it is a result that fits the schema. Only bad input o
 from __future__ import annotations
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, Literal
 
 from mcp_types import CallToolResult, TextContent
@@ -14,10 +14,9 @@ from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
 from stayhand.core.errors import RefusedError, StayhandError
-from stayhand.core.values import Json
 
 
-def reply(act: Callable[[], Json]) -> CallToolResult:
+def reply(act: Callable[[], Mapping[str, object]]) -> CallToolResult:
     try:
         return _result(act())
     except RefusedError as refusal:
@@ -32,7 +31,7 @@ def failure(error: StayhandError) -> CallToolResult:
     return _result(error.to_json(), is_error=True)
 
 
-def _result(value: Json, *, is_error: bool = False) -> CallToolResult:
+def _result(value: Mapping[str, object], *, is_error: bool = False) -> CallToolResult:
     text = TextContent(type="text", text=json.dumps(value, ensure_ascii=False, separators=(",", ":")))
     return CallToolResult(content=[text], structured_content=value, is_error=is_error)
 

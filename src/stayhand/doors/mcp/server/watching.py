@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 
 import anyio
 from mcp.server.mcpserver import Context
 from mcp_types import CallToolResult
 
-from stayhand.core.values import Json
 from stayhand.doors.mcp.server.replies import reply
 from stayhand.tasks.proofs.runner import Watch
 
 
-async def watched(ctx: Context, act: Callable[[Watch], Json]) -> CallToolResult:
+async def watched(ctx: Context, act: Callable[[Watch], Mapping[str, object]]) -> CallToolResult:
     """Act on a thread, passing progress to the client, and stopping the work if the client gives up."""
     cancel, reported = threading.Event(), [-1.0]
 

@@ -9,34 +9,14 @@ from fastapi.responses import StreamingResponse
 from starlette.concurrency import run_in_threadpool
 
 from stayhand.core.errors import StayhandError
-from stayhand.core.values import Json
 from stayhand.doors.web.access import Doorman, Served, Viewer
-from stayhand.doors.web.api.shapes import Shape
-from stayhand.doors.web.live import Live, summarise
+from stayhand.doors.web.live import Live, Summary, summarise
 
 router = APIRouter(tags=["approvals"])
 
 
-class Arrival(Shape):
-    id: str
-    seq: int
-    tool: str
-    agent: str | None
-    askedAt: str
-
-
-class Summary(Shape):
-    count: int
-    requests: int
-    unknown: int
-    latest: list[Arrival]
-    paused: list[str]
-    seq: int
-    now: int
-
-
-@router.get("/inbox", response_model=Summary)
-def inbox(project: Served, _: Viewer) -> Json:
+@router.get("/inbox")
+def inbox(project: Served, _: Viewer) -> Summary:
     """The open requests and unknown outcomes, counted. `/api/events` sends the same as server-sent events."""
     return summarise(project)
 

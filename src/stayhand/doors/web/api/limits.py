@@ -1,35 +1,15 @@
 """Limits on creating tasks. The router is served twice: as `/api/limits`, and as `/api/guards`."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from fastapi import APIRouter, Query
 from pydantic import Field
 
-from stayhand.core.values import Json
 from stayhand.doors.web.access import Anyone, Served, Worker
-from stayhand.doors.web.api.shapes import Body, Shape
+from stayhand.doors.web.api.shapes import Body
+from stayhand.tasks.views import Cleared, LimitView, Outlook
 
 router = APIRouter(tags=["limits"])
-
-
-class Limit(Shape):
-    scope: str
-    source: Literal["config", "set"]
-    mode: Literal["advisory", "enforce"]
-    enforce: bool
-    maxPending: int | None
-    maxChildren: int | None
-    maxDepth: int | None
-    use: dict[str, int]
-
-
-class Cleared(Shape):
-    cleared: list[str]
-
-
-class Outlook(Shape):
-    passed: bool
-    warnings: list[str]
 
 
 class Terms(Body):
@@ -40,26 +20,26 @@ class Terms(Body):
     enforce: bool | None = None
 
 
-@router.get("", response_model=list[Limit])
-def show_limits(project: Served, actor: Anyone) -> list[Json]:
+@router.get("")
+def show_limits(project: Served, actor: Anyone) -> list[LimitView]:
     return project.limits.show(actor=actor)
 
 
-@router.post("", response_model=Limit)
-def set_limit(project: Served, actor: Worker, body: Terms) -> Json:
+@router.post("")
+def set_limit(project: Served, actor: Worker, body: Terms) -> LimitView:
     """Fields that are left out keep their values. An agent cannot loosen what a person set."""
     return project.limits.set(**body.model_dump(), actor=actor)
 
 
-@router.delete("", response_model=Cleared)
-def clear_limits(project: Served, actor: Worker, scope: str | None = None, own: bool = False) -> Json:
+@router.delete("")
+def clear_limits(project: Served, actor: Worker, scope: str | None = None, own: bool = False) -> Cleared:
     """Clear one scope, or all that were set. With `own`, only what the caller set."""
     return project.limits.clear(scope, own=own, actor=actor)
 
 
-@router.get("/check", response_model=Outlook)
+@router.get("/check")
 def check_limits(
     project: Served, actor: Anyone, parent: Annotated[str | None, Query(alias="parentId")] = None
-) -> Json:
+) -> Outlook:
     """Whether one more task would stay within every limit. A breach is `passed: false`, not an error."""
     return project.limits.check(parent, actor=actor)

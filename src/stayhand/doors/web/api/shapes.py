@@ -9,6 +9,8 @@ from pydantic import BaseModel, ConfigDict
 from pydantic.alias_generators import to_camel
 from typing_extensions import TypedDict
 
+from stayhand.tasks.views import Problem
+
 NEWEST = 2**53 - 1
 
 Limit = Annotated[int, Query(ge=1, le=1000, description="At most this many.")]
@@ -27,11 +29,6 @@ class Shape(TypedDict):
     """A reply: the same JSON as the command line prints, so it may hold more keys than are listed."""
 
     __pydantic_config__ = ConfigDict(extra="allow")  # type: ignore[misc]
-
-
-class Problem(Shape):
-    code: str
-    message: str
 
 
 class Error(Shape):

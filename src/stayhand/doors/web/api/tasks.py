@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Annotated, Any, Literal, NotRequired
+from typing import Annotated
 
 from anyio import to_thread
 from fastapi import APIRouter, Query, Request
@@ -11,56 +11,14 @@ from pydantic import Field
 from stayhand.core.errors import ForbiddenError
 from stayhand.core.values import Json
 from stayhand.doors.web.access import Anyone, Served, Worker
-from stayhand.doors.web.api.shapes import NEWEST, Before, Body, Limit, Shape
+from stayhand.doors.web.api.shapes import NEWEST, Before, Body, Limit
 from stayhand.record.actors import Actor
 from stayhand.tasks.fields import NO_PROOF, VERIFY
 from stayhand.tasks.proofs.runner import Watch
+from stayhand.tasks.rows import State
+from stayhand.tasks.views import Focus, TaskView, Verdict, Verification
 
 router = APIRouter(tags=["tasks"])
-State = Literal["DRAFT", "READY", "IN_PROGRESS", "BLOCKED", "IN_REVIEW", "DONE", "CANCELED"]
-
-
-class Task(Shape):
-    id: str
-    seq: int
-    title: str
-    description: str
-    state: State
-    parentId: str | None
-    warnings: list[str]
-    metadata: dict[str, Any]
-    priority: int
-    labels: list[str]
-    after: list[str]
-    review: bool
-    proof: str | None
-    tests: list[str]
-    claim: dict[str, Any] | None
-    actions: list[str]
-    createdAt: str
-    updatedAt: str
-
-
-class Verdict(Shape):
-    verdict: Literal["ALLOWED", "REFUSED"]
-    to: NotRequired[State]
-    code: NotRequired[str]
-    message: NotRequired[str]
-    focus: dict[str, Any]
-
-
-class Verification(Shape):
-    id: str
-    seq: int
-    task: str
-    time: str
-    tree: str
-    decision: Literal["passed", "failed", "inconclusive"]
-    reason: str
-    nextSteps: list[str]
-    request: str | None
-    acceptedBy: str | None
-    report: NotRequired[dict[str, Any]]
 
 
 class Changes(Body):
@@ -110,13 +68,13 @@ class Trial(Move):
     which: str | None = Field(None, description="Judge it as this agent's move.")
 
 
-async def _proving(request: Request, move: Callable[..., Json]) -> Json:
+async def _proving(request: Request, move: Callable[..., TaskView]) -> TaskView:
     """A move may run a proof for minutes, so it must not take one of the threads that answer requests."""
     state = request.app.state
     return await to_thread.run_sync(partial(move, watch=Watch(cancel=state.stopping)), limiter=state.movers)
 
 
-@router.get("/tasks", response_model=list[Task])
+@router.get("/tasks")
 def list_tasks(
     project: Served,
     actor: Anyone,
@@ -126,21 +84,23 @@ def list_tasks(
     agent: str | None = None,
     limit: Limit = 1000,
     before: Before = NEWEST,
-) -> list[Json]:
+) -> list[TaskView]:
     """Newest first."""
     return project.tasks.list(
         state=state, label=label, parent=parent, agent=agent, limit=limit, before=before, actor=actor
     )
 
 
-@router.post("/tasks", response_model=Task, status_code=201)
-def create_task(project: Served, actor: Worker, body: NewTask) -> Json:
+@router.post("/tasks", status_code=201)
+def create_task(project: Served, actor: Worker, body: NewTask) -> TaskView:
     """An advisory limit adds `warnings`; an enforced one refuses with GUARD_EXCEEDED."""
     return project.tasks.add(**body.given(actor), has_shell=False, actor=actor)
 
 
-@router.get("/tasks/ready", response_model=list[Task])
-def ready_tasks(project: Served, actor: Anyone, label: str | None = None, limit: Limit = 100) -> list[Json]:
+@router.get("/tasks/ready")
+def ready_tasks(
+    project: Served, actor: Anyone, label: str | None = None, limit: Limit = 100
+) -> list[TaskView]:
     return project.tasks.ready(limit=limit, label=label, actor=actor)
 
 
@@ -149,42 +109,44 @@ def count_tasks(project: Served, actor: Anyone) -> dict[str, int]:
     return project.tasks.counts(actor=actor)
 
 
-@router.post("/tasks/claim", response_model=Task)
-def claim_task(project: Served, actor: Worker, body: Claim) -> Json:
+@router.post("/tasks/claim")
+def claim_task(project: Served, actor: Worker, body: Claim) -> TaskView:
     return project.tasks.claim(**body.model_dump(), actor=actor)
 
 
-@router.get("/tasks/{id}", response_model=Task)
-def show_task(project: Served, actor: Anyone, id: str) -> Json:
+@router.get("/tasks/{id}")
+def show_task(project: Served, actor: Anyone, id: str) -> TaskView:
     return project.tasks.show(id, actor=actor)
 
 
-@router.patch("/tasks/{id}", response_model=Task)
-def edit_task(project: Served, actor: Worker, id: str, body: Changes) -> Json:
+@router.patch("/tasks/{id}")
+def edit_task(project: Served, actor: Worker, id: str, body: Changes) -> TaskView:
     """No edit changes a state. A list is replaced whole."""
     return project.tasks.edit(id, **body.given(actor), has_shell=False, actor=actor)
 
 
-@router.post("/tasks/{id}/move", response_model=Task)
-async def move_task(request: Request, project: Served, actor: Worker, id: str, body: Move) -> Json:
+@router.post("/tasks/{id}/move")
+async def move_task(request: Request, project: Served, actor: Worker, id: str, body: Move) -> TaskView:
     """A move that closes the task first runs its proof, on the server's machine."""
     return await _proving(request, partial(project.tasks.move, id, **body.model_dump(), actor=actor))
 
 
-@router.post("/tasks/{id}/done", response_model=Task)
-async def finish_task(request: Request, project: Served, actor: Worker, id: str, body: Completion) -> Json:
+@router.post("/tasks/{id}/done")
+async def finish_task(
+    request: Request, project: Served, actor: Worker, id: str, body: Completion
+) -> TaskView:
     """Start the task if it is READY, and complete it."""
     return await _proving(request, partial(project.tasks.done, id, body.note, actor=actor))
 
 
-@router.post("/tasks/{id}/guard", response_model=Verdict)
-def guard(project: Served, actor: Anyone, id: str, body: Trial) -> Json:
+@router.post("/tasks/{id}/guard")
+def guard(project: Served, actor: Anyone, id: str, body: Trial) -> Verdict:
     """The move's own verdict. It writes nothing, and a refusal is a result with status 200."""
     return project.tasks.guard(id, **body.model_dump(), actor=actor)
 
 
 @router.get("/focus")
-def focus(project: Served, actor: Anyone) -> Json:
+def focus(project: Served, actor: Anyone) -> Focus:
     """The caller, its tasks and its runs."""
     return project.tasks.focus(actor=actor)
 
@@ -195,14 +157,14 @@ def reflect(project: Served, actor: Anyone) -> Json:
     return project.tasks.reflect(actor=actor)
 
 
-@router.get("/verifications", response_model=list[Verification])
+@router.get("/verifications")
 def list_verifications(
     project: Served, actor: Anyone, task: str | None = None, limit: Limit = 100, before: Before = NEWEST
-) -> list[Json]:
+) -> list[Verification]:
     """Newest first, without their reports."""
     return project.tasks.verifications(task=task, limit=limit, before=before, actor=actor)
 
 
-@router.get("/verifications/{id}", response_model=Verification)
-def show_verification(project: Served, actor: Anyone, id: str) -> Json:
+@router.get("/verifications/{id}")
+def show_verification(project: Served, actor: Anyone, id: str) -> Verification:
     return project.tasks.verification(id, actor=actor)

@@ -6,11 +6,11 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from stayhand.core.values import Json
 
-Path = tuple[str | int, ...]
+Keys = tuple[str | int, ...]
 
 
 class Room(NamedTuple):
@@ -27,7 +27,7 @@ _FOLD_CHARACTERS, _FOLD_LINES, _KEY_CHARACTERS = 600, 10, 80
 _NEEDS_QUOTES = re.compile(r'true|false|null|-?\d[\d.eE+-]*|\[\]|\{\}|".*"|', re.DOTALL)
 
 
-class Row(NamedTuple):
+class Entry(NamedTuple):
     parent: str  # the path up to the last key
     key: str
     kind: str  # "text", "literal", or "more" for the values that had no room
@@ -38,7 +38,7 @@ class Row(NamedTuple):
 
 
 class Layout(NamedTuple):
-    rows: list[Row]
+    rows: list[Entry]
     cut_arguments: int
     whole: bool  # whether nothing was cut
 
@@ -46,7 +46,7 @@ class Layout(NamedTuple):
 def lay_out(args: Json, origins: Sequence[Json] = (), whole_page: bool = False) -> Layout:
     room = PAGE if whole_page else CARD
     doubtful = [origin for origin in origins if not origin["trusted"]]
-    rows: list[Row] = []
+    rows: list[Entry] = []
     whole = len(args) <= room.arguments
     for name, argument in islice(args.items(), room.arguments):
         leaves, left, shown = _leaves((name,), argument), room.characters, set()
@@ -64,12 +64,12 @@ def lay_out(args: Json, origins: Sequence[Json] = (), whole_page: bool = False) 
             hidden = [
                 each | {"inside": True} for each in own if each["untrusted"] and each["path"] not in shown
             ]
-            rows.append(Row("", _step(name, first=True), "more", "", "", more, hidden[: room.rows]))
+            rows.append(Entry("", _step(name, first=True), "more", "", "", more, hidden[: room.rows]))
             whole = False
     return Layout(rows, max(0, len(args) - room.arguments), whole)
 
 
-def _leaves(path: Path, value: Any) -> Iterator[tuple[Path, Any]]:
+def _leaves(path: Keys, value: object) -> Iterator[tuple[Keys, object]]:
     if isinstance(value, dict | list) and value:
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
             yield from _leaves((*path, key), item)
@@ -77,7 +77,7 @@ def _leaves(path: Path, value: Any) -> Iterator[tuple[Path, Any]]:
         yield path, value
 
 
-def _row(path: Path, value: Any, room: int, origins: list[Json]) -> Row:
+def _row(path: Keys, value: object, room: int, origins: list[Json]) -> Entry:
     steps = [_step(key, first=place == 0) for place, key in enumerate(path)]
     if not isinstance(value, str):
         kind, text = "literal", json.dumps(value)
@@ -86,7 +86,7 @@ def _row(path: Path, value: Any, room: int, origins: list[Json]) -> Row:
         kind, text = "text", f'"{value}"' if one_padded_line or _NEEDS_QUOTES.fullmatch(value) else value
     fold = min(_FOLD_CHARACTERS, len("\n".join(text.split("\n", _FOLD_LINES)[:_FOLD_LINES])))
     cut = max(0, len(text) - room)
-    return Row("".join(steps[:-1]), steps[-1], kind, text[:fold], text[fold:room], cut, origins)
+    return Entry("".join(steps[:-1]), steps[-1], kind, text[:fold], text[fold:room], cut, origins)
 
 
 def _step(key: str | int, *, first: bool) -> str:
@@ -94,5 +94,7 @@ def _step(key: str | int, *, first: bool) -> str:
         return f"[{key}]"
     if key.replace("-", "_").isidentifier() and len(key) <= _KEY_CHARACTERS:
         return key if first else f".{key}"
-    quoted = json.dumps(key[:_KEY_CHARACTERS], ensure_ascii=False) + "…" * (len(key) > _KEY_CHARACTERS)
+    quoted = json.dumps(key[:_KEY_CHARACTERS], ensure_ascii=False)
+    if len(key) > _KEY_CHARACTERS:
+        quoted += "…"
     return quoted if first else f"[{quoted}]"

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import re
 from itertools import groupby
-from typing import Any
 from urllib.parse import quote
 
 from fastapi.responses import HTMLResponse
@@ -82,7 +81,7 @@ _templates.filters |= {
 }
 
 
-def render(template: str, status: int = 200, **values: Any) -> HTMLResponse:
+def render(template: str, status: int = 200, **values: object) -> HTMLResponse:
     return HTMLResponse(_templates.get_template(template).render(values), status)
 
 

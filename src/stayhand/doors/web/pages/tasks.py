@@ -4,9 +4,9 @@ from fastapi import APIRouter
 from fastapi.responses import HTMLResponse
 
 from stayhand.doors.web.api.shapes import NEWEST, After, Before
-from stayhand.doors.web.api.tasks import State
 from stayhand.doors.web.pages.frame import Frame, paged
 from stayhand.doors.web.pages.reports import Report
+from stayhand.tasks.rows import State
 from stayhand.tasks.workflow import TABLE
 
 router = APIRouter()
@@ -22,7 +22,10 @@ def board(
     listed = None
     if state or parent:
         listed = paged(
-            tasks.list(state=state, parent=parent, limit=PAGE + 1, before=before, actor=actor), PAGE
+            list(
+                map(dict, tasks.list(state=state, parent=parent, limit=PAGE + 1, before=before, actor=actor))
+            ),
+            PAGE,
         )
     return frame.draw(
         "tasks.html",
@@ -55,7 +58,9 @@ def task(frame: Frame, id: str, after: After = 0) -> HTMLResponse:
 @router.get("/verifications")
 def verifications(frame: Frame, before: Before = NEWEST) -> HTMLResponse:
     found = frame.project.tasks.verifications(limit=PAGE + 1, before=before, actor=frame.actor)
-    return frame.draw("verifications.html", verifications=paged(found, PAGE), is_paged=before != NEWEST)
+    return frame.draw(
+        "verifications.html", verifications=paged(list(map(dict, found)), PAGE), is_paged=before != NEWEST
+    )
 
 
 @router.get("/verifications/{id}")
