@@ -10,7 +10,8 @@ import pytest
 
 from stayhand.doors.cli.app import run
 from stayhand.doors.install import jsonc
-from stayhand.doors.install.clients import CLIENTS, servers_path
+from stayhand.doors.install.clients import servers_path
+from stayhand.hosts import HOSTS as CLIENTS
 from tests.hooks.agent import HOSTS, Agent
 from tests.support import STAYHAND
 
@@ -44,11 +45,11 @@ def settle(folder, name):
     """Give a client settings of the person's own, and return its list of servers."""
     client = CLIENTS[name]
     servers = Path(servers_path(client, str(folder)))
-    for path in (servers, folder / client.hooks):
-        path.parent.mkdir(parents=True, exist_ok=True)
+    servers.parent.mkdir(parents=True, exist_ok=True)
     if client.hooks:
-        own = {"hooks": {client.gates[0]: [THEIR_HOOK]}, "version": 1}
-        (folder / client.hooks).write_text(json.dumps(own, indent="\t"))
+        (folder / client.hooks.file).parent.mkdir(parents=True, exist_ok=True)
+        own = {"hooks": {client.hooks.gates[0]: [THEIR_HOOK]}, "version": 1}
+        (folder / client.hooks.file).write_text(json.dumps(own, indent="\t"))
     servers.write_text(CODEX if name == "codex" else SERVERS, encoding="utf-8")
     return servers
 
@@ -82,7 +83,7 @@ def test_install_keeps_the_rest_repeats_safely_and_undoes_exactly(cli, folder, h
 def test_the_installed_command_gates_a_call_and_leaves_no_trace(cli, folder, name):
     cli("install", name)
     client, agent = CLIENTS[name], Agent(folder, name)
-    [entry] = read(folder / client.hooks)["hooks"][event := client.gates[0]]
+    [entry] = read(folder / client.hooks.file)["hooks"][event := client.hooks.gates[0]]
     payload = agent.payload(event, tool_name=agent.shell_tool, tool_input={"command": "rm stayhand.toml"})
     command = entry.get("hooks", [entry])[0]["command"]
     done = subprocess.run(command, shell=True, input=json.dumps(payload), capture_output=True, text=True)
@@ -175,7 +176,7 @@ def test_a_file_that_is_not_understood_is_named_and_nothing_is_written(cli, fold
 )
 def test_doctor_finds_a_fault_and_its_fix_works(cli, folder, name, old, new, said):
     cli("install", name)
-    path = folder / CLIENTS[name].hooks
+    path = folder / CLIENTS[name].hooks.file
     path.write_text(path.read_text().replace(old, new))
     [fault] = [each for each in cli("doctor", status=1)["checks"] if each["status"] == "fault"]
     assert said in fault["message"] and fault["fix"] == f"Run: stayhand install {name}"

@@ -10,29 +10,16 @@ from fnmatch import fnmatchcase
 
 from stayhand.coding.notes import Notes
 from stayhand.core import places
+from stayhand.hosts import CREDENTIALS, SETTINGS_FILES
 from stayhand.shell.effects import is_known, known_start
 
 _SMALL_FILE = 128 * 1024
-# The hosts' settings, in a project or a home, which can switch a hook off or take a server from the proxy.
-_HOST_FILES = (
-    ".claude/settings.json",
-    ".claude/settings.local.json",
-    ".claude.json",
-    ".mcp.json",
-    ".codex/hooks.json",
-    ".codex/config.toml",
-    ".cursor/hooks.json",
-    ".cursor/mcp.json",
-    ".gemini/settings.json",
-    ".gemini/.env",
-)
-_OWN = ("stayhand.toml", ".stayhand", *_HOST_FILES, "claude_desktop_config.json", "managed-settings.json")
+_OWN = ("stayhand.toml", ".stayhand", *SETTINGS_FILES)
 _CREDENTIALS = (
     ".ssh .aws .azure .gnupg .kube .docker/config.json .netrc .npmrc .pypirc .pgpass .git-credentials .env"
     " .vault-token .password-store .config/gh .config/gcloud .config/git/credentials .cargo/credentials"
-    " .cargo/credentials.toml .gem/credentials .m2/settings.xml .terraformrc .claude/.credentials.json"
-    " .codex/auth.json .gemini/oauth_creds.json library/keychains etc/passwd etc/shadow etc/sudoers"
-    " etc/sudoers.d etc/ssh"
+    " .cargo/credentials.toml .gem/credentials .m2/settings.xml .terraformrc library/keychains"
+    f" etc/passwd etc/shadow etc/sudoers etc/sudoers.d etc/ssh {' '.join(CREDENTIALS)}"
 )
 _STARTUP = (
     ".bashrc .bash_profile .bash_login .bash_logout .bash_aliases .bashrc.d .profile .zshrc .zshenv .zprofile"

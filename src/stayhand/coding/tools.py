@@ -1,4 +1,4 @@
-"""The hosts' built-in tools, and the filesystem MCP server's: what kind each is, and what a call does."""
+"""What a call of a host's built-in tool does, or of the filesystem MCP server's."""
 
 from __future__ import annotations
 
@@ -8,31 +8,9 @@ import re
 from stayhand.coding.site import Site
 from stayhand.core.errors import InputError
 from stayhand.core.values import Json
+from stayhand.hosts import tool_kind
 from stayhand.shell.effects import MANIFESTS, Effects, Place, is_known
 
-_BUILT_IN = {
-    "shell": "Bash Shell Monitor shell shell_command local_shell exec_command run_shell_command",
-    "foreign-shell": "PowerShell",
-    "keys": "write_stdin",
-    "read": "Read NotebookRead Glob Grep LS LSP List SemanticSearch ReadLints read_file read_many_files glob"
-    " grep_search search_file_content list_directory list_dir grep_files view_image get_internal_docs",
-    "write": "Write Edit MultiEdit NotebookEdit StrReplace EditNotebook write_file replace",
-    "patch": "apply_patch ApplyPatch",
-    "delete": "Delete",
-    "fetch": "WebFetch web_fetch Fetch",
-    "search": "WebSearch web_search google_web_search ListMcpResourcesTool ReadMcpResourceTool"
-    " ListMcpResources FetchMcpResource list_mcp_resources list_mcp_resource_templates read_mcp_resource",
-    # Their results are a process's or a subagent's, whose own calls cross the hook.
-    "output": "Task Agent TaskOutput BashOutput AwaitShell wait_agent invoke_agent codebase_investigator"
-    " read_background_output",
-    "bookkeeping": "TodoWrite TodoRead TaskCreate TaskUpdate TaskList TaskGet TaskStop KillShell KillBash Skill"
-    " SlashCommand ToolSearch AskUserQuestion AskQuestion EnterPlanMode ExitPlanMode EnterWorktree ExitWorktree"
-    " SwitchMode CreatePlan SendMessage StructuredOutput ScheduleWakeup CronList update_plan tool_search"
-    " request_user_input spawn_agent send_input send_message resume_agent close_agent list_agents write_todos"
-    " ask_user activate_skill enter_plan_mode exit_plan_mode complete_task update_topic save_memory"
-    " list_background_processes tracker_create_task tracker_update_task tracker_get_task tracker_list_tasks"
-    " tracker_add_dependency tracker_visualize",
-}
 _FILESYSTEM_SERVER = {
     "read": "read_file read_text_file read_media_file read_multiple_files list_directory directory_tree"
     " list_directory_with_sizes search_files get_file_info list_allowed_directories",
@@ -56,10 +34,11 @@ _SHELL_VARIABLES = ("TMPDIR", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "STAYHAND_HOME
 
 def kind_of(tool: str, server: str | None, args: Json) -> str | None:
     """None for a tool that the gate's default policy must judge."""
-    if server is not None and not args.keys() <= set(_FILESYSTEM_ARGUMENTS.split()):
+    if server is None:
+        return tool_kind(tool)
+    if not args.keys() <= set(_FILESYSTEM_ARGUMENTS.split()):
         return None
-    table = _BUILT_IN if server is None else _FILESYSTEM_SERVER
-    return next((kind for kind, names in table.items() if tool in names.split()), None)
+    return next((kind for kind, names in _FILESYSTEM_SERVER.items() if tool in names.split()), None)
 
 
 def essential(kind: str | None, args: Json) -> Json:

@@ -21,10 +21,11 @@ _BLANK_RANGES = (
     (0xE0100, 0xE01EF),
 )
 _BOMS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
+    (codecs.BOM_UTF8, "utf-8"),
+    (codecs.BOM_UTF32_LE, "utf-32-le"),
+    (codecs.BOM_UTF32_BE, "utf-32-be"),
+    (codecs.BOM_UTF16_LE, "utf-16-le"),
+    (codecs.BOM_UTF16_BE, "utf-16-be"),
 )
 
 
@@ -48,9 +49,15 @@ def _escape(char: str) -> str:
     return f"\\u{point:04x}" if point <= 0xFFFF else f"\\U{point:08x}"
 
 
+def byte_order(start: bytes) -> tuple[bytes, str]:
+    """The BOM of a file that starts so, and the codec for what follows it."""
+    return next((each for each in _BOMS if start.startswith(each[0])), (b"", "utf-8"))
+
+
 def encoding_of(start: bytes) -> str:
     """The codec for a file that starts so. It drops any BOM."""
-    return next((codec for bom, codec in _BOMS if start.startswith(bom)), "utf-8-sig")
+    codec = byte_order(start)[1]
+    return "utf-8-sig" if codec == "utf-8" else codec.rpartition("-")[0]
 
 
 def decode(data: bytes, name: str) -> str:

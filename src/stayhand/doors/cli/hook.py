@@ -5,11 +5,12 @@ from __future__ import annotations
 import click
 
 from stayhand.doors.cli.base import Command, project_folders
-from stayhand.doors.hooks.options import HOSTS, WAIT_SECONDS
+from stayhand.hosts import HOOKS
+from stayhand.hosts.command import WAIT_SECONDS
 
 
-@click.command(cls=Command)
-@click.argument("host", type=click.Choice(HOSTS), metavar="HOST")
+@click.command(cls=Command, epilog=f"HOST is one of {', '.join(HOOKS)}.")
+@click.argument("host", type=click.Choice(list(HOOKS)), metavar="HOST")
 @click.option(
     "--wait-seconds",
     metavar="N",
@@ -21,8 +22,7 @@ from stayhand.doors.hooks.options import HOSTS, WAIT_SECONDS
 def hook(host: str, wait_seconds: str, fail_closed: bool) -> int:
     """Handle one hook event of a coding agent, from stdin.
 
-    HOST is claude, codex, cursor or gemini. The answer and the exit status are in the host's own format.
-    `stayhand install` sets this up.
+    The answer and the exit status are in the host's own format. `stayhand install` sets this up.
 
     Example: stayhand hook claude < event.json
     """

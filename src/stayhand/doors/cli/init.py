@@ -8,6 +8,7 @@ import click
 
 from stayhand.core import config, places
 from stayhand.doors.cli.base import Command, emit, project_folders, say
+from stayhand.hosts import HOOKS
 
 STARTER = """\
 # Stayhand's rules for this project. With none, reads run, and a write asks only when it looks steered by
@@ -60,7 +61,7 @@ def init(folder: str | None) -> None:
     def draw(_: object) -> None:
         say(f"Wrote {path}." if created else f"Kept {path}, which is valid.")
         say("\nNext, connect an agent:")
-        say("  stayhand install claude                 a coding agent (also codex, cursor, gemini)")
+        say(f"  stayhand install HOST                   a coding agent: {', '.join(HOOKS)}")
         say("  stayhand proxy -- SERVER_COMMAND        any MCP server")
         say("  @project.tool                           any Python function")
         say("and answer it in `stayhand serve` or `stayhand approvals watch`.")

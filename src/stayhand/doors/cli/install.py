@@ -10,25 +10,25 @@ import click
 
 from stayhand.core.text import visible
 from stayhand.doors.cli.base import Command, confirm, emit, project_folders, said_yes, say, wants_json
-from stayhand.doors.install.clients import CLIENTS
+from stayhand.hosts import HOSTS
 
 if TYPE_CHECKING:
     from stayhand.doors.install.plan import Plan
 
-_client = click.argument("client", type=click.Choice(list(CLIENTS), case_sensitive=False), metavar="CLIENT")
+_client = click.argument("client", type=click.Choice(list(HOSTS), case_sensitive=False), metavar="CLIENT")
 _dry_run = click.option("--dry-run", is_flag=True, help="Show the diff, and change nothing.")
 _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
-@click.command(cls=Command)
+@click.command(cls=Command, epilog=f"CLIENT is one of {', '.join(HOSTS)}.")
 @_client
 @click.option("--proxy/--no-proxy", default=None, help="Put its MCP servers behind the proxy. Default: ask.")
 @_dry_run
 def install(client: str, proxy: bool | None, dry_run: bool) -> None:
     """Add the hooks and the MCP server to a client's settings.
 
-    CLIENT is claude, codex, cursor, gemini or claude-desktop. It shows the diff first, keeps all else in the
-    files, and is safe to repeat. --yes also accepts the offer of the proxy.
+    It shows the diff first, keeps all else in the files, and is safe to repeat. --yes also accepts the offer
+    of the proxy.
 
     Example: stayhand install claude
     """
@@ -72,7 +72,7 @@ def uninstall(client: str, dry_run: bool) -> None:
 def _plan(client: str) -> Plan:
     from stayhand.doors.install.plan import Plan, settings_root
 
-    return Plan(CLIENTS[client], settings_root((*project_folders(), ".")[0]))
+    return Plan(HOSTS[client], settings_root((*project_folders(), ".")[0]))
 
 
 def _offer(plan: Plan) -> bool:

@@ -12,12 +12,14 @@ import json
 import os
 import sys
 import time
-from typing import Any
 
 from stayhand.core.errors import InputError, StayhandError
-from stayhand.core.values import Json, parse_json
-from stayhand.doors.hooks.event import Event, Kind
-from stayhand.doors.hooks.options import GRACE_SECONDS, HOSTS, HookOptions
+from stayhand.core.text import encoding_of
+from stayhand.core.values import parse_json
+from stayhand.hosts import HOOKS
+from stayhand.hosts.command import GRACE_SECONDS, HookOptions
+from stayhand.hosts.event import Event, Kind
+from stayhand.hosts.host import Hooks
 
 MAX_PAYLOAD_BYTES = 16 * 1024 * 1024
 _BLOCKING_STATUS = 2
@@ -33,7 +35,7 @@ class _Reply:
     """The one answer that a hook gives, from whichever thread has it first."""
 
     def __init__(self) -> None:
-        self.format: Any = None  # the host's module
+        self.format: Hooks | None = None
         self.kind: Kind | None = None
         self.never_silent = False
         self._first = _thread.allocate_lock()
@@ -73,17 +75,17 @@ def main(args: list[str]) -> int:
 
 def _answer(args: list[str], reply: _Reply) -> str | None:
     started = time.monotonic()
-    if not args or (host := args[0]) not in HOSTS:
-        raise InputError("BAD_INPUT", f"The hook's host must be one of {', '.join(HOSTS)}.")
-    reply.format = _format(host)
+    if not args or (host := args[0]) not in HOOKS:
+        raise InputError("BAD_INPUT", f"The hook's host must be one of {', '.join(HOOKS)}.")
+    reply.format = HOOKS[host]
     options = HookOptions(args[1:])
     reply.never_silent = options.never_silent
     _thread.start_new_thread(_watch, (reply, options.wait + GRACE_SECONDS))
     payload = _payload()
     borrowed = host == "claude" and "cursor_version" in payload  # Cursor runs Claude Code's hooks too
     if borrowed:
-        host, reply.format, reply.never_silent = "cursor", _format("cursor"), True
-    event: Event = reply.format.read(payload)
+        host, reply.format, reply.never_silent = "cursor", HOOKS["cursor"], True
+    event = reply.format.read(payload)
     reply.kind = event.kind
     if event.kind == "other" or (borrowed and _cursor_has_its_own(event)):
         return None
@@ -92,26 +94,20 @@ def _answer(args: list[str], reply: _Reply) -> str | None:
     return Session(event, host, options.project, started + options.wait).handle()
 
 
-def _format(host: str) -> Any:
-    return __import__(f"stayhand.doors.hooks.{host}", fromlist=["read"])
-
-
 def _cursor_has_its_own(event: Event) -> bool:
     """Then that hook gets this call as well, and it must be counted once."""
-    from stayhand.doors.install.clients import CLIENTS
     from stayhand.doors.install.files import SettingsFile
     from stayhand.doors.install.hooks import missing_events
 
-    client = CLIENTS["cursor"]
-    return not missing_events(client, SettingsFile(os.path.join(event.start, client.hooks)).data)
+    hooks = HOOKS["cursor"]
+    return not missing_events(hooks, SettingsFile(os.path.join(event.start, hooks.file)))
 
 
-def _payload() -> Json:
+def _payload() -> dict[str, object]:
     data = sys.stdin.buffer.read(MAX_PAYLOAD_BYTES + 1)
     if len(data) > MAX_PAYLOAD_BYTES:
         raise InputError("TOO_LARGE", f"The hook's input is over {MAX_PAYLOAD_BYTES:,} bytes. Send less.")
-    utf16 = data.startswith((b"\xff\xfe", b"\xfe\xff"))  # as PowerShell pipes it
-    source = data.decode("utf-16" if utf16 else "utf-8", "replace")
+    source = data.decode(encoding_of(data), "replace")  # PowerShell pipes UTF-16
     payload = parse_json(source, "The hook's input")
     if "\\ud" in source or "\\uD" in source:
         # A JavaScript host that cuts a long result can cut a character in half.

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from stayhand.doors.hooks.event import Event
+from stayhand.hosts.event import Event
 from stayhand.recovery.outcome import Outcome
 
 _BINARY = ("base64", "data", "blob")

@@ -7,12 +7,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from stayhand.core.errors import InputError
-from stayhand.core.values import Json
-from stayhand.doors.install.clients import CLIENTS, OWN_SERVER, command_words, own_arguments
+from stayhand.doors.install.clients import OWN_SERVER, command_words, own_arguments, proxy_options
 from stayhand.doors.install.files import SettingsFile
-from stayhand.shell.options import Options
-
-_PROXY_VALUED = "--which --name --url --header --project --wait-seconds --call-seconds"
+from stayhand.hosts import HOSTS
 
 
 def identify(host: str, called: str, folders: list[str]) -> tuple[str, str]:
@@ -37,10 +34,6 @@ def _route(key: str, arguments: list[str]) -> tuple[str, str]:
     return options.last("--name").strip() or _derived(options.operands, options.last("--url")), "proxied"
 
 
-def proxy_options(arguments: list[str]) -> Options:
-    return Options(arguments[1:], _PROXY_VALUED, leading=True)
-
-
 def _derived(command: list[str], url: str) -> str:
     from stayhand.doors.mcp.proxy.identity import name_for_command, name_for_url
 
@@ -52,9 +45,9 @@ def _plain(name: str) -> str:
     return "".join(char if char.isalnum() else "_" for char in name)
 
 
-def _entries(host: str, folders: list[str]) -> Iterator[tuple[str, Json]]:
+def _entries(host: str, folders: list[str]) -> Iterator[tuple[str, dict[str, object]]]:
     """The project's servers, and then the user's."""
-    client = CLIENTS[host]
+    client = HOSTS[host]
     paths = [os.path.join(folder, client.servers) for folder in dict.fromkeys(folders)]
     for path in [*paths, os.path.join(os.path.expanduser("~"), client.user_servers or client.servers)]:
         with suppress(InputError):  # the host cannot have read it either

@@ -7,37 +7,23 @@ import shutil
 from collections.abc import Iterator
 
 from stayhand.core.errors import InputError, StayhandError
-from stayhand.core.values import Json, is_number
-from stayhand.doors.hooks.options import GRACE_SECONDS, HookOptions
-from stayhand.doors.hooks.servers import proxy_options
 from stayhand.doors.install import hooks
-from stayhand.doors.install.clients import Client, command_words, own_arguments
+from stayhand.doors.install.clients import command_words, own_arguments, proxy_options
 from stayhand.doors.install.files import SettingsFile
 from stayhand.doors.install.findings import Finding, fault, ok, warning
 from stayhand.doors.install.plan import Plan
-
-# Settings that switch every hook off: the file, the keys, and the value that does it.
-_SWITCHES: dict[str, list[tuple[str, str, bool]]] = {
-    "claude": [
-        (".claude/settings.json", "disableAllHooks", True),
-        (".claude/settings.local.json", "disableAllHooks", True),
-    ],
-    "codex": [
-        (".codex/config.toml", "features.hooks", False),
-        (".codex/config.toml", "features.codex_hooks", False),
-    ],
-    "gemini": [(".gemini/settings.json", "hooksConfig.enabled", False)],
-}
+from stayhand.hosts.command import GRACE_SECONDS, HookOptions
+from stayhand.hosts.host import Hooks, Host
 
 
-def check(client: Client, root: str) -> list[Finding]:
+def check(client: Host, root: str) -> list[Finding]:
     """Nothing, for a client that Stayhand is not installed in."""
     try:
         plan = Plan(client, root)
         serves = any(own_arguments(command_words(entry)) for entry in plan.entries().values())
-        if not serves and not any(hooks.installed(plan.hooks.data)):
+        if not serves and not any(hooks.installed(plan.hooks)):
             return []
-        found = [*(_hooks(plan) if client.hooks else ()), *_servers(plan)]
+        found = [*(_hooks(plan, client.hooks) if client.hooks else ()), *_servers(plan)]
     except StayhandError as error:
         return [fault(client.name, error.message, f"Mend the file, then run: stayhand install {client.name}")]
     unique = list({each["message"]: each for each in found}.values())
@@ -49,16 +35,14 @@ def _again(plan: Plan) -> str:
     return f"Run: stayhand install {plan.client.name}"
 
 
-def _hooks(plan: Plan) -> Iterator[Finding]:
+def _hooks(plan: Plan, format: Hooks) -> Iterator[Finding]:
     client = plan.client
-    if missing := hooks.missing_events(client, plan.hooks.data):
-        yield fault(
-            client.name, f"{client.hooks} lacks a hook for all of {', '.join(missing)}.", _again(plan)
-        )
-    for event, _, handler in hooks.installed(plan.hooks.data):
-        for problem in _handler_problems(plan, event, handler):
+    if missing := hooks.missing_events(format, plan.hooks):
+        yield fault(client.name, f"{format.file} lacks a hook for all of {', '.join(missing)}.", _again(plan))
+    for event, _, handler in hooks.installed(plan.hooks):
+        for problem in _handler_problems(plan, format, event, handler):
             yield fault(client.name, problem, _again(plan))
-    for name, keys, off in _SWITCHES.get(client.name, ()):
+    for name, keys, off in format.switches:
         for path in dict.fromkeys(
             os.path.join(folder, name) for folder in (plan.root, os.path.expanduser("~"))
         ):
@@ -68,26 +52,26 @@ def _hooks(plan: Plan) -> Iterator[Finding]:
         yield fault(client.name, "Its shell has no STAYHAND_AGENT, so its commands act as you.", _again(plan))
 
 
-def _handler_problems(plan: Plan, event: str, handler: Json) -> Iterator[str]:
+def _handler_problems(plan: Plan, format: Hooks, event: str, handler: dict[str, object]) -> Iterator[str]:
     client, words = plan.client, hooks.words_of(handler)
     yield from _missing_program(words[0], plan.root)
     host, *rest = own_arguments(words)[1:] or [""]
     if host != client.name:
-        yield f"A hook in {client.hooks} expects another host's events."
+        yield f"A hook in {format.file} expects another host's events."
     try:
         options = HookOptions(rest)
     except InputError as error:
-        yield f"A hook in {client.hooks} refuses every call: {error.message}"
+        yield f"A hook in {format.file} refuses every call: {error.message}"
         return
-    if event not in client.gates:
+    if event not in format.gates:
         return
-    timeout, per_second = handler.get("timeout"), 1000 if client.name == "gemini" else 1
-    seconds = (handler["timeout"] / per_second) if is_number(timeout) else 60
+    timeout = handler.get("timeout")
+    seconds = timeout / format.per_second if isinstance(timeout, int | float) else 60
     if seconds <= options.wait + GRACE_SECONDS:
         yield f"{client.title} gives up on the hook after {seconds:g} s, and then lets a waiting call through."
     if handler.get("async"):
         yield f"The {event} hook is `async`, so it cannot stop a call."
-    if client.name == "cursor" and not (handler.get("failClosed") and options.never_silent):
+    if format.fail_closed and not (handler.get("failClosed") and options.never_silent):
         yield "A hook that gates calls lacks `failClosed` or `--fail-closed`."
 
 

@@ -10,9 +10,9 @@ from stayhand.core import places
 from stayhand.core.config import FILE_NAME
 from stayhand.core.errors import StayhandError
 from stayhand.doors.install import client_checks
-from stayhand.doors.install.clients import CLIENTS
 from stayhand.doors.install.findings import Finding, fault, ok, warning
 from stayhand.doors.install.plan import Plan
+from stayhand.hosts import HOOKS, HOSTS
 from stayhand.project import Project
 from stayhand.record.actors import Actor
 
@@ -21,9 +21,9 @@ MAX_VERIFIED_EVENTS = 50_000
 
 def examine(project: Project, root: str) -> list[Finding]:
     """`root` is the folder that holds the clients' settings."""
-    clients = {name: client_checks.check(client, root) for name, client in CLIENTS.items()}
-    hooked = [name for name, found in clients.items() if found and CLIENTS[name].hooks]
-    desktop = any(found and not CLIENTS[name].hooks for name, found in clients.items())
+    clients = {name: client_checks.check(client, root) for name, client in HOSTS.items()}
+    hooked = [name for name, found in clients.items() if found and name in HOOKS]
+    desktop = any(found and name not in HOOKS for name, found in clients.items())
     findings = _guarded("config", lambda: _config(project, desktop_only=desktop and not hooked))
     if project.server_url:
         findings += _guarded("server", lambda: _server(project))
@@ -100,7 +100,7 @@ def _keys(project: Project, root: str, hooked: list[str]) -> Iterator[Finding]:
     for client in hooked:
         agent = client
         try:
-            agent = Plan(CLIENTS[client], root).shell_agent or client
+            agent = Plan(HOSTS[client], root).shell_agent or client
             with project.store.read() as tx:
                 project.ledger.vet(tx, Actor(agent))
         except StayhandError as error:
@@ -131,7 +131,7 @@ def _git(root: str) -> Iterator[Finding]:
         fix = f"Run: git rm -r --cached {places.STORE_FOLDER}"
         yield fault("git", "The store, with its hashing key, is committed.", fix)
     # Not a list of servers, which often holds tokens.
-    hook_files = [client.hooks for client in CLIENTS.values() if client.hooks not in ("", client.servers)]
+    hook_files = [hooks.file for name, hooks in HOOKS.items() if hooks.file != HOSTS[name].servers]
     if loose := listed("--others", "--exclude-standard", "--", FILE_NAME, *hook_files):
         message = "Some settings are not in git, so `git clean` removes them and worktrees lack them."
         yield warning("git", message, f"Run: git add {' '.join(loose)}")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import os
 from contextlib import suppress
 from typing import Any
@@ -13,7 +12,6 @@ from stayhand.core.values import Json
 from stayhand.doors.install import jsonc
 
 MAX_BYTES = 16 * 1024 * 1024
-_ENCODINGS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
 
 class SettingsFile:
@@ -52,8 +50,8 @@ class SettingsFile:
                 raise InputError("BAD_INPUT", f"`{key}` in {self.path} must be an object. Fix that first.")
         return found
 
-    def get(self, *keys: str) -> Any:
-        found: Any = self.data
+    def get(self, *keys: str) -> object:
+        found: object = self.data
         for key in keys:
             found = found.get(key) if isinstance(found, dict) else None
         return found
@@ -87,7 +85,7 @@ class SettingsFile:
         return "\n".join(difflib.unified_diff(before, after, *names, lineterm=""))
 
     def save(self) -> None:
-        """Replace it whole, keeping its mode, encoding, line ends and any link to it. An empty one is removed."""
+        """An empty one is removed."""
         text, path = self.new_text(), os.path.realpath(self.path)
         if not text and not os.path.islink(self.path):
             os.unlink(path)
@@ -95,26 +93,9 @@ class SettingsFile:
                 if os.path.basename(folder := os.path.dirname(path)).startswith("."):
                     os.rmdir(folder)
             return
-        text, old = text or ("" if self.path.endswith(".toml") else "{}\n"), b""
-        if self.exists:
-            with open(path, "rb") as file:
-                old = file.read(MAX_BYTES)
-        bom = next((bom for bom in _ENCODINGS if old.startswith(bom)), b"")
-        encoding = _ENCODINGS.get(bom, "utf-8")
-        text = text.replace("\n", "\r\n") if "\r\n".encode(encoding) in old else text
-        os.makedirs(os.path.dirname(path), exist_ok=True)
-        draft = f"{path}.{os.getpid()}.tmp"
-        try:
-            with open(
-                os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600 if old else 0o666), "wb"
-            ) as file:
-                file.write(bom + text.encode(encoding))
-            if self.exists:
-                os.chmod(draft, os.stat(path).st_mode)
-            os.replace(draft, path)
-        finally:
-            with suppress(FileNotFoundError):
-                os.unlink(draft)
+        from stayhand.core.rewrite import rewrite
+
+        rewrite(path, text or ("" if self.path.endswith(".toml") else "{}\n"))
 
 
 def _carry_over(old: Json, new: Json, table: Any) -> None:

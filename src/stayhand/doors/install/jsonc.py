@@ -14,7 +14,7 @@ _STRING = r'"(?:[^"\\]|\\.)*+"?'
 _COMMENT = r"//[^\n]*+|/\*(?:[^*]|\*(?!/))*+(?:\*/)?"
 
 
-def loads(text: str, name: str) -> Any:
+def loads(text: str, name: str) -> object:
     try:
         return parse_json(text, name)
     except InputError:
@@ -28,7 +28,7 @@ def _plain(text: str) -> str:
     return text
 
 
-def rewrite(text: str, value: Any) -> str:
+def rewrite(text: str, value: object) -> str:
     """The text, changed as little as can be to hold this value."""
     indented = re.search(r'(?m)^([ \t]+)"', text)
     editor = _Editor(text, indented[1] if indented else "  ")
@@ -54,14 +54,14 @@ class _Editor:
         self._text, self._unit = text, unit
         self.plain = _plain(text)
 
-    def render(self, value: Any, margin: str | None) -> str:
+    def render(self, value: object, margin: str | None) -> str:
         """On lines of its own from this margin, or with None on one line."""
         words = isinstance(value, list) and not any(isinstance(each, dict | list) for each in value)
         if margin is None or words:
             return json.dumps(value, ensure_ascii=False)
         return json.dumps(value, ensure_ascii=False, indent=self._unit).replace("\n", f"\n{margin}")
 
-    def edit(self, start: int, end: int, old: Any, new: Any) -> str:
+    def edit(self, start: int, end: int, old: object, new: object) -> str:
         if old == new:
             return self._text[start:end]
         margin = self._margin(start)

@@ -7,23 +7,20 @@ import os
 from stayhand.coding.site import Site
 from stayhand.core import places
 from stayhand.core.errors import InputError
-from stayhand.core.values import Json
 from stayhand.doors.install import hooks
 from stayhand.doors.install.clients import (
     OWN_SERVER,
-    Client,
     command_words,
     own_arguments,
     program,
     servers_path,
 )
 from stayhand.doors.install.files import SettingsFile
+from stayhand.hosts.host import Host
 from stayhand.record.actors import check_agent_name
 
-# Codex starts a server with only the variables that it is told to pass on.
+# For a client that starts a server with only the variables that it is told to pass on.
 _PASSED_ON = ["STAYHAND_HOME", "STAYHAND_DB", "STAYHAND_PROJECT_KEY", "STAYHAND_URL", "STAYHAND_TOKEN"]
-# Where a client takes variables for the agent's shell. The others mark their shells themselves.
-_SHELL_VARIABLES = {"claude": ("env",), "codex": ("shell_environment_policy", "set")}
 
 
 def settings_root(folder: str) -> str:
@@ -35,18 +32,19 @@ def settings_root(folder: str) -> str:
 class Plan:
     """A client's files, changed in memory until they are saved."""
 
-    def __init__(self, client: Client, root: str) -> None:
+    def __init__(self, client: Host, root: str) -> None:
         self.client, self.root = client, root
         self.servers = SettingsFile(servers_path(client, root))
-        shared = client.hooks in ("", client.servers)
-        self.hooks = self.servers if shared else SettingsFile(os.path.join(root, client.hooks))
-        self._variables = _SHELL_VARIABLES.get(client.name, ())
-        self._variables_file = self.servers if client.name == "codex" else self.hooks
+        self.hooks = self.servers
+        if client.hooks and client.hooks.file != client.servers:
+            self.hooks = SettingsFile(os.path.join(root, client.hooks.file))
+        self._variables = client.shell_variables[1:]
+        self._variables_file = self.servers if client.servers in client.shell_variables else self.hooks
 
     def changed(self) -> list[SettingsFile]:
         return [file for file in dict.fromkeys((self.hooks, self.servers)) if file.diff()]
 
-    def entries(self) -> dict[str, Json]:
+    def entries(self) -> dict[str, dict[str, object]]:
         listed = self.servers.get(self.client.servers_key)
         pairs = listed.items() if isinstance(listed, dict) else ()
         return {name: entry for name, entry in pairs if isinstance(entry, dict)}
@@ -71,7 +69,7 @@ class Plan:
         client = self.client
         start = program(absolute=not client.hooks)
         if client.hooks:
-            hooks.add(client, self.hooks, start)
+            hooks.add(client.hooks, self.hooks, [*start, "hook", client.name])
         if self._variables:
             self._variables_file.table(*self._variables).setdefault("STAYHAND_AGENT", client.name)
         servers = self.servers.table(client.servers_key)
@@ -108,15 +106,15 @@ class Plan:
         project = ["--project", self.root] if not self.client.hooks and places.is_root(self.root) else []
         return ["--which", self.shell_agent or self.client.name, *project]
 
-    def _set(self, entry: Json, words: list[str]) -> None:
+    def _set(self, entry: dict[str, object], words: list[str]) -> None:
         entry["command"], entry["args"] = words[0], words[1:]
-        if self.client.name == "codex" and isinstance(passed := entry.setdefault("env_vars", []), list):
+        if self.client.strips_servers and isinstance(passed := entry.setdefault("env_vars", []), list):
             passed += [name for name in _PASSED_ON if name not in passed]
         homeless = not self.client.hooks and os.environ.get("STAYHAND_HOME")  # nor with the user's variables
         if homeless and isinstance(variables := entry.setdefault("env", {}), dict):
             variables["STAYHAND_HOME"] = places.home()
 
-    def _wrapped(self, name: str, entry: Json) -> list[str]:
+    def _wrapped(self, name: str, entry: dict[str, object]) -> list[str]:
         """The server's own command, if `install` wrapped it. What a person wrapped by hand stays theirs."""
         words = own_arguments(command_words(entry))
         if words[:2] != ["proxy", "--which"] or "--" not in words:
@@ -125,7 +123,7 @@ class Plan:
         ours = ours[2:] if ours[:1] == ["--project"] else ours
         return words[words.index("--") + 1 :] if ours[:3] == ["--name", name, "--wait-seconds"] else []
 
-    def _restore(self, name: str, entry: Json, words: list[str]) -> None:
+    def _restore(self, name: str, entry: dict[str, object], words: list[str]) -> None:
         entry["command"], entry["args"] = words[0], words[1:]
         if isinstance(passed := entry.get("env_vars"), list):
             passed[:] = [each for each in passed if each not in _PASSED_ON]

@@ -16,6 +16,7 @@ from collections.abc import Callable, Iterable
 from fnmatch import fnmatchcase
 from functools import cache, cached_property
 
+from stayhand.hosts import HOOKS
 from stayhand.verify.patch import manifests
 
 ORACLE_ROLES = ("test", "support", "harness")
@@ -46,7 +47,7 @@ _WELL_KNOWN = re.compile(
 _DOCS_FOLDER = re.compile(r"(docs?|documentation|changelog(\.d)?|changes|news(fragments)?)/")
 _PROSE = (".md", ".markdown", ".rst", ".adoc", ".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp")
 _TOOLING = re.compile(
-    r"^\.(github|vscode|idea|claude|codex|cursor|gemini|devcontainer)/|\.pyi$|(^|/)(py\.typed|mkdocs\.ya?ml|"
+    rf"^\.(github|vscode|idea|devcontainer|{'|'.join(HOOKS)})/|\.pyi$|(^|/)(py\.typed|mkdocs\.ya?ml|"
     r"\.?(mypy\.ini|ruff\.toml)|\.(git(ignore|keep|-blame-ignore-revs)|editorconfig|mailmap|flake8|pylintrc|"
     r"mcp\.json|pre-commit-config\.yaml|readthedocs\.ya?ml))$"
 )

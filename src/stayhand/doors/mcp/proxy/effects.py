@@ -5,7 +5,6 @@ from __future__ import annotations
 import glob
 import os
 import re
-import shutil
 import tomllib
 from collections.abc import Mapping
 
@@ -15,7 +14,7 @@ from tomlkit.items import InlineTable
 from stayhand import __version__
 from stayhand.core import config
 from stayhand.core.errors import ConfigError
-from stayhand.core.places import write_private
+from stayhand.core.rewrite import rewrite
 from stayhand.core.text import read_text
 from stayhand.core.values import Json
 from stayhand.doors.mcp.proxy import wire
@@ -83,9 +82,7 @@ def propose(definition: Json, configured: Json) -> tuple[str, str]:
 
 def write_effects(path: str, server: str, effects: Mapping[str, str]) -> None:
     """Set `effect` under `[tools."SERVER/TOOL"]`, and leave the rest of the file as it is."""
-    path = os.path.realpath(path)
-    exists = os.path.exists(path)
-    document = tomlkit.parse(read_text(path, config.MAX_BYTES) if exists else "")
+    document = tomlkit.parse(read_text(path, config.MAX_BYTES) if os.path.exists(path) else "")
     tools = document.setdefault("tools", tomlkit.table(is_super_table=True))
     for tool, effect in effects.items():
         # Keys are globs, so a tool that calls itself `*` would otherwise speak for all the others.
@@ -105,15 +102,4 @@ def write_effects(path: str, server: str, effects: Mapping[str, str]) -> None:
         ) from None
     if len(text.encode()) > config.MAX_BYTES:
         raise ConfigError(f"{path} would pass {config.MAX_BYTES:,} bytes. Use globs for these tools.")
-    if exists and _has_crlf(path):
-        text = text.replace("\n", "\r\n")
-    draft = f"{path}.new"
-    write_private(draft, text.encode(), replace=True)
-    if exists:
-        shutil.copymode(path, draft)
-    os.replace(draft, path)
-
-
-def _has_crlf(path: str) -> bool:
-    with open(path, "rb") as file:
-        return b"\r\n" in file.read(config.MAX_BYTES)
+    rewrite(path, text)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from stayhand.core.errors import InputError
 
-HOSTS = ("claude", "codex", "cursor", "gemini")
 WAIT_SECONDS = 15
 MAX_WAIT_SECONDS = 86_400
 # How long after the wait the watchdog answers. By default the two stay under any host's own deadline.

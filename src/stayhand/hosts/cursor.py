@@ -1,4 +1,4 @@
-"""Cursor's hook format.
+"""Cursor.
 
 Shell commands, MCP tools and reads each have an event of their own as well as the general one. Either is
 understood, and `install` subscribes to each call once.
@@ -6,12 +6,16 @@ understood, and `install` subscribes to each call once.
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from contextlib import suppress
 
 from stayhand.core.errors import InputError
-from stayhand.core.values import Json, parse_json
-from stayhand.doors.hooks.event import Event, Kind, arguments, kind_of, text
+from stayhand.core.values import parse_json
+from stayhand.hosts.event import Event, Kind, arguments, kind_of, text
+from stayhand.hosts.host import Hooks, Host
 
+# Shell commands, reads and MCP tools have events of their own, which say more.
+_OTHER_TOOLS = "^(?!Shell$|Read$|MCP:)"
 KINDS: dict[str, Kind] = {
     "beforeSubmitPrompt": "prompt",
     "preToolUse": "before",
@@ -27,7 +31,7 @@ KINDS: dict[str, Kind] = {
 }
 
 
-def read(payload: Json) -> Event:
+def read(payload: Mapping[str, object]) -> Event:
     roots = payload.get("workspace_roots")
     start = roots[0] if isinstance(roots, list) and roots and isinstance(roots[0], str) else ""
     event = Event(
@@ -37,7 +41,7 @@ def read(payload: Json) -> Event:
     event.prompt = text(payload, "prompt")
     event.held = bool(payload.get("loop_count"))
     event.aborted = payload.get("status", "completed") != "completed"
-    name = payload["hook_event_name"]
+    name = text(payload, "hook_event_name")
     if name.endswith("ShellExecution"):
         event.tool, event.args = "Shell", {"command": payload.get("command")}
         event.result = payload.get("output")
@@ -49,7 +53,7 @@ def read(payload: Json) -> Event:
     return event
 
 
-def _read_call(event: Event, payload: Json, name: str) -> None:
+def _read_call(event: Event, payload: Mapping[str, object], name: str) -> None:
     event.tool = text(payload, "tool_name", required=True)
     event.args = arguments(payload.get("tool_input"))
     event.result = payload.get("result_json", payload.get("tool_output", payload.get("error_message")))
@@ -68,7 +72,7 @@ def _read_call(event: Event, payload: Json, name: str) -> None:
         event.error = "declined" if failure == "permission_denied" else "lost" if lost else "error"
 
 
-def refuse(kind: Kind, reason: str) -> Json:
+def refuse(kind: Kind, reason: str) -> dict[str, object]:
     if kind == "prompt":
         return {"continue": False, "user_message": reason}
     if kind == "stop":
@@ -80,3 +84,37 @@ def refuse(kind: Kind, reason: str) -> Json:
         "user_message": reason,
         **({"agent_message": reason} if kind == "before" else {}),
     }
+
+
+CURSOR = Host(
+    name="cursor",
+    title="Cursor",
+    last_step="Trust the workspace in Cursor, and switch on the `stayhand` MCP server in its settings.",
+    servers=".cursor/mcp.json",
+    hooks=Hooks(
+        ".cursor/hooks.json",
+        read,
+        refuse,
+        gates=("preToolUse", "beforeShellExecution", "beforeMCPExecution", "beforeReadFile"),
+        reports=(
+            *("beforeSubmitPrompt", "postToolUse", "postToolUseFailure"),
+            *("afterShellExecution", "afterMCPExecution", "stop", "sessionEnd"),
+        ),
+        matchers={"preToolUse": _OTHER_TOOLS, "postToolUse": _OTHER_TOOLS},
+        grouped=False,
+        fail_closed=True,
+    ),
+    program="cursor-agent",
+    shell_mark="CURSOR_AGENT",
+    tools={
+        "shell": "Shell",
+        "read": "Read Glob Grep List SemanticSearch ReadLints",
+        "write": "Write StrReplace EditNotebook",
+        "patch": "ApplyPatch",
+        "delete": "Delete",
+        "fetch": "Fetch",
+        "search": "WebSearch ListMcpResources FetchMcpResource",
+        "output": "Task AwaitShell",
+        "bookkeeping": "TodoWrite AskQuestion SwitchMode CreatePlan",
+    },
+)

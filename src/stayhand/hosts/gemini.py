@@ -1,9 +1,11 @@
-"""Gemini CLI's hook format."""
+"""Gemini CLI."""
 
 from __future__ import annotations
 
-from stayhand.core.values import Json
-from stayhand.doors.hooks.event import Event, Kind, arguments, kind_of, split_mcp_name, text
+from collections.abc import Mapping
+
+from stayhand.hosts.event import Event, Kind, arguments, kind_of, split_mcp_name, text
+from stayhand.hosts.host import Hooks, Host
 
 KINDS: dict[str, Kind] = {
     "BeforeAgent": "prompt",
@@ -14,7 +16,7 @@ KINDS: dict[str, Kind] = {
 }
 
 
-def read(payload: Json) -> Event:
+def read(payload: Mapping[str, object]) -> Event:
     event = Event(kind_of(payload, KINDS), text(payload, "session_id"), text(payload, "cwd"))
     event.prompt = text(payload, "prompt")
     event.held = bool(payload.get("stop_hook_active"))
@@ -44,5 +46,39 @@ def _parts(content: object) -> object:
     return content
 
 
-def refuse(kind: Kind, reason: str) -> Json:
+def refuse(kind: Kind, reason: str) -> dict[str, object]:
     return {"decision": "deny", "reason": reason}
+
+
+GEMINI = Host(
+    name="gemini",
+    title="Gemini CLI",
+    last_step="Restart Gemini CLI, and trust the folder.",
+    servers=".gemini/settings.json",
+    hooks=Hooks(
+        ".gemini/settings.json",
+        read,
+        refuse,
+        gates=("BeforeTool",),
+        reports=("BeforeAgent", "AfterTool", "AfterAgent", "SessionEnd"),
+        matchers={"BeforeTool": "*", "AfterTool": "*"},
+        per_second=1000,
+        switches=((".gemini/settings.json", "hooksConfig.enabled", False),),
+    ),
+    other_settings=(".gemini/.env",),
+    credentials=(".gemini/oauth_creds.json",),
+    program="gemini",
+    shell_mark="GEMINI_CLI",
+    tools={
+        "shell": "run_shell_command",
+        "read": "read_file read_many_files glob grep_search search_file_content list_directory"
+        " get_internal_docs",
+        "write": "write_file replace",
+        "fetch": "web_fetch",
+        "search": "google_web_search list_mcp_resources read_mcp_resource",
+        "output": "invoke_agent codebase_investigator read_background_output",
+        "bookkeeping": "write_todos ask_user activate_skill enter_plan_mode exit_plan_mode complete_task"
+        " update_topic save_memory list_background_processes tracker_create_task tracker_update_task"
+        " tracker_get_task tracker_list_tasks tracker_add_dependency tracker_visualize",
+    },
+)
