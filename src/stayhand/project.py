@@ -22,9 +22,9 @@ if TYPE_CHECKING:
     from stayhand.calls.grants import Grants
     from stayhand.calls.protocol import Gate
     from stayhand.calls.receipts import Operations
-    from stayhand.core.values import Json
     from stayhand.inbox.presence import Presence
     from stayhand.inbox.requests import Inbox
+    from stayhand.inbox.views import RequestView
     from stayhand.record.audit import Auditor, Record
     from stayhand.record.feed import Feed
     from stayhand.record.ledger import Ledger
@@ -275,7 +275,7 @@ class Project(Toolbox):
 
         return Feed(self.store)
 
-    def _on_decided(self, tx: Tx, actor: Actor, request: Json) -> None:
+    def _on_decided(self, tx: Tx, actor: Actor, request: RequestView) -> None:
         from stayhand.tasks.answers import on_decided
 
         on_decided(self._board_context, self.root, tx, actor, request)

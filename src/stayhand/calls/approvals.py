@@ -8,16 +8,17 @@ from collections.abc import Callable
 
 from stayhand.calls import grants, upkeep
 from stayhand.core.errors import ForbiddenError, InputError, RefusedError
-from stayhand.core.values import Json, canonical, check_arguments
+from stayhand.core.values import canonical, check_arguments
 from stayhand.inbox import requests, views
 from stayhand.inbox.presence import Presence
 from stayhand.inbox.requests import Inbox
+from stayhand.inbox.views import RequestView
 from stayhand.record.actors import Actor, check_agent_name
 from stayhand.record.ledger import Ledger
 from stayhand.store.base import Store, Tx
 
 # Called in the answer's transaction with the decided request's view, for parts that wait on requests.
-OnDecided = Callable[[Tx, Actor, Json], object]
+OnDecided = Callable[[Tx, Actor, RequestView], object]
 
 
 class Approvals:
@@ -43,7 +44,7 @@ class Approvals:
         offset: int = 0,
         before: int = 2**62,
         actor: Actor | None = None,
-    ) -> builtins.list[Json]:
+    ) -> builtins.list[RequestView]:
         """The open requests (paged by `offset`), live ones first; an agent sees only its own.
 
         With `decided`, the last 1,000 answers, or those of one `state`; page with the last one's `decidedSeq`
@@ -60,7 +61,7 @@ class Approvals:
             sql = "SELECT count(*) AS value FROM requests WHERE project = ? AND state = 'open'"
             return int(tx.value(sql, (tx.project,)))
 
-    def show(self, id: str, *, actor: Actor | None = None) -> Json:
+    def show(self, id: str, *, actor: Actor | None = None) -> RequestView:
         with self._store.read() as tx:
             row = requests.get(tx, id)
             if (actor or self._actor()).which not in (None, row["agent"]):
@@ -69,7 +70,7 @@ class Approvals:
 
     def approve(
         self, id: str, *, always: bool = False, like: str | None = None, actor: Actor | None = None
-    ) -> Json:
+    ) -> RequestView:
         """Approve once; `always` for these exact arguments; or calls `like` it for a run, an hour or forever."""
         if not isinstance(always, bool):
             raise InputError("BAD_INPUT", "`always` must be True or False.")
@@ -77,7 +78,7 @@ class Approvals:
             raise InputError("BAD_INPUT", "Choose either always or like, not both.")
         return self.answer(id, "like" if like else "always" if always else "once", span=like, actor=actor)
 
-    def deny(self, id: str, note: str | None = None, *, actor: Actor | None = None) -> Json:
+    def deny(self, id: str, note: str | None = None, *, actor: Actor | None = None) -> RequestView:
         """Refuse the waiting calls, for good. The agent reads the note."""
         return self.answer(id, "deny", note=note, actor=actor)
 
@@ -89,7 +90,7 @@ class Approvals:
         note: str | None = None,
         span: str | None = None,
         actor: Actor | None = None,
-    ) -> Json:
+    ) -> RequestView:
         """Give any answer: once, always, like (with a `span`) or deny. Returns the request as it now stands."""
         actor = actor or self._actor()
         if answer == "like" and span not in grants.SPANS:

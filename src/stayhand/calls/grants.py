@@ -1,10 +1,9 @@
 """Standing grants: a person's "always" for exact arguments, or their "like this" for the same targets."""
 
-from __future__ import annotations
-
 import builtins
 import json
 from collections.abc import Callable
+from typing import TypedDict, cast
 
 from stayhand.calls.policy import ALWAYS_ASK, DEFAULT
 from stayhand.calls.prepared import Prepared
@@ -14,7 +13,8 @@ from stayhand.core.masking import mask
 from stayhand.core.values import Json, canonical, check_name
 from stayhand.core.verdicts import Check, check_id
 from stayhand.inbox import requests
-from stayhand.inbox.requests import Question
+from stayhand.inbox.requests import Answer, Question, Request
+from stayhand.record import query
 from stayhand.record.actors import Actor
 from stayhand.record.ledger import Ledger
 from stayhand.store.base import Row, Store, Tx
@@ -22,6 +22,24 @@ from stayhand.store.base import Row, Store, Tx
 SPANS = ("run", "hour", "forever")  # from the narrowest
 _HOUR_MS = 3_600_000
 _ACTIVE = "revoked_at IS NULL AND (ends_at IS NULL OR ends_at > ?)"
+
+
+class Terms(TypedDict):
+    """What a person signs to make a grant, beside the question that it answers."""
+
+    request: str
+    scope: str  # exact or like
+    span: str
+    targets: list[str]  # hashes
+    run: str | None
+    endsAt: int | None
+    covers: list[str]  # the ids of the checks that its approvers saw
+    approvers: list[str]
+
+
+class Grant(TypedDict):
+    about: str  # its id
+    data: Terms
 
 
 def _like(question: Question) -> Question:
@@ -34,14 +52,13 @@ def offers_like(checks: list[Check], targets: list[str]) -> bool:
     return bool(targets and asking) and all(check["rule"] != ALWAYS_ASK for check in asking)
 
 
-def create(tx: Tx, ledger: Ledger, actor: Actor, request: Row, answers: list[Json], held: Json) -> str:
+def create(tx: Tx, ledger: Ledger, actor: Actor, request: Request, answers: list[Answer], held: Json) -> str:
     """Make the grant that a request's answers, all "always" or "like", agree on."""
     exact = any(each["data"]["answer"] == "always" for each in answers)
     span = "forever" if exact else min((each["data"]["span"] for each in answers), key=SPANS.index)
     question = Question.of(request) if exact else _like(Question.of(request))
     ends_at = tx.now + _HOUR_MS if span == "hour" else None
-    terms = {
-        **question.to_json(),
+    terms: Terms = {
         "request": request["id"],
         "scope": "exact" if exact else "like",
         "span": span,
@@ -52,7 +69,7 @@ def create(tx: Tx, ledger: Ledger, actor: Actor, request: Row, answers: list[Jso
         "approvers": [each["who"] for each in answers],
     }
     id = short_id("grt")
-    seq = ledger.append(tx, actor._replace(run=None), "grant.created", id, terms)
+    seq = ledger.append(tx, actor._replace(run=None), "grant.created", id, {**question.to_json(), **terms})
     tx.run(
         "INSERT INTO grants (project, id, grant_key, seq, ends_at, uses) VALUES (?, ?, ?, ?, ?, 0)",
         (tx.project, id, question.key(tx), seq, ends_at),
@@ -62,20 +79,23 @@ def create(tx: Tx, ledger: Ledger, actor: Actor, request: Row, answers: list[Jso
     return id
 
 
-def matching(tx: Tx, ledger: Ledger, call: Prepared) -> list[Json]:
+def matching(tx: Tx, ledger: Ledger, call: Prepared) -> list[Grant]:
     """The signed events of the grants in force for a call, exact ones first."""
     found = []
     for question in (call.question, _like(call.question)):
         sql = f"SELECT id, seq FROM grants WHERE project = ? AND grant_key = ? AND {_ACTIVE}"
         for row in tx.all(sql, (tx.project, question.key(tx), tx.now)):
             event = ledger.persons_word(tx, row["seq"], "grant.created", row["id"])
-            if event and _fits(event["data"], question, call, tx.now) and not _was_revoked(tx, row["id"]):
-                found.append(event)
+            if event is None or not question.to_json().items() <= event["data"].items():
+                continue
+            grant = cast(Grant, event)
+            if _fits(grant["data"], call, tx.now) and not query.latest(tx, "grant.revoked", row["id"]):
+                found.append(grant)
     return found
 
 
-def _fits(terms: Json, question: Question, call: Prepared, now: int) -> bool:
-    if not question.to_json().items() <= terms.items() or terms["run"] not in (None, call.run):
+def _fits(terms: Terms, call: Prepared, now: int) -> bool:
+    if terms["run"] not in (None, call.run):
         return False
     if terms["endsAt"] is not None and terms["endsAt"] <= now:
         return False
@@ -84,12 +104,7 @@ def _fits(terms: Json, question: Question, call: Prepared, now: int) -> bool:
     )
 
 
-def _was_revoked(tx: Tx, id: str) -> bool:
-    sql = "SELECT 1 AS value FROM events WHERE project = ? AND about = ? AND kind = 'grant.revoked'"
-    return bool(tx.value(sql, (tx.project, id)))
-
-
-def covers(terms: Json, check: Check) -> bool:
+def covers(terms: Terms, check: Check) -> bool:
     """An exact grant answers any ordinary question about its call. A wider one answers the default policy,
     and the rules that its approver saw."""
     if check.get("firm") or not requests.satisfies([check], set(terms["approvers"])):
@@ -115,7 +130,7 @@ class Grants:
         which = (actor or self._actor()).which
         with self._store.read() as tx:
             rows = tx.all(
-                f"SELECT * FROM grants WHERE project = ? AND seq < ? AND {'NOT' * revoked} ({_ACTIVE})"
+                f"SELECT * FROM grants WHERE project = ? AND seq < ? AND {'NOT' if revoked else ''} ({_ACTIVE})"
                 " ORDER BY seq DESC LIMIT ?",
                 (tx.project, before, tx.now, limit if which is None else 2**62),
             )
@@ -146,10 +161,7 @@ def _get(tx: Tx, id: str) -> Row:
 
 
 def _view(tx: Tx, row: Row) -> Json:
-    body = tx.value(
-        "SELECT body AS value FROM events WHERE project = ? AND seq = ?", (tx.project, row["seq"])
-    )
-    event = json.loads(body)
+    event = query.at(tx, row["seq"])
     terms = event["data"]
     ran_out = row["ends_at"] is not None and row["ends_at"] <= tx.now
     return {

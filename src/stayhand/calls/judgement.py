@@ -3,7 +3,6 @@
 `Facts` reads the store, and `decide` is a pure function of what it read. The dry run and the real move use both.
 """
 
-import json
 from typing import Literal, NamedTuple
 
 from stayhand.calls import grants, policy
@@ -16,7 +15,7 @@ from stayhand.inbox.presence import Presence
 from stayhand.inbox.requests import Inbox
 from stayhand.record.ledger import Ledger
 from stayhand.recovery import operations, repeats
-from stayhand.store.base import Row, Tx
+from stayhand.store.base import Tx
 
 
 class Facts:
@@ -54,7 +53,7 @@ class Facts:
         self.grants = grants.matching(tx, ledger, call) if asks else []
 
 
-def _is_void(request: Row) -> bool:
+def _is_void(request: requests.Request) -> bool:
     return not request["live"] and request["state"] != "denied" and request["spent_by"] is None
 
 
@@ -125,7 +124,7 @@ def _approval_holds(facts: Facts, checks: list[Check]) -> bool:
     """Signed by enough of the right people, not expired, and given in view of every firm reason to ask."""
     assert facts.request is not None
     answers = [answer for answer in facts.answers if answer["data"]["answer"] != "deny"]
-    then_and_now = [*json.loads(facts.request["checks"]), *checks]
+    then_and_now = [*facts.request["checks"], *checks]
     if not answers or not requests.satisfies(then_and_now, {answer["who"] for answer in answers}):
         return False
     seen = answers[-1]["data"]["covers"]

@@ -49,7 +49,7 @@ class Waiting:
             request = requests.find(tx, waiter["request"]) if waiter else None
         if waiter is None or request is None:
             return None, 0
-        if request["state"] != "open":
+        if request["decided_at"] is not None:
             # Answered, but behind an identical call. The longer that takes, the less often this one looks.
             return None, min(0.5, max(0.005, (tx.now - request["decided_at"]) / 10_000))
         if tx.now - waiter["beat"] >= HEARTBEAT_SECONDS * 900:

@@ -15,6 +15,7 @@ from contextlib import suppress
 
 from stayhand.core import places
 from stayhand.core.values import Json
+from stayhand.inbox.channels import CHANNELS
 
 DEFAULT_SECRET_ENV = "STAYHAND_WEBHOOK_SECRET"
 
@@ -33,7 +34,7 @@ if hasattr(os, "register_at_fork"):
 
 def send(settings: Json, notice: Json) -> None:
     """Deliver `notice` as the `[notify]` table says. It returns at once, and raises nothing."""
-    if not any(settings.get(channel) for channel in ("desktop", "command", "webhook")):
+    if not any(settings.get(channel) for channel in CHANNELS):
         return
     with suppress(OSError, ValueError), _handing:
         job = {

@@ -11,7 +11,7 @@ at most. Its arguments are held apart from the tables, and erased as soon as it 
 import json
 import os
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Literal, NamedTuple, NotRequired, TypedDict, cast
 
 from stayhand.core.config import Config
 from stayhand.core.errors import ConfigError, ForbiddenError, InputError, NotFoundError, RefusedError
@@ -20,11 +20,50 @@ from stayhand.core.values import Json, canonical, check_name, keyed_hash
 from stayhand.core.verdicts import Check, check_id, strictest_first
 from stayhand.record.actors import Actor
 from stayhand.record.ledger import Ledger
-from stayhand.store.base import Row, Tx
+from stayhand.store.base import Tx
 
 # From the narrowest approval to the widest. When two people must approve, the narrower answer stands.
 APPROVALS = ("once", "always", "like")
 MAX_NOTE = 2000
+State = Literal["open", "approved", "denied", "withdrawn"]
+
+
+class Request(TypedDict):
+    """A stored request. Anyone who can write to the database can change it, so it finds answers, and is none."""
+
+    id: str
+    kind: str
+    agent: str | None
+    subject: str | None
+    server: str | None
+    tool: str
+    args_hash: str
+    run: str | None
+    checks: list[Check]
+    seq: int
+    asked_at: int
+    state: State
+    live: int
+    answers: list[int]  # their events' numbers
+    decided_seq: int | None
+    decided_at: int | None
+    spent_by: str | None  # the operation that used its approval
+
+
+class Said(TypedDict):
+    """What a person signs, beside the question."""
+
+    answer: str  # one of APPROVALS, or deny
+    covers: list[str]  # the ids of the checks that asked
+    note: NotRequired[str | None]
+    span: NotRequired[str]
+
+
+class Answer(TypedDict):
+    who: str
+    seq: int
+    time: str
+    data: Said
 
 
 class Question(NamedTuple):
@@ -38,13 +77,13 @@ class Question(NamedTuple):
     args_hash: str
 
     @classmethod
-    def of(cls, row: Row) -> "Question":
-        return cls(*(row[name] for name in cls._fields))
+    def of(cls, row: Request) -> "Question":
+        return cls(row["kind"], row["agent"], row["subject"], row["server"], row["tool"], row["args_hash"])
 
     def key(self, tx: Tx) -> str:
         return keyed_hash(tx.hash_key, "question", self)
 
-    def to_json(self) -> Json:
+    def to_json(self) -> dict[str, str | None]:
         names = ("kind", "agent", "subject", "server", "tool", "argsHash")
         return dict(zip(names, self, strict=True))
 
@@ -53,22 +92,27 @@ def hash_arguments(tx: Tx, server: str | None, tool: str, args: Json, types: lis
     return keyed_hash(tx.hash_key, "arguments", [server, tool, args, types or []])
 
 
-def find(tx: Tx, id: str) -> Row | None:
-    return tx.one("SELECT * FROM requests WHERE project = ? AND id = ?", (tx.project, id))
+def select(tx: Tx, where: str, *values: object) -> list[Request]:
+    rows = tx.all(f"SELECT * FROM requests WHERE project = ? AND {where}", (tx.project, *values))
+    lists = ({name: json.loads(row[name]) for name in ("checks", "answers")} for row in rows)
+    return [cast(Request, {**cast(Json, row), **parsed}) for row, parsed in zip(rows, lists, strict=True)]
 
 
-def get(tx: Tx, id: str) -> Row:
+def find(tx: Tx, id: str) -> Request | None:
+    return next(iter(select(tx, "id = ?", id)), None)
+
+
+def get(tx: Tx, id: str) -> Request:
     if (row := find(tx, check_name(id, "request's id"))) is None:
         raise NotFoundError("NOT_FOUND", f"There is no request {id}. See `stayhand approvals list`.")
     return row
 
 
-def live(tx: Tx, question: Question) -> Row | None:
-    sql = "SELECT * FROM requests WHERE project = ? AND call_key = ? AND live = 1"
-    return tx.one(sql, (tx.project, question.key(tx)))
+def live(tx: Tx, question: Question) -> Request | None:
+    return next(iter(select(tx, "call_key = ? AND live = 1", question.key(tx))), None)
 
 
-def payload(tx: Tx, row: Row) -> Json | None:
+def payload(tx: Tx, row: Request) -> Json | None:
     """What is held for an open request, if its arguments are still the ones that an answer would approve."""
     try:
         held: Json = json.loads(tx.held(row["id"]) or b"")
@@ -88,6 +132,15 @@ def collect(tx: Tx, id: str, spent_by: str | None = None) -> None:
     sql = "UPDATE requests SET live = 0, spent_by = ? WHERE project = ? AND id = ? AND live = 1 AND state <> 'open'"
     if not tx.run(sql, (spent_by, tx.project, id)) and spent_by is not None:
         raise RefusedError("ALREADY_ANSWERED", f"The approval of {id} was already used.")
+
+
+def asking(row: Request) -> list[Check]:
+    return [check for check in row["checks"] if check["decision"] == "ask"]
+
+
+def approvers(row: Request) -> list[str]:
+    """The only people who may answer, if any rule names some."""
+    return sorted({name for check in asking(row) for name in check.get("approvers", ())})
 
 
 def satisfies(checks: list[Check], people: set[str]) -> bool:
@@ -120,22 +173,21 @@ class Inbox:
         self._announce(tx, "request.opened", id, question, actor.run)
         return id
 
-    def answer(self, tx: Tx, actor: Actor, id: str, answer: str, details: Json) -> list[Json]:
+    def answer(self, tx: Tx, actor: Actor, id: str, answer: str, details: Json) -> list[Answer]:
         """Sign a person's answer. Once the request is decided, return the answers that decided it."""
         who = self._ledger.require_person(tx, actor, "answer a request").who
         row = get(tx, id)
         given = self.answers(tx, row)
-        checks: list[Check] = json.loads(row["checks"])
-        self._admit(tx, row, who, answer, given, checks)
+        self._admit(tx, row, who, answer, given)
         if len(details.get("note") or "") > MAX_NOTE:
             raise InputError("TOO_LARGE", f"The note is longer than {MAX_NOTE:,} characters. Shorten it.")
-        covers = sorted({check_id(check) for check in checks if check["decision"] == "ask"})
+        covers = sorted(set(map(check_id, asking(row))))
         data = {**Question.of(row).to_json(), **details, "answer": answer, "covers": covers}
         seq = self._ledger.append(tx, actor._replace(run=row["run"]), "request.answered", id, data)
-        given.append({"who": who, "seq": seq, "time": iso(tx.now), "data": data})
+        given.append({"who": who, "seq": seq, "time": iso(tx.now), "data": cast(Said, data)})
         seqs = canonical([each["seq"] for each in given])
         tx.run("UPDATE requests SET answers = ? WHERE project = ? AND id = ?", (seqs, tx.project, id))
-        if answer != "deny" and not satisfies(checks, {each["who"] for each in given}):
+        if answer != "deny" and not satisfies(row["checks"], {each["who"] for each in given}):
             return []
         state = "denied" if answer == "deny" else "approved"
         self._decide(tx, id, state, seq)
@@ -144,7 +196,7 @@ class Inbox:
         )
         return given
 
-    def _admit(self, tx: Tx, row: Row, who: str, answer: str, given: list[Json], checks: list[Check]) -> None:
+    def _admit(self, tx: Tx, row: Request, who: str, answer: str, given: list[Answer]) -> None:
         if answer not in (*APPROVALS, "deny"):
             raise InputError("BAD_INPUT", "The answer must be once, always, like or deny.")
         if row["state"] != "open":
@@ -153,8 +205,7 @@ class Inbox:
                 "ALREADY_ANSWERED",
                 f"{row['id']} was already {row['state']}{by}. Your answer changed nothing.",
             )
-        asking = [check for check in checks if check["decision"] == "ask"]
-        named = sorted({name for check in asking for name in check.get("approvers", ())})
+        named = approvers(row)
         if named and who not in named:
             raise ForbiddenError(
                 "APPROVER_REQUIRED", f"Only {' or '.join(named)} may answer {row['id']}. Ask them."
@@ -186,17 +237,14 @@ class Inbox:
             raise RefusedError("ALREADY_ANSWERED", f"{id} is no longer open.")
         tx.release(id)
 
-    def answers(self, tx: Tx, row: Row, question: Question | None = None) -> list[Json]:
+    def answers(self, tx: Tx, row: Request, question: Question | None = None) -> list[Answer]:
         """The request's answers that a person really signed for this very question."""
         bound = (question or Question.of(row)).to_json().items()
-        events = (
-            self._ledger.persons_word(tx, seq, "request.answered", row["id"])
-            for seq in json.loads(row["answers"])
-        )
-        return [event for event in events if event and bound <= event["data"].items()]
+        events = (self._ledger.persons_word(tx, seq, "request.answered", row["id"]) for seq in row["answers"])
+        return [cast(Answer, event) for event in events if event and bound <= event["data"].items()]
 
     def _announce(
-        self, tx: Tx, event: str, id: str, question: Question, run: str | None, **more: Any
+        self, tx: Tx, event: str, id: str, question: Question, run: str | None, **more: str
     ) -> None:
         notice = {"event": event, "id": id, "project": tx.project, "run": run, "time": iso(tx.now), **more}
         self.announce(tx, {**question.to_json(), **notice})

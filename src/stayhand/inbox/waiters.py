@@ -1,26 +1,38 @@
 """The calls that wait on a request, in the order in which they came."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
+from typing import TypedDict, cast
 
 from stayhand.inbox.presence import SILENCE_MS, Presence
-from stayhand.store.base import Row, Tx
+from stayhand.store.base import Tx
 
 _FORGET_MS = 7 * 86_400_000
 
 
-def find(tx: Tx, op: str) -> Row | None:
-    return tx.one("SELECT * FROM waiters WHERE project = ? AND op = ?", (tx.project, op))
+class Waiter(TypedDict):
+    op: str
+    request: str
+    run: str
+    owner: str
+    place: int
+    since: int
+    beat: int
 
 
-def of(tx: Tx, request: str) -> list[Row]:
-    return tx.all(
-        "SELECT * FROM waiters WHERE project = ? AND request = ? ORDER BY place", (tx.project, request)
-    )
+def select(tx: Tx, where: str = "", *values: str) -> list[Waiter]:
+    sql = f"SELECT * FROM waiters WHERE project = ? {where} ORDER BY place"
+    return cast("list[Waiter]", tx.all(sql, (tx.project, *values)))
 
 
-def live(tx: Tx, presence: Presence, rows: Iterable[Row]) -> list[Row]:
+def find(tx: Tx, op: str) -> Waiter | None:
+    return next(iter(select(tx, "AND op = ?", op)), None)
+
+
+def of(tx: Tx, request: str) -> list[Waiter]:
+    return select(tx, "AND request = ?", request)
+
+
+def live(tx: Tx, presence: Presence, rows: Iterable[Waiter]) -> list[Waiter]:
     """Those whose process still sends heartbeats, and is not known to have ended."""
     return [
         row

@@ -1,19 +1,17 @@
 """Verifying a record, in the store or exported, from public keys alone and in constant memory."""
 
-from __future__ import annotations
-
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from typing import Protocol
+from typing import NotRequired, Protocol, TypedDict, cast
 
 from stayhand.core.errors import InputError
 from stayhand.core.ids import iso
 from stayhand.core.text import encoding_of, read_text, unreadable
-from stayhand.core.values import Json, canonical, parse_json
+from stayhand.core.values import canonical, parse_json
 from stayhand.record import events
-from stayhand.record.events import BadEventError
+from stayhand.record.events import BadEventError, Event
 from stayhand.record.roster import Roster
 from stayhand.store.base import GENESIS, Store, Tx
 
@@ -21,10 +19,27 @@ MAX_LINE = 8 * 1024 * 1024
 Progress = Callable[[int, int | None], object]  # events done, and the total if it is known
 
 
+class Checkpoint(TypedDict):
+    project: str | None
+    seq: int
+    hash: str
+    time: str
+
+
+class Report(TypedDict):
+    ok: bool
+    project: str | None
+    events: int
+    hash: str
+    signers: list[dict[str, str]]
+    firstBad: NotRequired[int | None]
+    error: NotRequired[dict[str, str]]
+
+
 class Auditor(Protocol):
     """A part that checks its own tables against the verified events."""
 
-    def see(self, event: Json) -> None: ...
+    def see(self, event: Event) -> None: ...
 
     def problem(self, tx: Tx) -> str | None:
         """After the last event: how the stored state differs from what the events say, if it does."""
@@ -33,14 +48,14 @@ class Auditor(Protocol):
 class _Walk:
     """Follows a chain from its first event, and stops at the first that does not belong."""
 
-    def __init__(self, checkpoint: Json | None, project: str | None) -> None:
+    def __init__(self, checkpoint: Checkpoint | None, project: str | None) -> None:
         self.seq = 0
         self.hash = GENESIS
         self.project = project
         self.roster = Roster()
         self._checkpoint = checkpoint
 
-    def step(self, body: str, signature: str) -> Json:
+    def step(self, body: str, signature: str) -> Event:
         event = events.open_event(body, signature)
         self.project = self.project or event["project"]
         if event["project"] != self.project:
@@ -64,13 +79,11 @@ class _Walk:
         if self._checkpoint and self._checkpoint["seq"] > self.seq:
             raise BadEventError(f"is missing: the checkpoint reaches event {self._checkpoint['seq']}")
 
-    def report(self, problem: BadEventError | str | None = None) -> Json:
-        result: Json = {"ok": problem is None, "project": self.project, "events": self.seq, "hash": self.hash}
-        result["signers"] = [
-            {"name": m.name, "role": m.role, "publicKey": m.key}
-            for m in self.roster.members.values()
-            if m.key
-        ]
+    def report(self, problem: BadEventError | str | None = None) -> Report:
+        members = self.roster.members.values()
+        signers = [{"name": m.name, "role": m.role, "publicKey": m.key} for m in members if m.key]
+        ok = problem is None
+        result = Report(ok=ok, project=self.project, events=self.seq, hash=self.hash, signers=signers)
         if problem is not None:
             bad = self.seq + 1 if isinstance(problem, BadEventError) else None
             message = f"Event {bad} {problem}." if bad else str(problem)
@@ -83,7 +96,7 @@ class Record:
         self._store = store
         self._auditors = auditors
 
-    def verify(self, since: str | os.PathLike[str] | None = None, progress: Progress | None = None) -> Json:
+    def verify(self, since: str | os.PathLike[str] | None = None, progress: Progress | None = None) -> Report:
         """Check the whole record, and the state derived from it. `since` is a saved checkpoint's file."""
         auditors = list(self._auditors())
         checkpoint = _read_checkpoint(since)
@@ -106,7 +119,7 @@ class Record:
                 return walk.report("The store's head is not its last event.")
             return walk.report(next(filter(None, (auditor.problem(tx) for auditor in auditors)), None))
 
-    def checkpoint(self) -> Json:
+    def checkpoint(self) -> Checkpoint:
         """The chain's tip. Kept where an agent cannot write, it later shows a cut-off or rewritten record."""
         with self._store.read() as tx:
             project = tx.project if tx.head.seq else None
@@ -134,7 +147,7 @@ def verify_export(
     path: str | os.PathLike[str],
     since: str | os.PathLike[str] | None = None,
     progress: Progress | None = None,
-) -> Json:
+) -> Report:
     """Check an exported record. It needs no project and no private key."""
     walk = _Walk(_read_checkpoint(since), None)
     try:
@@ -167,7 +180,7 @@ def _lines(path: str | os.PathLike[str]) -> Iterator[str]:
         raise unreadable(path, error) from None
 
 
-def _read_checkpoint(path: str | os.PathLike[str] | None) -> Json | None:
+def _read_checkpoint(path: str | os.PathLike[str] | None) -> Checkpoint | None:
     if path is None:
         return None
     data = parse_json(read_text(path, 65536), f"The checkpoint {path}")
@@ -181,4 +194,4 @@ def _read_checkpoint(path: str | os.PathLike[str] | None) -> Json | None:
         )
     if data["seq"] < 0 or (data["seq"] == 0 and data["hash"] != GENESIS):
         raise InputError("BAD_INPUT", f"The checkpoint {path} was edited. Use it as it was saved.")
-    return data
+    return cast(Checkpoint, data)

@@ -1,9 +1,8 @@
 """The format of an event, and the one door by which stored text becomes a trusted event."""
 
-from __future__ import annotations
-
 import json
 from functools import lru_cache
+from typing import TypedDict
 
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
@@ -12,21 +11,24 @@ from stayhand.core.hashes import sha256
 from stayhand.core.values import Json
 
 FORMAT = 1
-_TEXT_OR_NONE = (str, type(None))
-_FIELDS: dict[str, type | tuple[type, ...]] = {
-    "v": int,
-    "project": str,
-    "seq": int,
-    "prev": str,
-    "time": str,
-    "who": str,
-    "which": _TEXT_OR_NONE,
-    "run": _TEXT_OR_NONE,
-    "signer": str,
-    "kind": str,
-    "about": _TEXT_OR_NONE,
-    "data": dict,
-}
+
+
+class Event(TypedDict):
+    v: int
+    project: str
+    seq: int
+    prev: str  # the digest of the event before
+    time: str
+    who: str  # the person responsible
+    which: str | None  # the agent, if one acted
+    run: str | None
+    signer: str
+    kind: str
+    about: str | None
+    data: Json
+
+
+_FIELDS = {**Event.__annotations__, "data": dict}
 
 
 class BadEventError(Exception):
@@ -52,7 +54,7 @@ def check_data(value: object) -> None:
         raise ValueError("an event holds no floats and no integers past 2**53: write them as text")
 
 
-def open_event(body: str, signature: str) -> Json:
+def open_event(body: str, signature: str) -> Event:
     """The event, if its own signer signed exactly this text. Whether that signer counts is the roster's word."""
     try:
         event = json.loads(body)
@@ -65,7 +67,7 @@ def open_event(body: str, signature: str) -> Json:
         raise BadEventError("does not match its signature, so it was edited") from None
     except (ValueError, KeyError, TypeError, RecursionError):
         raise BadEventError("is malformed") from None
-    opened: Json = event
+    opened: Event = event
     return opened
 
 

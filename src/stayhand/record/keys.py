@@ -11,7 +11,6 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from stayhand.core.errors import RefusedError
 from stayhand.core.hashes import blake2b
 from stayhand.core.places import write_private
-from stayhand.core.values import Json
 from stayhand.record.actors import agent_name
 
 PASSPHRASE = "STAYHAND_KEY_PASSPHRASE"
@@ -36,7 +35,7 @@ def user_name() -> str:
 class Key:
     """A key as its file has it. The private half is unlocked on first use."""
 
-    def __init__(self, data: Json) -> None:
+    def __init__(self, data: dict[str, str]) -> None:
         self.data = data
         self.name: str = data["name"]
         self.public: str = data["public"]

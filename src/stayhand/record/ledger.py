@@ -5,8 +5,9 @@ from typing import NamedTuple
 from stayhand.core.errors import ForbiddenError, RefusedError, StoreError
 from stayhand.core.ids import iso
 from stayhand.core.values import Json, canonical
-from stayhand.record import events, keys, tallies
+from stayhand.record import events, keys, query, tallies
 from stayhand.record.actors import ROLES, Actor, check_agent_name, refuse_agent
+from stayhand.record.events import Event
 from stayhand.record.keys import Key, Keyring
 from stayhand.record.roster import ABOUT, Roster
 from stayhand.store.base import Tx
@@ -187,9 +188,9 @@ class Ledger:
         )
         return seq
 
-    def persons_word(self, tx: Tx, seq: int, kind: str, about: str) -> Json | None:
+    def persons_word(self, tx: Tx, seq: int, kind: str, about: str) -> Event | None:
         """That event, if a person who is still enrolled, or their server, really signed it for this project."""
-        if (event := signed_event(tx, seq, kind, about)) is None:
+        if (event := query.signed(tx, seq, kind, about)) is None:
             return None
         return event if self.roster(tx).is_a_persons_word(event) else None
 
@@ -199,16 +200,3 @@ def _revoked(name: str) -> RefusedError:
         "REVOKED_KEY",
         f"{name} was retired from this project. Only a person can enrol it again, with a new key.",
     )
-
-
-def signed_event(tx: Tx, seq: int, kind: str, about: str) -> Json | None:
-    """That event, if its signer signed it for this very place. Whether the signer counts is the roster's word."""
-    row = tx.one("SELECT body, signature FROM events WHERE project = ? AND seq = ?", (tx.project, seq))
-    if row is None:
-        return None
-    try:
-        event = events.open_cached(row["body"], row["signature"])
-    except events.BadEventError:
-        return None
-    place = (event["project"], event["seq"], event["kind"], event["about"])
-    return event if place == (tx.project, seq, kind, about) else None

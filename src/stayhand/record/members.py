@@ -1,8 +1,7 @@
 """What a person does with keys: show, protect, enrol and retire."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
+from typing import NotRequired, TypedDict
 
 from stayhand.core.errors import ForbiddenError, InputError, RefusedError
 from stayhand.core.values import Json
@@ -13,6 +12,24 @@ from stayhand.record.roster import ABOUT
 from stayhand.store.base import Store, Tx
 
 
+class MemberView(TypedDict):
+    name: str
+    role: str
+    publicKey: str | None
+    retired: bool
+    by: NotRequired[str]
+    warnings: NotRequired[list[str]]
+
+
+class KeyView(TypedDict):
+    who: str
+    publicKey: str | None
+    path: str
+    protected: bool
+    role: str | None
+    members: list[MemberView]
+
+
 class Members:
     def __init__(self, store: Store, ledger: Ledger, actor: Callable[[], Actor]) -> None:
         self._store = store
@@ -20,7 +37,7 @@ class Members:
         self._keyring = ledger.keyring
         self._actor = actor
 
-    def show(self, *, create: bool = False) -> Json:
+    def show(self, *, create: bool = False) -> KeyView:
         """This machine's key, and the project's members. It writes nothing but, with `create`, a missing key."""
         key = self._keyring.ensure() if create else self._keyring.find()
         with self._store.read() as tx:
@@ -39,7 +56,7 @@ class Members:
             ],
         }
 
-    def enroll(self, name: str, *, role: str = "agent", public_key: str | None = None) -> Json:
+    def enroll(self, name: str, *, role: str = "agent", public_key: str | None = None) -> MemberView:
         """Enrol an agent, whose key is made here unless given, or another machine's person or server."""
         check_agent_name(name)
         if role not in ("agent", "person", "server"):
@@ -61,7 +78,7 @@ class Members:
                 public_key = key.public
             return self._enroll(tx, name, role, _public_key(public_key))
 
-    def _enroll(self, tx: Tx, name: str, role: str, key: str) -> Json:
+    def _enroll(self, tx: Tx, name: str, role: str, key: str) -> MemberView:
         roster = self._ledger.roster(tx)
         others = [m for m in roster.holders(key) if m.name != name and m.role != "guest"]
         if any(member.role != "agent" for member in others) or (others and role != "agent"):
@@ -74,7 +91,7 @@ class Members:
         warnings = [f"{m.name} has the same key: neither can act until one is retired." for m in others]
         return {"name": name, "role": role, "publicKey": key, "retired": False, "warnings": warnings}
 
-    def revoke(self, name: str) -> Json:
+    def revoke(self, name: str) -> MemberView:
         """Retire a member, or an agent that was never enrolled. Its earlier events still verify."""
         check_agent_name(name)
         with self._store.write() as tx:

@@ -7,8 +7,7 @@ join as a guest, so that work from a new machine is recorded, but a guest answer
 
 from typing import NamedTuple
 
-from stayhand.core.values import Json
-from stayhand.record.events import BadEventError
+from stayhand.record.events import BadEventError, Event
 
 ABOUT = "members"
 
@@ -29,7 +28,7 @@ class Roster:
         """The active members that a key belongs to. More than one is a fault."""
         return [member for member in self.members.values() if member.key == key and not member.retired]
 
-    def signer_role(self, event: Json) -> str | None:
+    def signer_role(self, event: Event) -> str | None:
         """The role in which the event's signer could sign it, if any."""
         for member in self.holders(event["signer"]):
             if member.role == "server":
@@ -41,10 +40,10 @@ class Roster:
                 return member.role
         return None
 
-    def is_a_persons_word(self, event: Json) -> bool:
+    def is_a_persons_word(self, event: Event) -> bool:
         return event["which"] is None and self.signer_role(event) in ("person", "server")
 
-    def apply(self, event: Json) -> None:
+    def apply(self, event: Event) -> None:
         """Check that an event's signer counts, and follow the event if it changes the members."""
         kind, data = event["kind"], event["data"]
         if not kind.startswith("member."):
@@ -53,9 +52,9 @@ class Roster:
                     "is signed by a key that was no member of the project, so it was re-signed"
                 )
             return
-        name, key, role = data.get("name"), data.get("key"), data.get("role")
-        if event["about"] != ABOUT or not all(isinstance(each, str) for each in (name, key, role)):
+        if event["about"] != ABOUT or not all(isinstance(data.get(k), str) for k in ("name", "key", "role")):
             raise BadEventError("is malformed")
+        name, key, role = data["name"], data["key"], data["role"]
         for_itself = (name, key) == (event["who"], event["signer"])
         if kind == "member.joined":
             taken = name in self.members or any(member.key == key for member in self.members.values())

@@ -1,33 +1,57 @@
 """Runs: stretches of one agent's work, and the events that belong to them."""
 
-from __future__ import annotations
-
 import builtins
-import json
 from collections.abc import Callable
+from typing import NotRequired, TypedDict, cast
 
 from stayhand.core.errors import ForbiddenError, InputError, NotFoundError
 from stayhand.core.ids import iso, iso_or_none
 from stayhand.core.text import visible
 from stayhand.core.values import Json, check_name
-from stayhand.record import tallies
+from stayhand.record import query, tallies
 from stayhand.record.actors import Actor
+from stayhand.record.events import Event
 from stayhand.record.ledger import Ledger
 from stayhand.store.base import Row, Store, Tx
 
 
-def find(tx: Tx, run: str) -> Row | None:
-    return tx.one("SELECT * FROM runs WHERE project = ? AND id = ?", (tx.project, run))
+class Run(TypedDict):
+    """A row of `runs`."""
+
+    id: str
+    agent: str | None
+    who: str
+    subject: str | None
+    seq: int
+    started_at: int
+    ended_at: int | None
 
 
-def subject_in(row: Row | None, subject: str | None) -> str | None:
+class RunView(TypedDict):
+    id: str
+    agent: str | None
+    who: str
+    subject: str | None
+    seq: int
+    open: bool
+    startedAt: str
+    endedAt: str | None
+    wrote: list[Json]
+    ageSeconds: NotRequired[int]
+    idleSeconds: NotRequired[int]
+
+
+def find(tx: Tx, run: str) -> Run | None:
+    return cast("Run | None", tx.one("SELECT * FROM runs WHERE project = ? AND id = ?", (tx.project, run)))
+
+
+def subject_in(row: Run | None, subject: str | None) -> str | None:
     """The subject of a call in a run: its own, or else the run's. They may not differ."""
     if row is None or row["subject"] is None:
         return subject
     if subject not in (None, row["subject"]):
         raise InputError("BAD_INPUT", "That run serves another subject. Start a new run for each subject.")
-    inherited: str = row["subject"]
-    return inherited
+    return row["subject"]
 
 
 def ensure(tx: Tx, ledger: Ledger, actor: Actor, subject: str | None = None) -> bool:
@@ -53,9 +77,9 @@ def close(tx: Tx, ledger: Ledger, actor: Actor, run: str) -> None:
         ledger.append(tx, actor._replace(run=run), "run.ended", None, {}, notify=False)
 
 
-def view(tx: Tx, row: Row) -> Json:
+def view(tx: Tx, row: Row) -> RunView:
     wrote, last = tallies.of(tx, row["id"])
-    shown = {
+    shown: RunView = {
         "id": row["id"],
         "agent": row["agent"],
         "who": row["who"],
@@ -75,16 +99,6 @@ def view(tx: Tx, row: Row) -> Json:
     return shown
 
 
-def timeline(tx: Tx, id: str, *, after: int = 0, limit: int = 2**62) -> list[Json]:
-    """The events about an id, or in a run of that id, oldest first. `record verify` vouches for them."""
-    part = "SELECT * FROM (SELECT seq, body FROM events WHERE project = ? AND {} = ? AND seq > ? ORDER BY seq LIMIT ?)"
-    rows = tx.all(
-        f"{part.format('about')} AS a UNION {part.format('run')} AS b ORDER BY seq LIMIT ?",
-        (*(tx.project, id, after, limit) * 2, limit),
-    )
-    return [json.loads(row["body"]) for row in rows]
-
-
 class Runs:
     def __init__(self, store: Store, ledger: Ledger, actor: Callable[[], Actor]) -> None:
         self._store = store
@@ -93,9 +107,11 @@ class Runs:
 
     def list(
         self, *, agent: str | None = None, open: bool = False, limit: int = 100, before: int = 2**62
-    ) -> builtins.list[Json]:
+    ) -> builtins.list[RunView]:
         """Newest first. For the next page, pass the last one's `seq` as `before`."""
-        where = " AND agent = ?" * (agent is not None) + " AND ended_at IS NULL" * open
+        where = "" if agent is None else " AND agent = ?"
+        if open:
+            where += " AND ended_at IS NULL"
         with self._store.read() as tx:
             rows = tx.all(
                 f"SELECT * FROM runs WHERE project = ? AND seq < ?{where} ORDER BY seq DESC LIMIT ?",
@@ -103,16 +119,16 @@ class Runs:
             )
             return [view(tx, row) for row in rows]
 
-    def show(self, id: str) -> Json:
+    def show(self, id: str) -> RunView:
         with self._store.read() as tx:
             return view(tx, _get(tx, id))
 
-    def timeline(self, id: str, *, after: int = 0, limit: int = 2**62) -> builtins.list[Json]:
+    def timeline(self, id: str, *, after: int = 0, limit: int = 2**62) -> builtins.list[Event]:
         """Every event about a task, request, grant or operation, or in a run."""
         with self._store.read() as tx:
-            return timeline(tx, check_name(id, "id"), after=after, limit=limit)
+            return query.timeline(tx, check_name(id, "id"), after=after, limit=limit)
 
-    def end(self, id: str, *, actor: Actor | None = None) -> Json:
+    def end(self, id: str, *, actor: Actor | None = None) -> RunView:
         """An agent may end its own run, and a person any."""
         actor = actor or self._actor()
         with self._store.write() as tx:
@@ -125,7 +141,7 @@ class Runs:
             return view(tx, _get(tx, id))
 
 
-def _get(tx: Tx, id: str) -> Row:
+def _get(tx: Tx, id: str) -> Run:
     if (row := find(tx, check_name(id, "run's id"))) is None:
         raise NotFoundError("NOT_FOUND", f"There is no run {visible(id)}. See `stayhand run list`.")
     return row

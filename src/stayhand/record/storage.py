@@ -9,7 +9,7 @@ from stayhand.core.errors import InputError
 from stayhand.core.places import STORE_FOLDER
 from stayhand.core.values import Json
 from stayhand.record.actors import Actor, refuse_agent
-from stayhand.record.audit import Auditor, Record
+from stayhand.record.audit import Auditor, Record, Report
 from stayhand.store import transfer
 from stayhand.store.base import Identity, Store
 from stayhand.store.postgres.whereabouts import project_key
@@ -37,7 +37,7 @@ class Storage:
         self._require_person("back the store up")
         return transfer.backup(self._store(), self._root, os.fspath(destination), self._verify)
 
-    def key(self) -> Json:
+    def key(self) -> dict[str, str]:
         """The secret by which another machine joins this project in PostgreSQL."""
         self._require_person("read the project's key")
         if not self._url:
@@ -47,7 +47,7 @@ class Storage:
         with self._store().write() as tx:  # which starts the project, if this is its first write
             return {"project": tx.project, "key": project_key(Identity(tx.project, tx.hash_key))}
 
-    def _verify(self, store: Store) -> Json:
+    def _verify(self, store: Store) -> Report:
         return Record(store, self._auditors).verify()
 
     def _require_person(self, action: str) -> None:

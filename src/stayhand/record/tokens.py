@@ -4,19 +4,19 @@ A secret is its id and 256 random bits. Only its hash is kept, in an event that 
 signed, together with the holder and the role. So a row written into the database mints nothing.
 """
 
-from __future__ import annotations
-
 import builtins
 import hmac
 import os
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, TypedDict
 
 from stayhand.core.errors import ForbiddenError, InputError, NotFoundError, RefusedError
 from stayhand.core.ids import iso_or_none, short_id
 from stayhand.core.text import visible
-from stayhand.core.values import Json, check_name, keyed_hash
+from stayhand.core.values import check_name, keyed_hash
+from stayhand.record import query
 from stayhand.record.actors import ROLES, Actor, check_agent_name
+from stayhand.record.events import Event
 from stayhand.record.ledger import Ledger
 from stayhand.store.base import Store, Tx
 
@@ -52,6 +52,22 @@ class Session(NamedTuple):
     proof: str
 
 
+class TokenView(TypedDict):
+    id: str
+    name: str
+    role: str
+    who: str
+    agent: bool
+    state: str  # active, revoked or expired
+    createdBy: str
+    createdAt: str
+    endsAt: str | None
+
+
+class NewToken(TokenView):
+    token: str
+
+
 class Tokens:
     def __init__(self, store: Store, ledger: Ledger, actor: Callable[[], Actor]) -> None:
         self._store = store
@@ -66,7 +82,7 @@ class Tokens:
         role: str | None = None,
         days: int | None = None,
         actor: Actor | None = None,
-    ) -> Json:
+    ) -> NewToken:
         """Make a token for a person or an agent. The reply's `token` is the only copy of the secret."""
         check_agent_name(name)
         if agent and role is not None:
@@ -85,9 +101,9 @@ class Tokens:
                 raise RefusedError("REVOKED_KEY", f"{name} was retired from this project. Enrol them first.")
             holder = Holder("", name, AGENT if agent else role or DEFAULT_ROLE, who if agent else name)
             id, secret = self._mint(tx, actor, "token", holder, days and days * 86400)
-            return {"token": secret, **self._view(tx, id)}
+            return {"token": secret, **self._get(tx, id)}
 
-    def list(self, *, actor: Actor | None = None) -> builtins.list[Json]:
+    def list(self, *, actor: Actor | None = None) -> builtins.list[TokenView]:
         """Every token, newest first, without its secret."""
         if (actor or self._actor()).which is not None:
             raise ForbiddenError("PERSON_REQUIRED", "Only a person may list tokens.")
@@ -95,16 +111,16 @@ class Tokens:
             sql = "SELECT id FROM tokens WHERE project = ? AND kind = 'token' ORDER BY seq DESC"
             return [view for row in tx.all(sql, (tx.project,)) if (view := self._view(tx, row["id"]))]
 
-    def revoke(self, id_or_name: str, *, actor: Actor | None = None) -> Json:
+    def revoke(self, id_or_name: str, *, actor: Actor | None = None) -> TokenView:
         """End a token, and the sessions that were opened with it. A name serves if it has one active token."""
         actor = (actor or self._actor())._replace(run=None)
         check_name(id_or_name, "token's id")
         with self._store.write() as tx:
             self._ledger.require_person(tx, actor, "revoke a token", "admin")
-            view = self._view(tx, id_or_name) or self._named(tx, id_or_name)
+            view = self._get(tx, id_or_name)
             if view["state"] != "revoked":
                 self._ledger.append(tx, actor, "token.revoked", view["id"], {"name": view["name"]})
-            return self._view(tx, view["id"])
+            return self._get(tx, view["id"])
 
     def link(self, *, actor: Actor | None = None) -> str:
         """The code of a link that signs this person in once, as an admin."""
@@ -131,14 +147,14 @@ class Tokens:
                 self._ledger.append(tx, holder.actor, "link.revoked", holder.id, {"name": holder.name})
             proof = os.urandom(32).hex()
             more = {"proof": _hash(tx, proof), "token": holder.id if kind == "token" else None}
-            id, cookie = self._mint(tx, holder.actor, "session", holder, SESSION_SECONDS, more)
+            id, cookie = self._mint(tx, holder.actor, "session", holder, SESSION_SECONDS, **more)
             return Session(holder._replace(id=id), cookie, proof)
 
     def sign_out(self, session: Holder) -> None:
         with self._store.write() as tx:
             self._ledger.append(tx, session.actor, "session.revoked", session.id, {"name": session.name})
 
-    def sign_out_all(self, name: str | None = None, *, actor: Actor | None = None) -> Json:
+    def sign_out_all(self, name: str | None = None, *, actor: Actor | None = None) -> dict[str, int]:
         """End every browser's session, or one person's, and their unused links. Tokens are not affected."""
         actor = (actor or self._actor())._replace(run=None)
         with self._store.write() as tx:
@@ -156,7 +172,7 @@ class Tokens:
             return {"ended": ended}
 
     def _mint(
-        self, tx: Tx, actor: Actor, kind: str, holder: Holder, seconds: int | None, more: Json | None = None
+        self, tx: Tx, actor: Actor, kind: str, holder: Holder, seconds: int | None, **more: str | None
     ) -> tuple[str, str]:
         id = short_id(_PREFIXES[kind])
         secret = f"{id}_{os.urandom(32).hex()}"
@@ -166,7 +182,7 @@ class Tokens:
             "who": holder.who,
             "hash": _hash(tx, secret),
             "endsAt": seconds and tx.now + seconds * 1000,
-            **(more or {}),
+            **more,
         }
         seq = self._ledger.append(tx, actor, f"{kind}.created", id, terms, notify=False)
         tx.run("INSERT INTO tokens (project, id, kind, seq) VALUES (?, ?, ?, ?)", (tx.project, id, kind, seq))
@@ -184,32 +200,35 @@ class Tokens:
         )
         if not genuine or self._state(tx, event) != "active":
             return None
-        if terms.get("token") and self._view(tx, terms["token"]).get("state") != "active":
-            return None
+        if terms.get("token"):
+            opened_with = self._view(tx, terms["token"])
+            if opened_with is None or opened_with["state"] != "active":
+                return None
         return Holder(id, terms["name"], terms["role"], terms["who"])
 
-    def _signed(self, tx: Tx, id: str, kind: str) -> Json | None:
+    def _signed(self, tx: Tx, id: str, kind: str) -> Event | None:
         seq = tx.value("SELECT seq AS value FROM tokens WHERE project = ? AND id = ?", (tx.project, id))
         return None if seq is None else self._ledger.persons_word(tx, seq, f"{kind}.created", id)
 
-    def _state(self, tx: Tx, event: Json) -> str:
+    def _state(self, tx: Tx, event: Event) -> str:
         terms = event["data"]
-        sql = "SELECT 1 AS value FROM events WHERE project = ? AND about = ? AND kind = ?"
-        revoked = tx.value(sql, (tx.project, event["about"], event["kind"].replace("created", "revoked")))
+        revoked = query.latest(tx, event["kind"].replace("created", "revoked"), event["about"] or "")
         # A retired agent is refused by the ledger, with a code of its own.
         person = self._ledger.roster(tx).members.get(terms["who"])
         if revoked or (person and person.retired):
             return "revoked"
         return "expired" if terms["endsAt"] is not None and terms["endsAt"] <= tx.now else "active"
 
-    def _view(self, tx: Tx, id: str) -> Json:
-        """Empty unless a person who is still enrolled signed for it."""
+    def _view(self, tx: Tx, id: str) -> TokenView | None:
+        """None unless a person who is still enrolled signed for it."""
         if (event := self._signed(tx, id, "token")) is None:
-            return {}
+            return None
         terms = event["data"]
         return {
             "id": id,
-            **{key: terms[key] for key in ("name", "role", "who")},
+            "name": terms["name"],
+            "role": terms["role"],
+            "who": terms["who"],
             "agent": terms["role"] == AGENT,
             "state": self._state(tx, event),
             "createdBy": event["who"],
@@ -217,7 +236,10 @@ class Tokens:
             "endsAt": iso_or_none(terms["endsAt"]),
         }
 
-    def _named(self, tx: Tx, name: str) -> Json:
+    def _get(self, tx: Tx, name: str) -> TokenView:
+        """The token with that id, or else the one active token of that name."""
+        if view := self._view(tx, name):
+            return view
         rows = tx.all("SELECT id FROM tokens WHERE project = ? AND kind = 'token'", (tx.project,))
         views = (self._view(tx, row["id"]) for row in rows)
         found = [view for view in views if view and (view["name"], view["state"]) == (name, "active")]

@@ -7,8 +7,9 @@ from __future__ import annotations
 
 import os
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from itertools import islice
+from typing import Any
 
 from stayhand.core.config import FILE_NAME
 from stayhand.core.errors import InputError, RefusedError, StoreError
@@ -20,7 +21,7 @@ from stayhand.store.engines import open_store
 from stayhand.store.postgres import whereabouts
 from stayhand.store.sqlite import DATABASE, SqliteStore
 
-Verify = Callable[[Store], Json]  # what `record verify` reports of a store
+Verify = Callable[[Store], Mapping[str, Any]]  # what `record verify` reports of a store
 
 _BATCH = 500
 _ENGINES_OWN = ("projects", "held", "traced_index")
@@ -128,7 +129,7 @@ def _tables(tx: Tx) -> dict[str, list[str]]:
     return {table: columns for table, columns in tables.items() if "project" in columns}
 
 
-def _require_whole(report: Json, consequence: str) -> Json:
+def _require_whole(report: Mapping[str, Any], consequence: str) -> Json:
     if not report["ok"]:
         raise RefusedError(
             "RECORD_DAMAGED", f"The record is damaged. {report['error']['message']} {consequence}"

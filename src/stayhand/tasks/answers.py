@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from stayhand.core.values import Json
 from stayhand.inbox import requests
+from stayhand.inbox.views import RequestView
 from stayhand.record.actors import Actor
 from stayhand.store.base import Tx
 from stayhand.tasks import moves, queue, rows
@@ -12,7 +12,7 @@ from stayhand.tasks.moves import Site
 from stayhand.tasks.proofs import commands, evidence
 
 
-def on_decided(context: BoardContext, root: str, tx: Tx, actor: Actor, request: Json) -> None:
+def on_decided(context: BoardContext, root: str, tx: Tx, actor: Actor, request: RequestView) -> None:
     """A refusal of the move that a review's answer stands for undoes the answer too."""
     if request["kind"] in (moves.REVIEW, commands.KIND, evidence.KIND):
         requests.collect(tx, request["id"])

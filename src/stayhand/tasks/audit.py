@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from stayhand.core.text import visible
-from stayhand.core.values import Json, canonical
+from stayhand.core.values import canonical
+from stayhand.record.events import Event
 from stayhand.store.base import Tx
 from stayhand.tasks import rows
 from stayhand.tasks.limits import book
@@ -33,8 +34,8 @@ class TaskAuditor:
         self._reports: dict[str, tuple[object, ...]] = {}
         self._illegal: str | None = None
 
-    def see(self, event: Json) -> None:
-        kind, id, data = event["kind"], event["about"], event["data"]
+    def see(self, event: Event) -> None:
+        kind, id, data = event["kind"], event["about"] or "", event["data"]
         if id == book.ABOUT and kind.startswith("limits."):
             self._limits[str(data.get("scope"))] = canonical(data.get("terms"))
         elif kind == evidence.EVENT:

@@ -11,8 +11,9 @@ import builtins
 from stayhand.core.errors import InputError, NotFoundError, RefusedError
 from stayhand.core.values import Json
 from stayhand.inbox import requests
-from stayhand.record import runs
+from stayhand.record import query, runs
 from stayhand.record.actors import Actor
+from stayhand.record.events import Event
 from stayhand.store.base import Tx
 from stayhand.tasks import editing, fields, moves, queue, reports, rows
 from stayhand.tasks.context import BoardContext, is_open
@@ -289,10 +290,10 @@ class Board:
 
     def timeline(
         self, id: str, *, after: int = 0, limit: int = fields.MAX_PAGE, actor: Actor | None = None
-    ) -> builtins.list[Json]:
+    ) -> builtins.list[Event]:
         after, limit = fields.page(limit, after)
         with self._store.read() as tx:
-            return runs.timeline(tx, fields.text(id, "id"), after=after, limit=limit)
+            return query.timeline(tx, fields.text(id, "id"), after=after, limit=limit)
 
     def focus(self, *, connected: bool = False, actor: Actor | None = None) -> Focus:
         """`connected` says that the actor's run is one that only the caller's connection could have opened."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from stayhand.core.errors import RefusedError
 from stayhand.core.ids import iso, iso_or_none
 from stayhand.inbox import requests
-from stayhand.record import runs
+from stayhand.record import query
 from stayhand.record.actors import Actor
 from stayhand.store.base import Tx
 from stayhand.tasks import moves, rows, workflow
@@ -142,5 +142,5 @@ def bind(context: BoardContext, tx: Tx, actor: Actor, task: Task, site: Site) ->
 
 
 def _pinned_by_this_claim(tx: Tx, task: Task) -> bool:
-    pins = [event["time"] for event in runs.timeline(tx, task.id) if event["data"].get("baseline")]
+    pins = [event["time"] for event in query.timeline(tx, task.id) if event["data"].get("baseline")]
     return pins == [iso(task.held_since or 0)]

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import json
-from bisect import bisect_left
 
 from stayhand.core.ids import iso
 from stayhand.core.values import Json
-from stayhand.record import runs
+from stayhand.record import query, runs
 from stayhand.record.actors import Actor
 from stayhand.store.base import Tx
 from stayhand.tasks import fields, queue, rows
@@ -94,11 +93,7 @@ def _nearness(limit: LimitView) -> dict[str, float]:
 def summary(tx: Tx, actor: Actor, hours: int) -> Json:
     """What happened in the last `hours`, and what waits now. An agent sees only its own requests."""
     since = _since(tx, hours)
-    time_of = "SELECT at AS value FROM events WHERE project = ? AND seq = ?"
-    # The chain is in order of time, so the period's first event is found without an index on it.
-    first = bisect_left(
-        range(1, tx.head.seq + 1), since, key=lambda seq: tx.value(time_of, (tx.project, seq)) or 0
-    )
+    first = query.last_before(tx, since)
     kinds = tx.all(
         "SELECT kind, count(*) AS count FROM events WHERE project = ? AND seq > ?"
         " GROUP BY kind ORDER BY count DESC, kind",

@@ -7,8 +7,8 @@ from contextlib import suppress
 from typing import Any, Protocol, TypeVar
 
 from stayhand.core.errors import InputError, NotFoundError
-from stayhand.core.values import Json
 from stayhand.record.actors import Actor
+from stayhand.record.events import Event
 from stayhand.tasks import fields
 from stayhand.tasks.context import unknown_task
 from stayhand.tasks.local import Tasks
@@ -82,7 +82,7 @@ def listing(
     return [task for each in projects for task in each.tasks.list(limit=limit, actor=actor, **named)][:limit]
 
 
-def timeline(projects: Sequence[HasTasks], id: str, **page: Any) -> list[Json]:
+def timeline(projects: Sequence[HasTasks], id: str, **page: Any) -> list[Event]:
     return [event for each in projects for event in each.tasks.timeline(id, **page)]
 
 

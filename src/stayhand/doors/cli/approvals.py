@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import click
 
-from stayhand.core.values import Json
 from stayhand.doors.cli import cards
 from stayhand.doors.cli.base import (
     Group,
@@ -17,6 +16,7 @@ from stayhand.doors.cli.base import (
     table,
     which_option,
 )
+from stayhand.inbox.views import RequestView
 
 
 @click.group(cls=Group)
@@ -38,7 +38,7 @@ def list_(decided: bool, limit: int | None) -> None:
         say(f"Unknown outcomes: {unknown}. See: stayhand operations list --unknown", err=True)
 
 
-def _open(views: list[Json]) -> None:
+def _open(views: list[RequestView]) -> None:
     rows = (
         (v["id"], cards.name(v), cards.agent(v), cards.status(v), duration(v["waitedSeconds"]), _gist(v))
         for v in views
@@ -46,11 +46,11 @@ def _open(views: list[Json]) -> None:
     table(("ID", "TOOL", "AGENT", "STATUS", "WAITED", "ARGUMENTS"), rows, "Nothing waits for you.")
 
 
-def _gist(view: Json) -> str:
+def _gist(view: RequestView) -> str:
     return "(lost)" if view["args"] is None else cards.one_line(view["args"], 70)
 
 
-def _decided(views: list[Json]) -> None:
+def _decided(views: list[RequestView]) -> None:
     rows = (
         (v["id"], cards.name(v), cards.agent(v), v["state"], v["answer"], v["decidedBy"], v["decidedAt"])
         for v in views
@@ -100,7 +100,7 @@ def deny(id: str, note: str | None, which: str | None) -> None:
     emit(opened.approvals.deny(id, note, actor=opened.actor(which)), answered)
 
 
-def answered(view: Json) -> None:
+def answered(view: RequestView) -> None:
     if view["state"] == "open":
         say(f"Your approval of {view['id']} is recorded. It needs another person's too.")
         return

@@ -6,9 +6,13 @@ import json
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from stayhand.core.origins import Origin, Step
 from stayhand.core.text import visible
 from stayhand.core.values import Json
+from stayhand.core.verdicts import Check
 from stayhand.doors.cli.base import duration, say
+from stayhand.inbox.views import AnswerView, RequestView
+from stayhand.record.events import Event
 
 COLOURS = {"allow": "green", "ask": "yellow", "block": "red"}
 
@@ -21,11 +25,9 @@ def agent(item: Mapping[str, Any]) -> str:
     return f"{item['agent'] or '-'} for {item['subject']}" if item["subject"] else item["agent"] or "-"
 
 
-def status(request: Json) -> str:
+def status(request: RequestView) -> str:
     """No process ever waits on a question about a task, so its kind says more than "stopped"."""
-    return str(
-        request["kind"] if request["kind"] != "call" and request["state"] == "open" else request["status"]
-    )
+    return request["kind"] if request["kind"] != "call" and request["state"] == "open" else request["status"]
 
 
 def one_line(value: object, width: int | None = None) -> str:
@@ -34,12 +36,12 @@ def one_line(value: object, width: int | None = None) -> str:
     return text if width is None or len(text) <= width else f"{text[:width]}… (+{len(text) - width:,})"
 
 
-def checks(found: Iterable[Mapping[str, Any]]) -> None:
+def checks(found: Iterable[Check]) -> None:
     for check in found:
         say(f"  {check['decision']:5}  {visible(check['rule'])}: {visible(check['message'])}")
 
 
-def request(view: Json) -> None:
+def request(view: RequestView) -> None:
     say(f"{name(view)}  {status(view)}, waited {duration(view['waitedSeconds'])}", bold=True)
     _facts(request=view["id"], agent=view["agent"], run=view["run"], subject=view["subject"])
     _facts(asked=view["askedAt"], why=view["why"])
@@ -75,7 +77,7 @@ def operation(view: Json) -> None:
     _section("Failed attempts", map(" ".join, said))
 
 
-def event(signed: Json) -> str:
+def event(signed: Event) -> str:
     by = f"{signed['which']} for {signed['who']}" if signed["which"] else signed["who"]
     plain = {key: value for key, value in signed["data"].items() if value not in (None, [], {}, "")}
     details = " ".join(f"{k}={one_line(v, 80)}" for k, v in plain.items() if not k.endswith("Hash"))
@@ -94,7 +96,7 @@ def _section(title: str, lines: Iterable[str]) -> None:
         say("\n".join(shown))
 
 
-def _arguments(args: Json, origins: list[Json]) -> None:
+def _arguments(args: Json, origins: list[Origin]) -> None:
     say("\nArguments", bold=True)
     for key, value in args.items():
         label = key if key.isidentifier() and key.isascii() else one_line(key)
@@ -110,18 +112,18 @@ def _arguments(args: Json, origins: list[Json]) -> None:
         say("  none")
 
 
-def _origin(origin: Json, *, whole: bool) -> None:
+def _origin(origin: Origin, *, whole: bool) -> None:
     which = "" if whole else f"{one_line(origin['value'], 80)}: "
     say(f"      ^ {which}{visible(origin['label'])}", fg="red" if origin["untrusted"] else "cyan")
 
 
-def _step(step: Json) -> str:
+def _step(step: Step) -> str:
     what = " ".join(filter(None, (step["kind"], step["tool"])))
     origin = "" if step["trusted"] else f"  untrusted: {step['origin']}"
     supplied = f"  supplied {', '.join(step['supplied'])}" if step["supplied"] else ""
     return f"{step['at']}  {what}{origin}{supplied}"
 
 
-def _answer(answer: Json) -> str:
+def _answer(answer: AnswerView) -> str:
     note = f": {answer['note']}" if answer["note"] else ""
     return f"{answer['at']}  {answer['who']} answered {answer['answer']}{note}"

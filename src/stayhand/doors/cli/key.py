@@ -10,6 +10,7 @@ import click
 from stayhand.core.errors import InputError
 from stayhand.core.values import Json
 from stayhand.doors.cli.base import Group, confirm, emit, project, say, table
+from stayhand.record.members import KeyView, MemberView
 
 
 @click.group(cls=Group)
@@ -27,7 +28,7 @@ def show(create: bool) -> None:
     emit(project().keys.show(create=create), _draw)
 
 
-def _draw(state: Json) -> None:
+def _draw(state: KeyView) -> None:
     if state["publicKey"] is None:
         say(f"There is no key for {state['who']} on this machine yet. The first write makes it.")
     else:
@@ -37,7 +38,7 @@ def _draw(state: Json) -> None:
             say("To let you answer here, an enrolled person must run:")
             say(f"  stayhand key enroll {state['who']} --role person --public-key {state['publicKey']}")
     rows = (
-        (m["name"], m["role"] + " (retired)" * m["retired"], m["by"], m["publicKey"])
+        (m["name"], f"{m['role']} (retired)" if m["retired"] else m["role"], m["by"], m["publicKey"])
         for m in state["members"]
     )
     say()
@@ -86,7 +87,7 @@ def enroll(agent: str, role: str, public_key: str | None) -> None:
     Example: stayhand key enroll billing
     """
 
-    def draw(member: Json) -> None:
+    def draw(member: MemberView) -> None:
         say("\n".join([f"Enrolled {member['name']} ({member['role']}).", *member["warnings"]]))
 
     emit(project().keys.enroll(agent, role=role, public_key=public_key), draw)

@@ -35,7 +35,9 @@ def list_(unknown: bool, limit: int | None) -> None:
 
 
 def _gist(view: Json) -> str:
-    parts = ["CONFLICT"] * view["conflict"] + [failure["kind"] for failure in view["failures"]]
+    parts = [failure["kind"] for failure in view["failures"]]
+    if view["conflict"]:
+        parts.insert(0, "CONFLICT")
     return " ".join(parts if view["args"] is None else [*parts, cards.one_line(view["args"], 70)])
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import click
 
-from stayhand.core.values import Json
 from stayhand.doors.cli.base import Command, emit, project, say
 
 
@@ -30,6 +29,6 @@ def resume(agent: str | None) -> None:
     emit({"paused": project().approvals.resume(agent)}, _draw)
 
 
-def _draw(state: Json) -> None:
+def _draw(state: dict[str, list[str]]) -> None:
     names = state["paused"]
     say(f"Paused: {'all agents' if '*' in names else ', '.join(names) or 'no agent'}.")

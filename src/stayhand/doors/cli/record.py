@@ -10,11 +10,10 @@ from typing import TYPE_CHECKING
 
 import click
 
-from stayhand.core.values import Json
 from stayhand.doors.cli.base import Group, emit, project, say, wants_json
 
 if TYPE_CHECKING:
-    from stayhand.record.audit import Progress
+    from stayhand.record.audit import Progress, Report
 
 
 @click.group(cls=Group)
@@ -43,7 +42,7 @@ def verify(export_file: str | None, since: str | None) -> int:
     return 0 if report["ok"] else 1
 
 
-def _draw(report: Json) -> None:
+def _draw(report: Report) -> None:
     if not report["ok"]:
         say(f"The record is damaged. {report['error']['message']} [RECORD_DAMAGED]", fg="red")
         return
@@ -82,7 +81,7 @@ def export() -> None:
     """
     lines, write = project().record.export(), sys.stdout.buffer.write
     first = next(lines, "")  # an error comes before any output
-    opening, between, closing = ("[\n", ",\n", "\n]\n") if wants_json() else ("", "\n", "\n" * bool(first))
+    opening, between, closing = ("[\n", ",\n", "\n]\n") if wants_json() else ("", "\n", "\n" if first else "")
     write(f"{opening}{first}".encode())
     for line in lines:
         write(f"{between}{line}".encode())

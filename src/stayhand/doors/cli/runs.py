@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import click
 
-from stayhand.core.values import Json
 from stayhand.doors.cli import cards
 from stayhand.doors.cli.base import (
     Command,
@@ -18,6 +17,7 @@ from stayhand.doors.cli.base import (
     which_option,
     workspace,
 )
+from stayhand.record.runs import RunView
 
 
 @click.command(cls=Command)
@@ -48,19 +48,19 @@ def list_(only_open: bool, agent: str | None, limit: int | None) -> None:
     Example: stayhand run list --open
     """
 
-    def draw(views: list[Json]) -> None:
+    def draw(views: list[RunView]) -> None:
         rows = ((v["id"], v["agent"], v["subject"], v["startedAt"], _state(v), _wrote(v)) for v in views)
         table(("ID", "AGENT", "SUBJECT", "STARTED", "STATE", "WROTE"), rows, "There are no runs yet.")
 
     emit(project().runs.list(agent=agent, open=only_open, limit=limit or 1000), draw)
 
 
-def _state(view: Json) -> str:
+def _state(view: RunView) -> str:
     idle = f", idle {duration(view['idleSeconds'])}" if "idleSeconds" in view else ""
     return f"open{idle}" if view["open"] else "ended"
 
 
-def _wrote(view: Json) -> str:
+def _wrote(view: RunView) -> str:
     return ", ".join(f"{each['count']} {each['kind']}" for each in view["wrote"]) or "nothing"
 
 

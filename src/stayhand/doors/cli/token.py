@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from operator import itemgetter
+
 import click
 
-from stayhand.core.values import Json
 from stayhand.doors.cli.base import Group, confirm, emit, project, say, table
 from stayhand.record.actors import ROLES
+from stayhand.record.tokens import NewToken
 
 
 @click.group(cls=Group)
@@ -32,7 +34,7 @@ def create(name: str, agent: bool, role: str | None, days: int | None) -> None:
       stayhand token create billing --agent
     """
 
-    def draw(made: Json) -> None:
+    def draw(made: NewToken) -> None:
         say(f"Made {made['id']} for {made['name']} ({made['role']}). It is not shown again:", err=True)
         say(made["token"])
 
@@ -52,7 +54,7 @@ def list_() -> None:
         project().tokens.list(),
         lambda tokens: table(
             ("ID", "NAME", "ROLE", "STATE", "BY", "CREATED", "ENDS"),
-            ([each[column] for column in columns] for each in tokens),
+            map(itemgetter(*columns), tokens),
             "There are no tokens. Make one: stayhand token create NAME",
         ),
     )

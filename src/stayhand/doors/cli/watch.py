@@ -8,7 +8,7 @@ import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Self
+from typing import Self, cast
 
 import click
 
@@ -16,6 +16,7 @@ from stayhand.core.errors import StayhandError, StoreError
 from stayhand.core.values import Json
 from stayhand.doors.cli import cards
 from stayhand.doors.cli.base import say, wants_json
+from stayhand.inbox.views import RequestView
 from stayhand.project import Project
 
 _LOOK_SECONDS = 2  # a process that dies notifies nobody
@@ -37,7 +38,7 @@ class _SettledElsewhereError(Exception):
 class Watch:
     """Enter it to start listening. Quitting raises `EOFError`."""
 
-    def __init__(self, project: Project, answered: Callable[[Json], None]) -> None:
+    def __init__(self, project: Project, answered: Callable[[RequestView], None]) -> None:
         self._project, self._answered = project, answered
         self._heard: queue.SimpleQueue[object] = queue.SimpleQueue()
         self._passed: set[str] = set()
@@ -77,10 +78,10 @@ class Watch:
             raise EOFError
         return heard if isinstance(heard, str) else None
 
-    def _waiting(self) -> list[Json]:
+    def _waiting(self) -> list[RequestView | Json]:
         return [*self._project.approvals.list(), *self._project.operations.list(unknown=True)]
 
-    def _fresh(self) -> list[Json]:
+    def _fresh(self) -> list[RequestView | Json]:
         return [item for item in self._waiting() if item["id"] not in self._passed]
 
     def _print_each(self) -> None:
@@ -102,19 +103,22 @@ class Watch:
                     return
             self.ask(fresh[0], len(fresh) - 1)
 
-    def ask(self, item: Json, more: int = 0) -> bool:
+    def ask(self, item: RequestView | Json, more: int = 0) -> bool:
         """Put one request or unknown outcome to the person. True if it no longer waits."""
         self._forget_typed()
         say("\n" + "─" * 72, dim=True)
         try:
-            (self._settle if "outcome" in item else self._answer)(item, more)
+            if "outcome" in item:
+                self._settle(cast(Json, item), more)
+            else:
+                self._answer(cast(RequestView, item), more)
         except _SettledElsewhereError:
             say(f"\n{item['id']} was answered elsewhere.", fg="yellow")
         except StayhandError as error:
             say(f"{error.message} [{error.code}]", fg="red")
             if not isinstance(error, StoreError):
                 self._passed.add(item["id"])
-        return not self._waits(item)
+        return not self._waits(item["id"])
 
     def wait_for_enter(self, prompt: str) -> None:
         self._forget_typed()
@@ -122,8 +126,8 @@ class Watch:
         while self._hear() is None:
             pass
 
-    def _waits(self, item: Json) -> bool:
-        return any(each["id"] == item["id"] for each in self._waiting())
+    def _waits(self, id: str) -> bool:
+        return any(each["id"] == id for each in self._waiting())
 
     def _forget_typed(self) -> None:
         """What was typed before a question appeared was meant for another one."""
@@ -134,44 +138,44 @@ class Watch:
         while not self._heard.empty():
             self._hear()
 
-    def _line(self, item: Json, prompt: str) -> str:
+    def _line(self, id: str, prompt: str) -> str:
         click.echo(prompt, nl=False)
         while (typed := self._hear()) is None:
-            if not self._waits(item):
+            if not self._waits(id):
                 raise _SettledElsewhereError
         return typed
 
-    def _choose(self, item: Json, labels: dict[str, str], more: int = 0) -> str:
+    def _choose(self, id: str, labels: dict[str, str], more: int = 0) -> str:
         """One of the labels' letters, or "s" for skip."""
         prompt = ", ".join([*labels.values(), "[s]kip", "[q]uit"]) + (f" ({more} more)" if more else "")
-        while (typed := self._line(item, f"\n{prompt}: ").lower()) not in (*labels, "s", "q"):
+        while (typed := self._line(id, f"\n{prompt}: ").lower()) not in (*labels, "s", "q"):
             pass
         if typed == "q":
             raise EOFError
         return typed
 
-    def _answer(self, view: Json, more: int) -> None:
+    def _answer(self, view: RequestView, more: int) -> None:
         cards.request(view)
         approvals, id = self._project.approvals, view["id"]
         labels = {key: label for key, (offer, label) in _REQUEST_KEYS.items() if offer in view["offers"]}
-        key = self._choose(view, labels, more)
+        key = self._choose(id, labels, more)
         if key in "oa":
             self._answered(approvals.approve(id, always=key == "a"))
         elif key == "l":
             say("Targets: " + ", ".join(cards.one_line(target["value"]) for target in view["targets"]))
-            span = self._choose(view, {"r": "for this [r]un", "h": "for an [h]our", "f": "[f]orever"})
+            span = self._choose(id, {"r": "for this [r]un", "h": "for an [h]our", "f": "[f]orever"})
             if span in _SPANS:
                 self._answered(approvals.approve(id, like=_SPANS[span]))
         elif key == "d":
-            note = self._line(view, "A note for the agent (optional): ")
-            if self._line(view, "A denial cannot be undone. Deny? [y/N]: ").lower() not in ("y", "yes"):
+            note = self._line(id, "A note for the agent (optional): ")
+            if self._line(id, "A denial cannot be undone. Deny? [y/N]: ").lower() not in ("y", "yes"):
                 return
             self._answered(approvals.deny(id, note))
         self._passed.add(id)
 
     def _settle(self, view: Json, more: int) -> None:
         cards.operation(view)
-        key = self._choose(view, {"h": "it [h]appened", "n": "it did [n]ot happen"}, more)
+        key = self._choose(view["id"], {"h": "it [h]appened", "n": "it did [n]ot happen"}, more)
         if key != "s":
             say(f"Settled as {self._project.operations.resolve(view['id'], key == 'h')['outcome']}.")
         self._passed.add(view["id"])

@@ -11,13 +11,14 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from stayhand.core.values import Json
 from stayhand.doors.cli import cards
 from stayhand.doors.cli.approvals import answered
 from stayhand.doors.cli.base import say
 from stayhand.doors.cli.watch import Watch
+from stayhand.inbox.views import RequestView
 from stayhand.project import Project
 
 T = TypeVar("T")
@@ -107,7 +108,7 @@ class Stage:
                     self.decide(request, suggestion)
         return result.result()
 
-    def decide(self, item: Json, suggestion: str) -> None:
+    def decide(self, item: RequestView | Json, suggestion: str) -> None:
         """Put a request or an unknown outcome to the person. `suggestion` is once, deny or happened."""
         if self._watch:
             say(
@@ -118,12 +119,12 @@ class Stage:
                 pass
         elif "outcome" in item:
             say()
-            cards.operation(item)
+            cards.operation(cast(Json, item))
             say("\nThe demo answers by itself: it happened.", fg="yellow")
             self.project.operations.resolve(item["id"], happened=True)
         else:
             say()
-            cards.request(item)
+            cards.request(cast(RequestView, item))
             say(f"\nThe demo answers by itself: {suggestion}.", fg="yellow")
             answered(self.project.approvals.answer(item["id"], suggestion))
         say()

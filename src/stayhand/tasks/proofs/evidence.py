@@ -14,9 +14,8 @@ from stayhand.core.text import visible
 from stayhand.core.values import Json, canonical, check_name, keyed_hash
 from stayhand.inbox import requests
 from stayhand.inbox.requests import Question
-from stayhand.record import events
+from stayhand.record import events, query
 from stayhand.record.actors import Actor
-from stayhand.record.ledger import signed_event
 from stayhand.store.base import Row, Tx
 from stayhand.tasks import fields
 from stayhand.tasks.context import BoardContext
@@ -64,9 +63,9 @@ def _terms_hash(tx: Tx, task: Task) -> str:
     return keyed_hash(tx.hash_key, "proof", [task.proof, sorted(task.tests), baseline])
 
 
-def _signed(tx: Tx, row: Row) -> Json:
+def _signed(tx: Tx, row: Row) -> events.Event:
     """The event behind a row. Editing the table alone makes no proof."""
-    event = signed_event(tx, row["seq"], EVENT, row["task"])
+    event = query.signed(tx, row["seq"], EVENT, row["task"])
     if event is None or [event["data"].get(name) for name in ("verification", "tree")] != [
         row["id"],
         row["tree"],

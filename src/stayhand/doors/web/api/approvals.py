@@ -9,6 +9,7 @@ from stayhand.core.values import Json
 from stayhand.doors.web.access import Anyone, Approver, Served
 from stayhand.doors.web.api.shapes import NEWEST, Before, Body, Limit, Offset, Shape
 from stayhand.inbox.requests import MAX_NOTE
+from stayhand.inbox.views import RequestView
 
 router = APIRouter(tags=["approvals"])
 
@@ -113,7 +114,7 @@ def list_approvals(
     ] = None,
     offset: Offset = 0,
     before: Before = NEWEST,
-) -> list[Json]:
+) -> list[RequestView]:
     """Open requests, live ones first, paged by `offset`. With `decided` or a `state`, past answers, paged by
     passing the last `decidedSeq` as `before`. An agent sees only its own."""
     decided = decided or state is not None
@@ -123,12 +124,12 @@ def list_approvals(
 
 
 @router.get("/approvals/{id}", response_model=Request)
-def show_approval(project: Served, actor: Anyone, id: str) -> Json:
+def show_approval(project: Served, actor: Anyone, id: str) -> RequestView:
     return project.approvals.show(id, actor=actor)
 
 
 @router.post("/approvals/{id}/answer", response_model=Request)
-def answer_approval(project: Served, actor: Approver, id: str, body: Answer) -> Json:
+def answer_approval(project: Served, actor: Approver, id: str, body: Answer) -> RequestView:
     """The first answer stands; a later one gets 409. A request that needs more people stays `open`."""
     return project.approvals.answer(id, body.answer, note=body.note, span=body.span, actor=actor)
 

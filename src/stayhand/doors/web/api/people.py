@@ -9,7 +9,7 @@ from stayhand.core.values import Json
 from stayhand.doors.web.access import Admin, Anyone, Caller, Doorman, Served, Viewer, bearer, cookie_name
 from stayhand.doors.web.api.shapes import Body, Shape
 from stayhand.doors.web.errors import token_required
-from stayhand.record.tokens import MAX_DAYS
+from stayhand.record.tokens import MAX_DAYS, TokenView
 
 router = APIRouter(tags=["access"])
 _NAME = r"^[a-z0-9][a-z0-9._-]{0,63}$"
@@ -76,12 +76,12 @@ def sign_out(request: Request, response: Response, project: Served, caller: Call
 
 
 @router.get("/tokens", response_model=list[Token])
-def list_tokens(project: Served, actor: Admin) -> list[Json]:
+def list_tokens(project: Served, actor: Admin) -> list[TokenView]:
     return project.tokens.list(actor=actor)
 
 
 @router.post("/tokens", response_model=MadeToken, status_code=201)
-def create_token(project: Served, actor: Admin, body: NewToken) -> Json:
+def create_token(project: Served, actor: Admin, body: NewToken) -> TokenView:
     """The reply's `token` is the only copy of the secret."""
     agent = body.role == "agent"
     return project.tokens.create(
@@ -90,7 +90,7 @@ def create_token(project: Served, actor: Admin, body: NewToken) -> Json:
 
 
 @router.post("/tokens/{id}/revoke", response_model=Token)
-def revoke_token(project: Served, actor: Admin, id: str) -> Json:
+def revoke_token(project: Served, actor: Admin, id: str) -> TokenView:
     return project.tokens.revoke(id, actor=actor)
 
 

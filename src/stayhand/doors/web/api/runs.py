@@ -5,9 +5,11 @@ from typing import Any
 from fastapi import APIRouter
 
 from stayhand.core.errors import ForbiddenError
-from stayhand.core.values import Json, check_name
+from stayhand.core.values import check_name
 from stayhand.doors.web.access import Anyone, Served, Viewer, Worker
 from stayhand.doors.web.api.shapes import NEWEST, After, Before, Limit, Shape
+from stayhand.record import events
+from stayhand.record.runs import RunView
 
 router = APIRouter(tags=["runs"])
 
@@ -48,7 +50,7 @@ def list_runs(
     open: bool = False,
     limit: Limit = 100,
     before: Before = NEWEST,
-) -> list[Json]:
+) -> list[RunView]:
     """Newest first. An agent sees only its own."""
     agent = actor.which or (agent and check_name(agent, "agent's name"))
     return project.runs.list(agent=agent, open=open, limit=limit, before=before)
@@ -56,7 +58,7 @@ def list_runs(
 
 # A caller chooses its run's id, which may hold a slash.
 @router.get("/runs/{id:path}", response_model=Run)
-def show_run(project: Served, actor: Anyone, id: str) -> Json:
+def show_run(project: Served, actor: Anyone, id: str) -> RunView:
     run = project.runs.show(id)
     if actor.which not in (None, run["agent"]):
         raise ForbiddenError("PERSON_REQUIRED", "Only a person may read another agent's run.")
@@ -64,12 +66,14 @@ def show_run(project: Served, actor: Anyone, id: str) -> Json:
 
 
 @router.post("/runs/{id:path}/end", response_model=Run)
-def end_run(project: Served, actor: Worker, id: str) -> Json:
+def end_run(project: Served, actor: Worker, id: str) -> RunView:
     """An agent may end its own run, and a person any."""
     return project.runs.end(id, actor=actor)
 
 
 @router.get("/timeline/{id:path}", response_model=list[Event])
-def timeline(project: Served, _: Viewer, id: str, after: After = 0, limit: Limit = 1000) -> list[Json]:
+def timeline(
+    project: Served, _: Viewer, id: str, after: After = 0, limit: Limit = 1000
+) -> list[events.Event]:
     """The events in a run, or about a task, request, grant, operation or token. Oldest first."""
     return project.runs.timeline(id, after=after, limit=limit)

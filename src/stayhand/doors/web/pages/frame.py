@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import os
-from typing import Annotated, Any
+from collections.abc import Mapping
+from typing import Annotated, Any, TypeVar
 from urllib.parse import urlencode
 
 from fastapi import Depends, Request
 from fastapi.responses import HTMLResponse
 
-from stayhand.core.values import Json
 from stayhand.doors.web.access import Caller, Served, Viewer, may
 from stayhand.doors.web.live import summarise
 from stayhand.doors.web.pages.rendering import render
@@ -40,8 +40,9 @@ class _Frame:
 
 
 Frame = Annotated[_Frame, Depends(_Frame)]
+Item = TypeVar("Item", bound=Mapping[str, Any])
 
 
-def paged(items: list[Json], size: int, cursor: str = "seq") -> tuple[list[Json], int | None]:
+def paged(items: list[Item], size: int, cursor: str = "seq") -> tuple[list[Item], int | None]:
     """One page of a list that was fetched with one item to spare, and where the next page starts."""
     return items[:size], items[size - 1][cursor] if len(items) > size else None

@@ -28,5 +28,5 @@ def access(frame: Frame) -> HTMLResponse:
     tokens = project.tokens.list(actor=frame.actor) if frame.actor.role == "admin" else []
     last_run = {run["agent"]: run for run in reversed(project.runs.list(limit=_RECENT_RUNS))}
     named = (token["name"] for token in tokens if token["agent"] and token["state"] == "active")
-    agents = sorted({*last_run, *named, *frame.inbox["paused"]} - {None, "*"})
+    agents = sorted({*filter(None, last_run), *named, *frame.inbox["paused"]} - {"*"})
     return frame.draw("access.html", tokens=tokens, agents=agents, last_run=last_run)
