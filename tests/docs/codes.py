@@ -26,11 +26,11 @@ def _candidates(node):
         )
 
 
-def raised():
+def raised(source=ROOT / "src"):
     """Each code, and a file that gives it."""
     return {
         constant.value: path
-        for path in (ROOT / "src").rglob("*.py")
+        for path in source.rglob("*.py")
         for node in ast.walk(ast.parse(path.read_text()))
         for constant in _candidates(node)
         if isinstance(constant, ast.Constant) and CODE.fullmatch(str(constant.value))
