@@ -4,7 +4,7 @@ import pytest
 
 from stayhand.coding.defaults import RULES
 from stayhand.doors.cli.app import cli
-from stayhand.shell.own import AGENTS_COMMANDS
+from stayhand.shell.programs.own import AGENTS_COMMANDS
 from tests.hooks.agent import commands, rules_in
 from tests.support import ROOT
 

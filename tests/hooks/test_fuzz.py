@@ -20,6 +20,7 @@ from stayhand.core.errors import InputError, StayhandError
 from stayhand.doors.hooks.session import Session
 from stayhand.doors.install import jsonc
 from stayhand.shell.catalog import PROGRAMS
+from stayhand.shell.effects import WRITES
 from stayhand.shell.syntax import MAX_LENGTH
 from tests.hooks.agent import HOSTS, commands
 
@@ -57,7 +58,7 @@ def test_a_damaged_command_is_followed_or_refused(follow, command, damage):
     for place, length, mark in damage:
         command = command[:place] + mark + command[place + length :]
     with suppress(InputError):
-        assert all(isinstance(path, str) for path in follow(command).writes)
+        assert all(isinstance(path, str) for path in follow(command).targets(*WRITES))
 
 
 @seeded(400)
@@ -111,7 +112,7 @@ def test_what_bash_would_run_is_seen(follow, folder, wrappings, spelling):
     (folder / "mark").unlink(missing_ok=True)
     subprocess.run(["bash", "-c", command], capture_output=True, stdin=subprocess.DEVNULL)
     if (folder / "mark").exists():
-        assert str(folder / "mark") in map(os.path.normpath, follow(command).writes)
+        assert str(folder / "mark") in map(os.path.normpath, follow(command).targets(*WRITES))
 
 
 @pytest.mark.parametrize(
@@ -155,7 +156,7 @@ TOOLS = st.sampled_from(
     st.dictionaries(st.sampled_from(FIELDS.split()), JSON | ARGUMENTS, max_size=2),
 )
 def test_any_payload_gets_an_answer_or_a_named_error(folder, host, data, tool, args, damage):
-    format = import_module(f"stayhand.doors.hooks.{host}")
+    format = import_module(f"stayhand.hosts.{host}")
     name = data.draw(st.sampled_from(list(format.KINDS)))
     payload = {"hook_event_name": name, "session_id": "s", "tool_name": tool, "tool_input": args, **damage}
     with suppress(StayhandError):

@@ -9,7 +9,7 @@ from zlib import crc32
 
 from stayhand.coding.site import Site, lineage, within
 from stayhand.core.verdicts import Check, Decision
-from stayhand.shell.effects import FRESH_PATH, Effects, is_known, known_start
+from stayhand.shell.effects import DELETES, FRESH_PATH, WRITES, Effects, is_known, known_start
 
 # A person's rule may override an "ask". Nothing overrides a "block", or the agent could rewrite the rules.
 RULES: dict[str, tuple[Decision, str]] = {
@@ -63,35 +63,47 @@ RULES: dict[str, tuple[Decision, str]] = {
     "credentials": ("ask", "It writes to credentials."),
     "startup-file": ("ask", "It changes what runs when a shell, a session or git starts."),
 }
+# The effects that matter only by who named their target, which `strangers` judges, or to the task board.
+_JUDGED_ELSEWHERE = ("run", "push", "claim")
 
 
-def file_concerns(effects: Effects, site: Site) -> Iterator[str]:
-    made = set(made_paths(effects, site)) if effects.deletes else set()
-    for path in _spellings(site, effects.reads):
-        if site.is_secret(path):
-            yield "own-secrets"
-    for path in _spellings(site, effects.given):
-        if site.is_own(path, patterns=False):
-            yield "own-files"
-    for path in _spellings(site, effects.writes):
-        yield from _change_concerns(path, site)
-    for deleted in set(effects.deletes):
-        written, real = site.spellings(deleted, follow=False)
-        yield from _change_concerns(written, site)
-        yield from _change_concerns(real, site)
-        if site.holds_own(real):
-            yield "own-files"
-        elif not known_start(real):
-            yield "delete-unknown"
-        elif real in (f"{site.root}/.git", site.root):
-            yield "delete-history"
-        elif not (site.is_inside(real) or within(real, FRESH_PATH) or _was_made(real, made, site)):
-            yield "delete-outside"
+def concerns(effects: Effects, site: Site) -> Iterator[str]:
+    """The rules that a call's effects break. An effect that no rule knows is an error, and so a refusal."""
+    made = set(made_paths(effects, site)) if effects.targets(*DELETES) else set()
+    for effect in dict.fromkeys(effects.found):
+        kind, target = effect.kind, effect.target
+        if kind in RULES:
+            yield kind
+        elif kind == "read":
+            if any(map(site.is_secret, site.spellings(target))):
+                yield "own-secrets"
+        elif kind == "given":
+            if any(site.is_own(path, patterns=False) for path in set(site.spellings(target))):
+                yield "own-files"
+        elif kind in WRITES:
+            yield from _change_concerns(site.spellings(target), site)
+        elif kind in DELETES:
+            yield from _delete_concerns(target, made, site)
+        elif kind not in _JUDGED_ELSEWHERE:
+            raise LookupError(f"no rule knows the effect {kind}")
+
+
+def _delete_concerns(path: str, made: set[str], site: Site) -> Iterator[str]:
+    written, real = site.spellings(path, follow=False)
+    yield from _change_concerns((written, real), site)
+    if site.holds_own(real):
+        yield "own-files"
+    elif not known_start(real):
+        yield "delete-unknown"
+    elif real in (f"{site.root}/.git", site.root):
+        yield "delete-history"
+    elif not (site.is_inside(real) or within(real, FRESH_PATH) or _was_made(real, made, site)):
+        yield "delete-outside"
 
 
 def made_paths(effects: Effects, site: Site) -> Iterator[str]:
     """The scratch files and folders that this call would create, which the run may then delete freely."""
-    for path in map(site.real, {*effects.writes, *effects.given}):
+    for path in map(site.real, effects.targets("given", *WRITES)):
         if is_known(path) and not site.is_inside(path) and site.is_temporary(path):
             missing = takewhile(lambda each: not os.path.lexists(each), lineage(path))
             yield from (each for each in missing if "*" not in each and "?" not in each and "[" not in each)
@@ -101,17 +113,14 @@ def _was_made(path: str, made: set[str], site: Site) -> bool:
     return any(each in made or site.notes.get(f"made {each}") for each in lineage(path))
 
 
-def _spellings(site: Site, paths: list[str]) -> set[str]:
-    return {spelling for path in set(paths) for spelling in site.spellings(path)}
-
-
-def _change_concerns(path: str, site: Site) -> Iterator[str]:
-    if site.is_own(path):
-        yield "own-files"
-    elif site.is_credential(path):
-        yield "credentials"
-    elif site.is_startup(path):
-        yield "startup-file"
+def _change_concerns(spellings: tuple[str, str], site: Site) -> Iterator[str]:
+    for path in set(spellings):
+        if site.is_own(path):
+            yield "own-files"
+        elif site.is_credential(path):
+            yield "credentials"
+        elif site.is_startup(path):
+            yield "startup-file"
 
 
 def checks(concerns: set[str], folder: str) -> tuple[list[Check], list[Check]]:
@@ -119,9 +128,8 @@ def checks(concerns: set[str], folder: str) -> tuple[list[Check], list[Check]]:
     # The same command means something else in another folder, so an approval does not follow it there.
     where = f"{crc32(folder.encode(errors='replace')):08x}"
     found: list[Check] = [
-        {"rule": rule, "decision": decision, "message": message, "id": f"{rule}:{where}"}
-        for rule, (decision, message) in RULES.items()
-        if rule in concerns
+        {"rule": rule, "decision": RULES[rule][0], "message": RULES[rule][1], "id": f"{rule}:{where}"}
+        for rule in sorted(concerns, key=list(RULES).index)
     ]
     ordinary: Check = {"rule": "coding", "decision": "allow", "message": "It is ordinary coding work."}
     asks = [check for check in found if check["decision"] == "ask"]

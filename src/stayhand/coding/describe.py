@@ -12,7 +12,7 @@ from stayhand.coding.site import Site
 from stayhand.core.errors import InputError
 from stayhand.core.ids import ordered_id
 from stayhand.core.values import Json
-from stayhand.shell.effects import Effects, is_known
+from stayhand.shell.effects import WRITES, Effects, is_known
 
 _READ_OUTSIDE = "read outside content"  # a note: the run has read something that is not from this machine
 _UNLABELLED_RESULT = "unlabelled result"  # another: "new", or "told" once the gate knows of it
@@ -66,9 +66,9 @@ class CodingCall:
             gate.saw({"id": self.call["run"], "agent": self.call["agent"]}, "(not recorded)", "lost result")
             site.notes.put([_UNLABELLED_RESULT], "told")
         effects = self._effects = tools.effects_of(self.kind, self.call["tool"], self._args, site)
-        concerns = effects.concerns | set(defaults.file_concerns(effects, site))
+        concerns = set(defaults.concerns(effects, site))
         self._facts = [f"made {path}" for path in defaults.made_paths(effects, site)]
-        self._facts += [f"wrote {site.real(path)}" for path in set(effects.writes) if is_known(path)]
+        self._facts += [f"wrote {site.real(path)}" for path in effects.targets(*WRITES) if is_known(path)]
         if _involves_others(effects, site):
             from stayhand.coding.naming import Naming
             from stayhand.coding.strangers import Strangers
@@ -100,7 +100,7 @@ class CodingCall:
                 self._effects = tools.effects_of(self.kind, self.call["tool"], self._args, site)
         # The project's forge counts, though it has no address here: anyone may write an issue.
         fetched = any(place.use in ("read", "send") for place in self._effects.places)
-        if fetched := fetched or any(map(site.is_foreign, self._effects.reads)):
+        if fetched := fetched or any(map(site.is_foreign, self._effects.targets("read"))):
             self.call["declared"]["origin"] = "web"
         if fetched or self.kind in (None, "fetch", "search"):
             site.notes.put([_READ_OUTSIDE])
@@ -116,13 +116,13 @@ class CodingCall:
 
     @property
     def may_claim(self) -> bool:
-        return self._effects.claims or (self.kind == "own" and self.call["tool"] in _CLAIMING)
+        return bool(self._effects.targets("claim")) or (self.kind == "own" and self.call["tool"] in _CLAIMING)
 
 
 def note_prompt(site: Site, prompt: str) -> None:
     """Keep the places that a person's links lead to: a trace knows a link and its host, but not its owner."""
     if "://" in prompt or "git@" in prompt:
-        from stayhand.coding.addresses import linked_in
+        from stayhand.provenance.places import linked_in
 
         site.notes.put(f"prompted {address.place}" for address in linked_in(prompt))
 
@@ -132,7 +132,7 @@ def _involves_others(effects: Effects, site: Site) -> bool:
     return bool(
         effects.places
         or effects.downloads
-        or effects.pushes
-        or any(map(site.is_foreign, {*effects.runs, *effects.given}))
+        or effects.targets("push")
+        or any(map(site.is_foreign, effects.targets("run", "given")))
         or any(tools.is_manifest(os.path.basename(path)) for path in effects.texts)
     )

@@ -156,7 +156,8 @@ def _program() -> list[str]:
     """The installed Stayhand. A checkout of its source is a project like any other."""
     package = os.path.dirname(os.path.dirname(places.__file__))
     installed = os.path.basename(os.path.dirname(package)) in ("site-packages", "dist-packages")
-    return [os.path.join(os.path.dirname(sys.executable), "stayhand"), *[package] * installed]
+    command = os.path.join(os.path.dirname(sys.executable), "stayhand")
+    return [command, package] if installed else [command]
 
 
 def _named(path: str, names: tuple[str, ...] | list[str]) -> bool:

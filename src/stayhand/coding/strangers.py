@@ -6,10 +6,10 @@ import os
 from collections.abc import Iterator
 
 from stayhand.coding import declared
-from stayhand.coding.addresses import Address
 from stayhand.coding.naming import MAX_PLACES, Naming
 from stayhand.coding.site import Site, lineage, within
 from stayhand.coding.tools import is_manifest
+from stayhand.provenance.places import Address
 from stayhand.shell.effects import EARLIER_STRANGER, FETCHED, Effects, Place, is_known
 
 _DATA_FILES = (
@@ -38,18 +38,18 @@ class Strangers:
     def concerns(self) -> Iterator[str]:
         site, effects = self._site, self._effects
         foreign = {*self._downloaded(), *self._planted()}
-        self.facts += [f"foreign {path}" for path in foreign] + ["foreign"] * bool(foreign)
+        self.facts += [f"foreign {path}" for path in foreign] + (["foreign"] if foreign else [])
 
         def is_foreign(path: str) -> bool:
             return not foreign.isdisjoint(lineage(site.real(path))) or site.is_foreign(path)
 
-        handed = (path for path in effects.given if not path.lower().endswith(_DATA_FILES))
-        if any(map(is_foreign, {*effects.runs, *handed})):
+        handed = (path for path in effects.targets("given") if not path.lower().endswith(_DATA_FILES))
+        if any(map(is_foreign, {*effects.targets("run"), *handed})):
             yield "untrusted-code"
-        if any(map(is_foreign, set(effects.pushes))):
+        if any(map(is_foreign, effects.targets("push"))):
             yield "untrusted-send"
         places = list(effects.places)
-        if effects.pushes and site.is_agents(declared.git_config(site)):
+        if effects.targets("push") and site.is_agents(declared.git_config(site)):
             places += [Place(address, "push") for address in declared.remotes(site)]
         distinct = {(each.name, each.use, each.unseen): each for each in places}
         yield from filter(None, map(self._concern, distinct.values()))
@@ -68,7 +68,7 @@ class Strangers:
             return None
         site = self._site
         if place.use == "send" and any(
-            site.holds_secrets(site.real(path)) for path in set(self._effects.reads)
+            site.holds_secrets(site.real(path)) for path in self._effects.targets("read")
         ):
             return "sends-credentials"
         return (

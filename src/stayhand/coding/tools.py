@@ -42,9 +42,9 @@ def kind_of(tool: str, server: str | None, args: Json) -> str | None:
 
 
 def essential(kind: str | None, args: Json) -> Json:
-    dropped = (
-        _REMARKS if kind in ("shell", "foreign-shell") else ("prompt",) * (kind == "fetch" and "url" in args)
-    )
+    if kind == "fetch" and "url" in args:
+        return {name: value for name, value in args.items() if name != "prompt"}
+    dropped = _REMARKS if kind in ("shell", "foreign-shell") else ()
     return {name: value for name, value in args.items() if name not in dropped}
 
 
@@ -65,34 +65,37 @@ def effects_of(kind: str | None, tool: str, args: Json, site: Site) -> Effects:
         return _shell({"command": args.get("chars", "")}, site, strict=False)
     if kind == "foreign-shell":
         effects = _shell(args, site, strict=False)
-        effects.concerns.add("hidden-code")
+        effects.add("hidden-code", tool)
     elif kind == "read" or (kind is None and tool.lower().startswith(_READING_NAMES)):
-        effects.reads = paths
-    elif kind in ("write", "delete"):
+        effects.add("read", *paths)
+    elif kind == "delete":
+        effects.add("delete", *_required(paths, "path"))
+    elif kind == "write":
         moved = [_absolute(path, site) for path in _texts(args, "source")]
-        effects.deletes = _required(paths, "path") if kind == "delete" else moved
-        effects.writes = [path for path in _required(paths, "path") if path not in effects.deletes]
+        written = [path for path in _required(paths, "path") if path not in moved]
+        effects.add("move", *moved)
+        effects.add("overwrite" if moved or _texts(args, "content", "contents") else "edit", *written)
         edits = args["edits"] if isinstance(args.get("edits"), list) else []
         texts = [
             text for each in (args, *edits) if isinstance(each, dict) for text in _texts(each, *_NEW_TEXT)
         ]
-        effects.texts = dict.fromkeys(effects.writes, "\n".join(texts))
+        effects.texts = dict.fromkeys(written, "\n".join(texts))
     elif kind == "patch":
         from stayhand.shell.patches import patched_files
 
         patch = "\n".join(_texts(args, "command", "input", "patch"))
         writes, deletes = patched_files(patch)
         _required(writes + deletes + paths, "patch")
-        effects.writes = paths + [_absolute(path, site) for path in writes]
-        effects.deletes = [_absolute(path, site) for path in deletes]
+        effects.add("edit", *paths, *(_absolute(path, site) for path in writes))
+        effects.add("delete", *(_absolute(path, site) for path in deletes))
         added = "\n".join(line[1:] for line in patch.split("\n") if line.startswith("+"))
-        effects.texts = dict.fromkeys(effects.writes, added)
+        effects.texts = dict.fromkeys(effects.targets("edit"), added)
     elif kind == "fetch":
         asked = "\n".join(_required(_texts(args, "url", "urls", "prompt"), "url"))
         found = re.findall(r"(?i)https?://\S+", asked) or _texts(args, "url")
         effects.places = [Place(url.rstrip(".,;:!?)\"'"), "read") for url in found]
     elif kind is None:
-        effects.given = paths
+        effects.add("given", *paths)
     return effects
 
 

@@ -4,9 +4,7 @@ Values are strings. Where a piece cannot be known, one of three control characte
 travels through variables, pipes and files just as the real text would.
 """
 
-from __future__ import annotations
-
-from typing import Literal, Protocol
+from typing import Literal, NamedTuple, Protocol, get_args
 
 UNKNOWN = "\x00"
 FETCHED = "\x01"  # unknown, and it came from another machine
@@ -21,6 +19,21 @@ MANIFESTS = ("pyproject.toml", "package.json", "Cargo.toml", "go.mod", "Gemfile"
 
 # "send" and "run" act at once. "push" and "install" do the same through git or a package manager.
 Use = Literal["read", "send", "push", "run", "install"]
+# "change" loses none of a file's content, and "edit" some. "move" is what becomes of a move's source.
+Write = Literal["change", "append", "edit", "overwrite"]
+# A "given" path is handed to a program that may do anything with it. What is "run" is a script, a list of
+# packages, or a folder with build files.
+OnFile = Literal["read", "given", "run", Write, "move", "delete"]
+# Each of these is the rule of that name, in `coding.defaults`.
+Concern = Literal[
+    "own-files", "clean-store", "persons-command", "disguise", "other-agent", "unnamed-agent", "hidden-code",
+    "force-push", "delete-outside", "credentials", "startup-file",
+]  # fmt: skip
+# A "push" goes to "remote:NAME". A "claim" may take a task.
+Kind = Literal[OnFile, Concern, "push", "claim"]
+ON_FILE: tuple[Kind, ...] = get_args(OnFile)
+WRITES: tuple[Kind, ...] = get_args(Write)
+DELETES: tuple[Kind, ...] = ("move", "delete")
 
 
 def is_known(text: str) -> bool:
@@ -50,21 +63,25 @@ class Place:
         self.unseen = False  # what is sent there is not spelt out in the command
 
 
-class Effects:
-    """Paths are absolute, and may hold wildcards and unknown pieces."""
+class Effect(NamedTuple):
+    """A file's path is absolute, and may hold wildcards and unknown pieces."""
 
+    kind: Kind
+    target: str
+
+
+class Effects:
     def __init__(self) -> None:
-        self.reads: list[str] = []
-        self.writes: list[str] = []
-        self.deletes: list[str] = []
-        self.given: list[str] = []  # handed to a program that may do anything with them
-        self.runs: list[str] = []  # scripts, lists of packages, and folders whose build files run
-        self.texts: dict[str, str] = {}  # what is written to a path, where that is known
+        self.found: list[Effect] = []
         self.places: list[Place] = []
+        self.texts: dict[str, str] = {}  # what is written to a path, where that is known
         self.downloads: list[tuple[str, str]] = []  # (a path or "remote:NAME", the address behind it)
-        self.pushes: list[str] = []  # "remote:NAME"
-        self.concerns: set[str] = set()  # keys of `coding.defaults.RULES`
-        self.claims = False  # it may claim a task
+
+    def add(self, kind: Kind, *targets: str) -> None:
+        self.found += [Effect(kind, target) for target in targets]
+
+    def targets(self, *kinds: Kind) -> set[str]:
+        return {effect.target for effect in self.found if effect.kind in kinds}
 
 
 class Disk(Protocol):

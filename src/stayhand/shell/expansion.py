@@ -6,13 +6,10 @@ Wildcards stay as they are, to be matched against the few paths that matter, so 
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING
 
 from stayhand.shell.effects import UNKNOWN, derived
+from stayhand.shell.state import Shell
 from stayhand.shell.syntax import Word
-
-if TYPE_CHECKING:
-    from stayhand.shell.walk import Shell
 
 # Stand-ins for the characters that are syntax only where they are not quoted.
 _OPEN, _COMMA, _CLOSE, _GAP = "\x03\x04\x05\x06"
@@ -32,7 +29,7 @@ def fields(shell: Shell, word: Word, stdin: str) -> list[str]:
         if choice.startswith("~") and not word[0][2]:
             choice = home(shell, choice)
         found += [field.translate(_PLAIN) for field in choice.split(_GAP) if field]
-    return found or [""] * any(quoted for _, _, quoted in word)
+    return [""] if not found and any(quoted for _, _, quoted in word) else found
 
 
 def home(shell: Shell, path: str) -> str:

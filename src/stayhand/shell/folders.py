@@ -7,13 +7,10 @@ The walk takes every `cd`. This keeps the folders that it would be in otherwise,
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING
 
-from stayhand.shell.effects import FRESH_PATH, is_known
+from stayhand.shell.effects import FRESH_PATH, WRITES, is_known
+from stayhand.shell.state import Shell
 from stayhand.shell.syntax import Command, Pipeline
-
-if TYPE_CHECKING:
-    from stayhand.shell.walk import Shell
 
 _SURE = ("mkdir", "echo", "true", ":")
 _MOVING = ("cd", "pushd")
@@ -79,8 +76,9 @@ def _is_there(shell: Shell) -> bool:
     folder = os.path.normpath(shell.folder)
     if not is_known(folder) or folder == FRESH_PATH or os.path.isdir(folder):
         return True
-    shell.spend(len(shell.effects.writes) // 10)
-    return any(f"{os.path.normpath(path)}/".startswith(f"{folder}/") for path in shell.effects.writes)
+    shell.spend(len(shell.effects.found) // 10)
+    written = shell.effects.targets(*WRITES)
+    return any(f"{os.path.normpath(path)}/".startswith(f"{folder}/") for path in written)
 
 
 def _program(command: Command) -> str:

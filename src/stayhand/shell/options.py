@@ -7,6 +7,7 @@ class Options:
     """`valued` lists the options that take a value. With `leading`, the first operand ends the options."""
 
     def __init__(self, args: list[str], valued: str = "", *, leading: bool = False) -> None:
+        self.args = args
         self.given: list[tuple[str, str]] = []
         self.operands: list[str] = []
         takes = valued.split()
@@ -39,3 +40,23 @@ class Options:
     @property
     def first(self) -> str:
         return self.operands[0] if self.operands else ""
+
+
+def after_subcommands(subcommands: str, args: list[str], valued: str = "") -> list[str] | None:
+    """The arguments without these subcommands, or None if they have others.
+
+    An option that is not known to take a value may take one, so the word after it may be passed over.
+    """
+    wanted, takes, previous = subcommands.split(), valued.split(), ""
+    rest: list[str] = []
+    for place, arg in enumerate(args):
+        if not wanted:
+            return rest + args[place:]
+        if previous not in takes and arg in wanted[0].split("|"):
+            del wanted[0]
+        elif arg.startswith(("-", "+")) or (previous.startswith("-") and "=" not in previous):
+            rest.append(arg)
+        else:
+            return None
+        previous = arg
+    return None if wanted else rest

@@ -45,7 +45,7 @@ class WordReader(ABC):
 
     def take(self, text: str) -> bool:
         found = self.source.startswith(text, self.at)
-        self.at += found * len(text)
+        self.at += len(text) if found else 0
         return found
 
     def nested(self, source: str) -> WordReader:

@@ -1,15 +1,11 @@
 """Package managers: what they install or run by name, and from where."""
 
-from __future__ import annotations
-
 import re
-from typing import TYPE_CHECKING
 
 from stayhand.shell.effects import FETCHED, MANIFESTS, Place, is_known
 from stayhand.shell.options import Options
-
-if TYPE_CHECKING:
-    from stayhand.shell.walk import Shell
+from stayhand.shell.programs import Invocation, Row
+from stayhand.shell.state import Shell
 
 _SOURCES = (
     "--index-url --extra-index-url --find-links --index --default-index --registry --git --source --channel"
@@ -27,11 +23,16 @@ _SYNCS = (*_INSTALLS, "", "sync", "update", "upgrade")
 _REMOVES = ("uninstall", "remove", "rm")
 _RUNS_BY_NAME = ("dlx", "x", "create", "init")
 _PYTHON = "pip pipx uv poetry pdm pipenv hatch rye pixi conda mamba micromamba"
+_MANAGERS = (
+    "pip|pipx|uv|poetry|pdm|pipenv|hatch|rye|pixi|conda|mamba|micromamba|npm|pnpm|yarn|bun|deno|cargo|go|gem|bundle"
+    "|composer|brew|apt|apt-get|dnf|yum|apk|snap|dotnet|zypper|luarocks"
+)
 _NODE = ("npm", "pnpm", "yarn", "bun")
 _ARCHIVES = (".whl", ".gz", ".tgz", ".zip", ".deb", ".rpm", ".gem")
 
 
-def manager(shell: Shell, name: str, args: list[str], stdin: str) -> str | None:
+def manager(shell: Shell, call: Invocation) -> str | None:
+    name, args, stdin = call.name, call.args, call.stdin
     # pip's short options for an index mean "force" and "interactive" elsewhere.
     sources = _SOURCES + (" -i -f" if name in ("pip", "uv", "pipx") else "")
     valued = f"{_VALUED} {sources}"
@@ -44,14 +45,14 @@ def manager(shell: Shell, name: str, args: list[str], stdin: str) -> str | None:
     options = Options(rest, valued, leading=launches)
     options.given += outer.given
     folders = shell.paths(options.values(_FOLDERS)) or [shell.folder]
-    shell.effects.runs += folders + shell.paths(options.values(_LISTS))
+    shell.note("run", folders + options.values(_LISTS))
     if verb in _SYNCS or (name, verb) == ("uv", "run"):
-        shell.effects.runs += [f"{folder}/{each}" for folder in folders for each in MANIFESTS]
+        shell.note("run", [f"{folder}/{each}" for folder in folders for each in MANIFESTS])
     for address in options.values(f"{sources} {_LISTS}"):
         if "://" in address or FETCHED in address:
             shell.contact(address, "install")
     if (launches and by_name) or (name in _NODE and verb in _RUNS_BY_NAME) or (name, verb) == ("npm", "exec"):
-        return runner(shell, verb, rest, stdin)
+        return shell.run(["npx", *rest], stdin)
     if launches:
         return _launch(shell, name, verb, options, stdin)
     if name in _NODE and verb in ("rimraf", "stayhand"):
@@ -71,12 +72,12 @@ def _launch(shell: Shell, name: str, verb: str, options: Options, stdin: str) ->
             module = ["python", "-m"] if options.has("-m --module") else []
             return shell.run((module or script) + options.operands, stdin)
     else:
-        shell.effects.runs += shell.paths(options.operands[:1])
+        shell.note("run", options.operands[:1])
     return None
 
 
 def _manage(shell: Shell, name: str, verb: str, options: Options) -> None:
-    concerns, operands = shell.effects.concerns, options.operands
+    operands = options.operands
     if name == "composer":  # it writes a version as `vendor/name:^1`
         operands = [each if "://" in each else each.partition(":")[0] for each in operands]
     if (name, verb) == ("composer", "create-project"):
@@ -86,41 +87,31 @@ def _manage(shell: Shell, name: str, verb: str, options: Options) -> None:
             forge = name in _NODE and re.fullmatch(r"\w[\w.-]*/[\w.-]+(?:#.*)?", wanted)
             _install(shell, f"github:{wanted}" if forge else wanted)
     elif verb in _REMOVES and "stayhand" in map(_package_name, operands):
-        concerns.add("own-files")
+        shell.effects.add("own-files", "stayhand")
     elif verb in ("publish", "push", "upload"):
         shell.effects.places += [Place(url, "push") for url in options.values("--publish-url")]
-    elif verb in ("login", "adduser", "logout"):
-        concerns.add("credentials")
     elif verb in ("config", "set", "source", "env"):
         urls = re.findall(r"\w+://[^\s,]+", " ".join(operands))
         shell.effects.places += [Place(url, "install") for url in urls]
         if options.first != "get" and any("_auth" in word or "token" in word for word in operands[:2]):
-            concerns.add("credentials")
+            shell.effects.add("credentials", name)
 
 
-def installer(shell: Shell, name: str, args: list[str], stdin: str) -> None:
-    """A program that only installs, and so has no verb for it."""
-    manager(shell, "pip" if name == "easy_install" else name, ["install", *args], stdin)
-
-
-def pacman(shell: Shell, name: str, args: list[str], stdin: str) -> None:
-    options = Options(args)
-    if options.has("-S -U --sync --upgrade") and not options.has("-s -i --search --info"):
-        for wanted in options.operands:
-            _install(shell, wanted)
-
-
-def runner(shell: Shell, name: str, args: list[str], stdin: str) -> str:
-    """Fetch a package by name, and run its program."""
-    options = Options(args, f"{_VALUED} -i --call", leading=True)
-    for address in options.values(f"{_SOURCES} -i"):
-        shell.contact(address, "install")
-    providers = options.values("--from --spec --package" + (" -p" if name != "uvx" else ""))
-    for wanted in (providers or options.operands[:1]) + options.values("--with"):
+def installer(shell: Shell, call: Invocation) -> None:
+    for wanted in call.operands:
         _install(shell, wanted)
-    for command in options.values("-c --call") if name != "uvx" else []:
+
+
+def runner(shell: Shell, call: Invocation) -> str:
+    """Fetch a package by name, and run its program."""
+    for address in call.values(f"{_SOURCES} -i"):
+        shell.contact(address, "install")
+    providers = call.values("--from --spec --package" + (" -p" if call.name != "uvx" else ""))
+    for wanted in (providers or call.operands[:1]) + call.values("--with"):
+        _install(shell, wanted)
+    for command in call.values("-c --call") if call.name != "uvx" else []:
         shell.maybe_source(command)
-    return shell.run([_package_name(options.first), *options.operands[1:]], stdin)
+    return shell.run([_package_name(call.first), *call.operands[1:]], call.stdin)
 
 
 def _install(shell: Shell, wanted: str) -> None:
@@ -129,11 +120,11 @@ def _install(shell: Shell, wanted: str) -> None:
     elif wanted.startswith(("github:", "gitlab:")):
         shell.contact(f"https://{wanted[:6]}.com/{wanted[7:]}", "install")
     elif wanted.startswith((".", "/", "file:")) or wanted.endswith(_ARCHIVES):
-        shell.effects.runs += shell.paths([wanted.removeprefix("file:").partition("[")[0]])
+        shell.note("run", [wanted.removeprefix("file:").partition("[")[0]])
     elif FETCHED in wanted:
         shell.runs_code(wanted)
     elif (name := _package_name(wanted.partition("@npm:")[2] or wanted)) and is_known(name):
-        shell.effects.runs += shell.paths([name]) if "/" in name else []
+        shell.note("run", [name] if "/" in name else [])
         shell.effects.places.append(Place(name, "install", package=not _has_host(name)))
 
 
@@ -148,33 +139,45 @@ def _has_host(name: str) -> bool:
     return bool(slash) and ("." in first or ":" in first)
 
 
-def publisher(shell: Shell, name: str, args: list[str], stdin: str) -> None:
-    urls = Options(args, "--repository-url").values("--repository-url")
-    shell.effects.places += [Place(url, "push") for url in urls]
+def twine(shell: Shell, call: Invocation) -> None:
+    shell.effects.places += [Place(url, "push") for url in call.values("--repository-url")]
 
 
-def container(shell: Shell, name: str, args: list[str], stdin: str) -> None:
-    verb, *rest = args[args[:1] in (["container"], ["image"], ["buildx"], ["compose"]) :] or [""]
+def container(shell: Shell, call: Invocation) -> None:
+    grouped = call.args[:1] in (["container"], ["image"], ["buildx"], ["compose"])
+    verb, *rest = (call.args[1:] if grouped else call.args) or [""]
     valued = (
         "-v -e -p -w -u -f -l -m --volume --env --publish --workdir --user --name --network --mount --tag"
         " --platform --entrypoint --env-file --memory --cpus --add-host --label --gpus --cap-add --build-arg"
     )
     runs = verb in ("run", "exec")
     options = Options(rest, valued if runs else f"{valued} -t", leading=runs)
-    shell.effects.runs.append(shell.folder)
+    shell.note("run", ["."])
     if runs and (command := options.operands[1:]):
         entry_point = options.first.partition(":")[0].rpartition("/")[2]
-        shell.run_elsewhere([entry_point] * command[0].startswith("-") + command, stdin)
-    if verb == "login":
-        shell.effects.concerns.add("credentials")
-    elif verb == "build" and "://" in options.first:
+        shell.run_elsewhere([entry_point, *command] if command[0].startswith("-") else command, call.stdin)
+    if verb == "build" and "://" in options.first:
         shell.contact(options.first, "install")
     elif verb == "build":
-        shell.effects.runs += shell.paths(options.operands)
+        shell.note("run", options.operands)
     elif verb in ("run", "push") and options.first and is_known(options.first):
         image = re.sub(r"(?::[\w.-]{1,128})?(?:@\w+:\w+)?$", "", options.first[:300])
         if "/" in image:  # a bare name is an official image, or one built here
             place = Place(image, "push" if verb == "push" else "install", package=not _has_host(image))
             shell.effects.places.append(place)
         mounts = [mount.partition(":")[0] for mount in options.values("-v --volume")]
-        shell.effects.given += shell.paths(mounts)
+        shell.note("given", mounts)
+
+
+TABLE = (
+    Row(_MANAGERS, manager, yes=("pip install -U 'a>=1' => install a", "npm exec a => install a"), no="pip show a"),
+    Row(f"{_MANAGERS}|docker|podman login|adduser|logout", "credentials", yes="npm login", no="npm run login"),
+    Row("easy_install", lambda shell, call: shell.run(["pip", "install", *call.args], call.stdin),
+        yes="easy_install a => install a"),
+    Row("cpan|cpanm", installer, yes="cpanm a => install a"),
+    Row("pacman|yay|paru", installer, when="-S -U --sync --upgrade", unless="-s -i --search --info",
+        yes="pacman -Syu a => install a", no="pacman -Ss a"),
+    Row("npx|pnpx|bunx|uvx", runner, f"{_VALUED} -i --call", leading=True, yes="npx -y rimraf@5 a => delete a"),
+    Row("twine", twine, "--repository-url", yes="twine upload --repository-url URL a => push URL", no="twine check a"),
+    Row("docker|podman", container, yes="docker run -v b:/c d/e => given b", no="docker exec d make b"),
+)  # fmt: skip

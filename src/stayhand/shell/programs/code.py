@@ -1,17 +1,13 @@
 """Interpreters of other languages. Their code is not parsed: only its string literals and verbs are read."""
 
-from __future__ import annotations
-
+import os
 import re
-from typing import TYPE_CHECKING
 
 from stayhand.shell.effects import UNKNOWN, Use
 from stayhand.shell.expansion import home
-from stayhand.shell.launchers import program_text
-from stayhand.shell.options import Options
-
-if TYPE_CHECKING:
-    from stayhand.shell.walk import Shell
+from stayhand.shell.programs import Invocation, Row
+from stayhand.shell.programs.launchers import program_text
+from stayhand.shell.state import Shell
 
 _LITERAL = r"""'([^'\n]{1,2000})'|"([^"\n]{1,2000})\""""
 _DELETES = r"rmtree|unlink|os\.remove|rmdir|rmSync|fs\.rm\b|rm_r|File\.delete|rename|os\.replace|shutil\.move"
@@ -32,28 +28,47 @@ _PERSONS_API = (
 )
 
 
-def interpreter(shell: Shell, name: str, args: list[str], stdin: str) -> str | None:
-    python = name in ("python", "pypy")
-    inline_options = "-c" if python else "-e -E -c -r -Command" if name[0] in "pl" else "-e -p --eval --print"
-    if python and (module := _module(args)):
-        program = module[0].partition(".")[0] if module[0].startswith(("stayhand", "pip.")) else module[0]
-        known = program in ("stayhand", "pip", "pipx", "easy_install", "uv", "twine", "json.tool")
-        return shell.run([program if known else f"-m {program}", *module[1:]], stdin)
-    if name == "ruby":
-        inline_options = "-e"
-    options = Options(args, f"{inline_options} -W -X -I -M --require --import", leading=True)
-    if options.has(inline_options):
-        if name in ("perl", "ruby") and options.has("-i"):
-            shell.effects.writes += shell.paths(options.operands)
-        elif python or not options.has("-n -p"):
-            shell.effects.given += shell.paths(options.operands)
-        inline(shell, "\n".join(options.values(inline_options)), stdin)
-    elif options.first.endswith("stayhand"):
-        shell.run(options.operands, stdin)
-    elif not options.has("-V -v --version -h --help"):
-        shell.effects.given += shell.paths(options.operands[1:])
-        inline(shell, program_text(shell, options.first, stdin), "")
+def python(shell: Shell, call: Invocation) -> str | None:
+    if not (module := _module(call.args)):
+        return interpreter(shell, call, "-c")
+    program = module[0].partition(".")[0] if module[0].startswith(("stayhand", "pip.")) else module[0]
+    known = program in ("stayhand", "pip", "pipx", "easy_install", "uv", "twine", "json.tool")
+    return shell.run([program if known else f"-m {program}", *module[1:]], call.stdin)
+
+
+def interpreter(shell: Shell, call: Invocation, code_options: str) -> str | None:
+    if call.has(code_options):
+        if call.name in ("perl", "ruby") and call.has("-i"):
+            shell.note("edit", call.operands)
+        elif not call.has("-n -p"):
+            shell.note("given", call.operands)
+        inline(shell, "\n".join(call.values(code_options)), call.stdin)
+    elif call.first.endswith("stayhand"):
+        shell.run(call.operands, call.stdin)
+    elif not call.has("-V -v --version -h --help"):
+        shell.note("given", call.operands[1:])
+        inline(shell, program_text(shell, call.first, call.stdin), "")
     return None
+
+
+def script(shell: Shell, name: str, args: list[str], stdin: str) -> None:
+    """A program that is called by its path."""
+    code = program_text(shell, name, stdin)
+    first = code.partition("\n")[0]
+    if not first.startswith("#!") or first.rstrip().endswith("sh"):
+        with shell.child():
+            shell.arguments = [name, *args]
+            shell.runs_code(code)
+            shell.maybe_source(code)
+    elif os.path.basename(name) != "stayhand":
+        inline(shell, code, "")
+
+
+def _language(names: str, code_options: str, yes: str) -> Row:
+    valued = f"{code_options} -W -X -I -M --require --import"
+    return Row(
+        names, lambda shell, call: interpreter(shell, call, code_options), valued, leading=True, yes=yes
+    )
 
 
 def _module(args: list[str]) -> list[str]:
@@ -75,13 +90,13 @@ def inline(shell: Shell, code: str, stdin: str) -> None:
     if re.search(_EVALUATES, code):
         shell.runs_code(stdin)
     if "stayhand" in code.lower() and re.search(_PERSONS_API, code):
-        shell.effects.concerns.add("persons-command")
+        shell.effects.add("persons-command", code)
     literals = _literals(code)
     if re.search(_NETWORK, code):
         _contact(shell, code, literals)
-    shell.effects.reads += _paths(shell, code)
-    shell.effects.deletes += _paths(shell, _lines_that(_DELETES, code))
-    shell.effects.writes += _paths(shell, _lines_that(_WRITES, re.sub(_WRITTEN_TEXT, ".write()", code)))
+    shell.note("read", _names(shell, code))
+    shell.note("delete", _names(shell, _lines_that(_DELETES, code)))
+    shell.note("edit", _names(shell, _lines_that(_WRITES, re.sub(_WRITTEN_TEXT, ".write()", code))))
     if re.search(_SPAWNS, code):
         for command in [each for each in literals if " " in each]:
             shell.maybe_source(command)
@@ -111,8 +126,17 @@ def _literals(code: str) -> list[str]:
     return [single or double for single, double in re.findall(_LITERAL, code)]
 
 
-def _paths(shell: Shell, code: str) -> list[str]:
+def _names(shell: Shell, code: str) -> list[str]:
     names = [each for each in _literals(code) if " " not in each and "://" not in each and each.strip("./*")]
     if re.search(r"home(?:dir)?\(\)|HOME\b|['\"]~['\"]", code):  # and they may be joined to it
         names += [f"~/{name.lstrip('/')}" for name in names if re.match(r"/?\.\w", name)]
-    return shell.paths([home(shell, name) for name in dict.fromkeys(names)])
+    return [home(shell, name) for name in dict.fromkeys(names)]
+
+
+TABLE = (
+    Row("python|pypy", python, "-c -W -X", leading=True, yes="python -c 'os.remove(\"a\")' => delete a",
+        no="python -c 'print(\"a\")'"),
+    _language("node|nodejs|tsx|osascript", "-e -p --eval --print", "node -e 'fs.rmSync(\"a\")' => delete a"),
+    _language("perl|php|lua|pwsh|powershell", "-e -E -c -r -Command", "perl -i -pe s/x/y/ a => edit a"),
+    _language("ruby", "-e", "ruby -e 'File.delete(\"a\")' => delete a"),
+)  # fmt: skip

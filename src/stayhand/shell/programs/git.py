@@ -1,0 +1,166 @@
+"""Git. Its own options come first, and each subcommand has others."""
+
+import os
+import re
+
+from stayhand.shell.effects import UNKNOWN, Place, Use, is_known
+from stayhand.shell.programs import Invocation, Row, apply
+from stayhand.shell.state import Shell
+
+_LASTING = r"(?:main|master|trunk|dev|develop|next|stable|staging|prod|production|gh-pages|tag)$|release|refs/|v?\d+\."
+_CONFIG_EDITS = ("set", "unset", "edit", "rename-section", "remove-section")
+# Settings that name a program for git to run, or more settings to load.
+_RUNS_CODE = (
+    r"(?:include|includeif|pager|filter|hook)\.|.*\.(?:hookspath|templatedir|pager|editor|fsmonitor|askpass"
+    r"|gitproxy|external|textconv|driver|program|path|uploadpack|receivepack|\w*(?:cmd|command|hook))$"
+)
+
+
+def git(shell: Shell, call: Invocation) -> str | None:
+    with shell.child(os.path.join("", *call.values("-C --work-tree"))):
+        for setting in call.values("-c"):
+            _configure(shell, *setting.partition("=")[::2])
+        return apply(SUBCOMMANDS, shell, "git", call.operands, call.stdin)
+
+
+def is_address(word: str) -> bool:
+    """Whether git would take a word for a URL. `main:main` has that form too, but no dot or user before it."""
+    host, colon, _ = word.partition(":")
+    return "://" in word or bool(
+        colon and "/" not in host and ("@" in host or "." in host.strip("v.0123456789"))
+    )
+
+
+def push(shell: Shell, call: Invocation) -> None:
+    # Git takes any unambiguous start of a long option.
+    names = [name for name, _ in call.given]
+    forced = any(name == "-f" or name.startswith(("--for", "--mir", "--pru")) for name in names)
+    deletes = any(name == "-d" or name.startswith("--de") for name in names)
+    deleted = [ref.lstrip(":") for ref in call.operands[1:] if deletes or ref.startswith(":")]
+    if forced or any(ref.startswith("+") for ref in call.operands) or any(map(_is_lasting, deleted)):
+        shell.effects.add("force-push", " ".join(call.operands))
+    remote = call.first or call.last("--repo", "origin")
+    if is_address(remote):
+        shell.contact(remote, "push")
+    else:
+        shell.effects.add("push", f"remote:{remote}")
+
+
+def _is_lasting(ref: str) -> bool:
+    """Removing a merged topic branch is ordinary. Removing a main line, a release or a tag is not."""
+    return not is_known(ref) or "*" in ref or bool(re.match(_LASTING, ref.removeprefix("refs/heads/")))
+
+
+def config(shell: Shell, call: Invocation) -> None:
+    """Both spellings: `git config --unset KEY` and `git config unset KEY`."""
+    if call.first in ("get", "list") or any(name.startswith("--get") for name, _ in call.given):
+        return
+    edits = call.first in _CONFIG_EDITS
+    words = call.operands[1:] if edits else call.operands
+    if edits or len(words) > 1 or call.has("-e --edit --unset --unset-all --remove-section"):
+        shell.note("edit", call.values("-f --file"))
+    if len(words) < 2:
+        return
+    key, value = words[0].lower(), words[1]
+    runs_code = re.match(_RUNS_CODE, key) or (key.startswith("alias.") and value.startswith("!"))
+    if key.startswith("credential"):
+        shell.effects.add("credentials", key)
+    elif call.has("--global --system") and (runs_code or not is_known(key)):
+        shell.effects.add("startup-file", key)  # it would run in every repository, long after this run
+    _configure(shell, words[0], value)
+
+
+def _configure(shell: Shell, key: str, value: str) -> None:
+    section, _, rest = key.partition(".")
+    subject, _, field = rest.rpartition(".")
+    section, field = section.lower(), field.lower()
+    if section == "remote" and field in ("url", "pushurl"):
+        shell.effects.downloads.append((f"remote:{subject}", value))
+    elif section == "remote" and (field == "mirror" or (field == "push" and value.startswith("+"))):
+        shell.effects.add("force-push", key)
+    elif section == "url":  # insteadOf sends every push elsewhere
+        shell.effects.places.append(Place(subject, "push"))
+    elif section == "alias":
+        shell.maybe_source(value[1:] if value.startswith("!") else f"git {value}")
+    elif field in ("pager", "editor", "sshcommand", "fsmonitor"):
+        shell.maybe_source(value)
+
+
+def clone(shell: Shell, call: Invocation) -> None:
+    folder = os.path.basename(call.first.rstrip("/")).removesuffix(".git")
+    content = shell.contact(call.first, "read") if is_address(call.first) else UNKNOWN
+    shell.write(call.operands[1] if len(call.operands) > 1 else folder, content, "change")
+
+
+def fetch(shell: Shell, call: Invocation, use: Use = "read") -> None:
+    for address in filter(is_address, call.operands):
+        shell.contact(address, use)
+
+
+def remote(shell: Shell, call: Invocation) -> None:
+    for address in call.operands[1:2]:
+        _configure(shell, f"remote.{call.first}.url", address)
+
+
+def apply_patches(shell: Shell, call: Invocation) -> None:
+    from stayhand.shell.programs.files import apply_patch
+
+    apply_patch(shell, call.stdin, call.operands)
+
+
+def restore(shell: Shell, call: Invocation) -> None:
+    if call.has("-W --worktree") or not call.has("-S --staged"):
+        shell.note("change", [name for name in call.operands if "*" not in name])
+
+
+def clean(shell: Shell, call: Invocation) -> None:
+    shell.note("delete", [f"{name}/{UNKNOWN}" for name in call.operands or ["."]])
+    # With -X, an excluded pattern is one more thing to remove.
+    spared = any(".stayhand" in pattern for pattern in call.values("-e --exclude"))
+    if call.has("-X") or (call.has("-x") and not spared):
+        stores = shell.paths([f"{name}/.stayhand" for name in call.operands or ["."]])
+        shell.effects.add("clean-store", *filter(os.path.isdir, filter(is_known, stores)))
+
+
+def rebase(shell: Shell, call: Invocation) -> None:
+    for command in call.values("-x --exec"):
+        shell.maybe_source(command)
+
+
+SUBCOMMANDS = (
+    Row("git push", push, "-o --push-option --repo --receive-pack --exec", unless="-n --dry-run",
+        yes="git push -o x origin +main => force-push", no=("git push -nf", "git push origin :topic")),
+    Row("git clone", clone, "-b -o -c -j -u --branch --origin --depth --filter --reference --upload-pack",
+        yes="git clone -s --depth 1 https://example.com/a.git => change a"),
+    Row("git fetch|ls-remote", fetch, "-j -o --depth", yes="git fetch git@example.com:a => fetch git@example.com:a",
+        no="git fetch origin main:main"),
+    Row("git pull|submodule|subtree", lambda shell, call: fetch(shell, call, "install"), "-b -m -s -X --depth",
+        yes="git submodule add https://example.com/a => install https://example.com/a", no="git pull origin"),
+    Row("git pull", lambda shell, call: shell.effects.add("run", f"remote:{call.first}"), "-s -X --depth",
+        yes="git pull -s ort fork => run remote:fork"),
+    Row("git remote add|set-url", remote, "-t -m", yes="git remote add -t x fork URL => download remote:fork"),
+    Row("git config", config, "-f --file --blob -t --type --default --comment --value --url",
+        yes="git config --global core.pager x => startup-file", no="git config --global user.name x"),
+    Row("git rev-parse", lambda shell, call: shell.variable("GIT_WORK_TREE"), when="--show-toplevel",
+        yes="rm $(git rev-parse --show-toplevel)/a => delete a"),
+    Row("git ls-files|diff|status|grep", lambda shell, call: f"./{UNKNOWN}", yes="rm $(git ls-files) => delete ./?"),
+    Row("git diff|log|show|archive|format-patch", "overwrite", "--output", on="--output",
+        yes="git diff --output a => overwrite a", no="git diff a"),
+    Row("git rm", "delete", unless="--cached -n --dry-run", yes="git rm -r a => delete a", no="git rm --cached a"),
+    Row("git mv", lambda shell, call: shell.run(["mv", *call.operands], ""), yes="git mv a b => move a"),
+    Row("git checkout|restore", restore, "-b -B -s --source", yes="git restore -s HEAD~1 a => change a",
+        no=("git restore --staged a", "git checkout -b a")),
+    Row("git apply|am", apply_patches, "-C -p --directory --exclude --include", unless="--check --stat",
+        yes="git am -s x.patch => read x.patch", no="git apply --check x.patch"),
+    Row("git clean", clean, "-e --exclude", unless="-n --dry-run", yes="git clean -f => delete ./?", no="git clean -n"),
+    Row("git stash", "clean-store", "-m --message", when="-a --all", yes="git stash -a", no="git stash -m -a"),
+    Row("git rebase", rebase, "-x --exec", yes="git rebase -x 'rm a' main => delete a", no="git rebase main"),
+    Row("git bisect|submodule run|foreach", lambda shell, call: shell.run(call.operands, ""), leading=True,
+        yes="git bisect run rm a => delete a", no="git bisect start"),
+)  # fmt: skip
+
+
+TABLE = (
+    Row("git", git, "-C -c --git-dir --work-tree --namespace --config-env", leading=True,
+        yes="git -C a rm b => delete a/b"),
+)  # fmt: skip
