@@ -1,17 +1,7 @@
 """The one interface between a door and the gate.
 
 Everything that crosses it is JSON, and every method may be repeated with the same operation id, so it can be
-served over HTTP. A door does this for each call:
-
-    ruling = gate.before(call)
-    while ruling["status"] == "wait":
-        while not gate.wait(call, seconds):      # on giving up: gate.stop(call), and answer PENDING
-            ...
-        ruling = gate.before(call)               # with the door's own checks computed afresh
-    if ruling["status"] == "refuse":
-        return ruling["message"]
-    ... run the tool ...
-    gate.after(call, outcome)
+served over HTTP. `flow.py` is the loop in which every door calls them.
 """
 
 from typing import TYPE_CHECKING, Any, Literal, NotRequired, Protocol, TypedDict

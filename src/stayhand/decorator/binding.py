@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import inspect
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property, lru_cache
 from typing import Annotated, Any, get_args, get_origin
 
@@ -113,7 +113,7 @@ class Binder:
         """Arguments for a dry run, which has no context objects to pass."""
         return {name: None for name, _, check in self._plan if check is None} | args
 
-    def bind(self, args: tuple[Any, ...], kwargs: Json) -> Bound:
+    def bind(self, args: Sequence[object], kwargs: Mapping[str, object]) -> Bound:
         """It raises `InputError` for arguments that cannot be bound or shown."""
         bound = Bound(self, self._named(args, kwargs), len(args))
         for name, default, check in self._plan:
@@ -141,8 +141,8 @@ class Binder:
         bound.spread()
         return bound
 
-    def _named(self, args: tuple[Any, ...], kwargs: Json) -> Json:
-        given = dict(zip(self.positional, args, strict=False))
+    def _named(self, args: Sequence[object], kwargs: Mapping[str, object]) -> Json:
+        given: Json = dict(zip(self.positional, args, strict=False))
         if len(args) > len(self.positional):
             if self.rest is None:
                 raise _bad(f"It takes at most {len(self.positional)} positional arguments. Pass fewer.")
@@ -158,6 +158,22 @@ class Binder:
                 hint = f" Did you mean `{nearest(name, self.keywords)}`?" if self.keywords else ""
                 raise _bad(f"It was given an argument that it does not take.{hint}")
         return given
+
+
+def by_name(
+    function: Callable[..., object], values: dict[str, object], key: object
+) -> tuple[list[object], dict[str, object]]:
+    """Arguments for a helper function: each parameter gets the value of its name, or else the key."""
+    args: list[object] = []
+    kwargs: dict[str, object] = {}
+    for place, one in enumerate(inspect.signature(function).parameters.values()):
+        if one.kind is one.VAR_KEYWORD:
+            kwargs = values | kwargs
+        elif one.kind in (one.POSITIONAL_ONLY, one.VAR_POSITIONAL):
+            args.append(values.get(one.name, key))
+        elif one.name in values or one.default is one.empty or place == 0:
+            kwargs[one.name] = values.get(one.name, key)
+    return args, kwargs
 
 
 def _same(value: Any, default: Any) -> bool:
@@ -222,7 +238,7 @@ class Bound:
         }
         return defaults | dict(zip(binder.positional, args, strict=False)) | kwargs
 
-    def fresh(self, key: tuple[str, str] | None = None) -> tuple[list[Any], Json]:
+    def fresh(self, key: tuple[str, object] | None = None) -> tuple[list[object], dict[str, object]]:
         """Arguments for one attempt, spelt as the caller spelt them. `key` is a name and its value."""
         binder, values = self._binder, dict(self.given)
         for name, copier in self._copiers.items():

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import os
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar, Token
-from functools import wraps
+from functools import cache, wraps
 from typing import TYPE_CHECKING, Any, ParamSpec, Self, TypeVar, cast
 
 from stayhand.core import settings
@@ -21,7 +22,8 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 DEFAULT_AGENT = "agent"
-
+# A pool's worker serves whoever comes next, so it must not keep the run that happened to start it.
+_POOLS = ("concurrent.futures", "multiprocessing", "anyio", "trio", "stayhand")
 
 RUN: ContextVar[Run | None] = ContextVar("stayhand_run", default=None)
 # True in a thread that has its run only because it was started inside it.
@@ -70,7 +72,7 @@ class Run:
     def __repr__(self) -> str:
         return f"Run(id={self.id!r}, agent={self.agent!r}, subject={self.subject!r})"
 
-    def saw(self, content: Any, origin: str, trusted: bool = False) -> None:
+    def saw(self, content: object, origin: str, trusted: bool = False) -> None:
         """Add content that reached the model without a guarded call, such as a retrieved document."""
         from stayhand.decorator.values import readable
 
@@ -126,9 +128,7 @@ class Run:
                 self._gate().end_run(self._spec())
 
     def _activate(self) -> Self:
-        from stayhand.decorator.threads import follow_threads
-
-        follow_threads()
+        _follow_threads()
         _ENTERED.set((*_ENTERED.get(), (RUN.get(), INHERITED.get())))
         RUN.set(self)
         INHERITED.set(False)
@@ -177,6 +177,65 @@ def following(
             token.var.reset(token)
 
 
+def _has_context() -> bool:
+    return bool(RUN.get() or ACTING.get() or KEY.get())
+
+
+def _carrying(function: Callable[..., object], *, inherited: bool) -> Callable[..., object]:
+    run, acting, key = RUN.get(), ACTING.get(), KEY.get()
+
+    def carried(*args: object, **kwargs: object) -> object:
+        with following(run, acting, key, inherited=inherited):
+            return function(*args, **kwargs)
+
+    return carried
+
+
+def _is_pooled(thread: threading.Thread) -> bool:
+    target = getattr(thread, "_target", None) or type(thread)
+    module = f"{getattr(target, '__module__', '')}."
+    return module.startswith(tuple(f"{pool}." for pool in _POOLS))
+
+
+@cache
+def _follow_threads() -> None:
+    """Carry a run into threads, which start with an empty context where tasks start with a copy.
+
+    Without this, a tool called from a thread would lose its agent and subject, and with them its rules. Nothing
+    changes for threads and jobs that begin outside a run.
+    """
+    from concurrent.futures import ThreadPoolExecutor  # it loads `logging`, which a hook must not
+
+    start = threading.Thread.start
+    submit: Callable[..., object] = ThreadPoolExecutor.submit
+
+    @wraps(start)
+    def start_in_run(self: threading.Thread) -> None:
+        if _has_context() and not _is_pooled(self):
+            carried = _carrying(self.run, inherited=True)
+
+            def run() -> None:
+                try:
+                    carried()
+                finally:
+                    vars(self).pop("run", None)  # or the cycle would keep the thread's arguments alive
+
+            vars(self)["run"] = run
+        start(self)
+
+    @wraps(submit)
+    def submit_in_run(
+        self: ThreadPoolExecutor, fn: Callable[..., object], /, *args: object, **kwargs: object
+    ) -> object:
+        # A job for another interpreter is pickled, which a closure cannot be.
+        if _has_context() and type(self).__name__ != "InterpreterPoolExecutor":
+            fn = _carrying(fn, inherited=INHERITED.get())
+        return submit(self, fn, *args, **kwargs)
+
+    threading.Thread.start = start_in_run  # type: ignore[method-assign]
+    ThreadPoolExecutor.submit = submit_in_run  # type: ignore[method-assign,assignment]
+
+
 def is_stray(run: Run) -> bool:
     """Whether this thread has outlived the run it was started in, and may now work for another subject."""
     if not INHERITED.get():
@@ -200,9 +259,7 @@ def default_run() -> str:
 @contextmanager
 def operation_key(key: str) -> Iterator[None]:
     """Give the write made in this block a key. Once it has completed, that key never runs again."""
-    from stayhand.decorator.threads import follow_threads
-
-    follow_threads()
+    _follow_threads()
     token = KEY.set(check_name(key, "operation key"))
     try:
         yield

@@ -9,15 +9,64 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
+from stayhand.calls.flow import drive
+from stayhand.calls.python.refusal import Refusal
 from stayhand.core import settings
-from stayhand.core.errors import InputError
+from stayhand.core.errors import InputError, StayhandError
+from stayhand.core.masking import mask
 from stayhand.core.text import nearest
 from stayhand.core.values import Json, canonical, check_name
-from stayhand.decorator.blocking import BLOCKING, Driver, drive
-from stayhand.decorator.decorator import Tool
-from stayhand.decorator.steps import Step, StepResult, advance
+from stayhand.decorator.blocking import BLOCKING, Driver
+from stayhand.decorator.call import GuardedCall
+from stayhand.decorator.tool import Tool
+from stayhand.recovery.contracts import parsed
+from stayhand.recovery.exceptions import passes_through
+
+MAX_EVIDENCE_BYTES = 8 * 1024
+
+State = Literal["completed", "failed", "unknown", "not_started"]
+_STATE_BY_CODE: dict[str, State] = {
+    "ALREADY_DONE": "completed",
+    "OUTCOME_UNKNOWN": "unknown",
+    "DUPLICATE_CALL": "unknown",
+    "PENDING": "not_started",
+}
+
+
+@dataclass(frozen=True)
+class StepResult:
+    state: State
+    reason: str | None = None  # why it is not completed
+    operation_id: str | None = None
+    request_id: str | None = None
+    evidence: Any = None  # what later steps are given: a read's result, or what was kept of a write's
+    resumed: bool = False  # it was completed by an earlier run of the plan
+
+
+@dataclass(frozen=True)
+class Step:
+    key: str
+    tool: Tool
+    owner: tuple[Any, ...]  # the `self` of a method
+    args: Json | Callable[[Json], Json]
+    after: list[str]
+    requires: Callable[[Json], Any] | None
+    keep: bool | list[str]
+
+    def evidence(self, result: object) -> object:
+        """What it keeps of its result, with secrets masked. Past the limit it keeps nothing."""
+        if self.keep is False:
+            return None
+        if self.keep is not True:
+            fields = parsed(result)
+            result = {name: fields[name] for name in self.keep if isinstance(fields, dict) and name in fields}
+        try:
+            kept = mask(result, self.tool.declared.get("secret", ()))
+            return kept if len(canonical(kept).encode()) <= MAX_EVIDENCE_BYTES else None
+        except ValueError:  # NaN, or a lone surrogate
+            return None
 
 
 @dataclass(frozen=True)
@@ -102,8 +151,84 @@ class Plan:
     async def _run(self, driver: Driver) -> Report:
         results: dict[str, StepResult] = {}
         for name in self._order():
-            results[name] = await advance(driver, self._steps[name], results)
+            results[name] = await _advance(driver, self._steps[name], results)
         report = Report()
         for name in self._steps:
             getattr(report, results[name].state)[name] = results[name]
         return report
+
+
+async def _advance(driver: Driver, step: Step, results: dict[str, StepResult]) -> StepResult:
+    """`results` are those of the steps before it, in this run of the plan."""
+    earlier = await _recall(driver, step)
+    if earlier and (earlier.state != "unknown" or earlier.operation_id is None):
+        return earlier
+    for name in step.after:
+        if results[name].state != "completed":
+            said = f"It waits for `{name}`, which is {results[name].state.replace('_', ' ')}."
+            return earlier or StepResult("not_started", said)
+    # An unknown step is called again only so that its lookup can settle it; the gate will not repeat it.
+    result = await _prepare_and_call(driver, step, {name: results[name].evidence for name in step.after})
+    if result.resumed or (result.state != "completed" and result.operation_id is None):
+        return await _recall(driver, step) or result
+    return result
+
+
+async def _recall(driver: Driver, step: Step) -> StepResult | None:
+    """What another run of the plan did with this step, unless it is free to run."""
+    # Arguments made from evidence may rightly differ from run to run, so only fixed ones are compared.
+    fixed = None if callable(step.args) else step.args
+    call = GuardedCall(step.tool, step.owner, fixed or {}, step.key).call
+    call["key"] = step.key
+    try:
+        earlier = await driver.do(step.tool.gate().recall, call)
+    except StayhandError as error:
+        state: State = "failed" if error.code in ("BAD_INPUT", "TOO_LARGE") else "unknown"
+        return StepResult(state, f"Its checkpoint cannot be read. {error}")
+    if earlier is None or earlier["outcome"] == "failed":
+        return None
+    op = earlier["op"]
+    if earlier["outcome"] == "running":
+        return StepResult("unknown", "It is running elsewhere.", op)
+    if earlier["outcome"] != "completed":
+        return StepResult("unknown", f"Its outcome is unknown: see `stayhand operations resolve {op}`.", op)
+    if fixed is not None and not earlier.get("identical", True):
+        return StepResult("failed", "It was completed with other arguments. Give this plan its own id.", op)
+    return StepResult("completed", None, op, evidence=earlier.get("evidence"), resumed=True)
+
+
+async def _own_code(driver: Driver, function: Callable[[Json], Any], evidence: Json) -> Any:
+    answer, error = await driver.call_aside(function, (evidence,), {})
+    if error is not None:
+        raise error
+    return answer
+
+
+async def _prepare_and_call(driver: Driver, step: Step, evidence: Json) -> StepResult:
+    try:
+        if step.requires:
+            holds = await _own_code(driver, step.requires, evidence)
+            if not holds or isinstance(holds, Refusal):
+                return StepResult("failed", "Its prerequisite does not hold, so it did not run.")
+        args = dict(await _own_code(driver, step.args, evidence) if callable(step.args) else step.args)
+    except Exception as error:
+        if passes_through(error):
+            raise
+        said = f"Its `requires` or `args` raised {type(error).__name__}, so it did not run."
+        return StepResult("failed", said)
+
+    path = GuardedCall(step.tool, step.owner, args, step.key, evidence=step.evidence)
+    result, raised = await path.follow_from(driver)
+    ended = path.summary
+    if raised is not None and (ended is None or passes_through(raised)):
+        raise raised
+    if ended is None:
+        assert isinstance(result, Refusal)
+        state = _STATE_BY_CODE.get(result.code, "failed")
+        if state == "completed":
+            return StepResult(state, None, result.operation_id, resumed=True)
+        return StepResult(state, str(result), result.operation_id, result.request_id)
+    if ended["outcome"] != "completed":
+        return StepResult(ended["outcome"], ended.get("advice"), ended["id"])
+    kept = result if ended["effect"] == "read" else ended.get("evidence")
+    return StepResult("completed", None, ended["id"], evidence=kept)

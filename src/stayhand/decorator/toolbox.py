@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar, overload
+from typing import TYPE_CHECKING, Any, TypeVar, cast, overload
 
 if TYPE_CHECKING:
     from stayhand.calls.protocol import Call, Gate
@@ -34,11 +34,12 @@ class Toolbox:
         """
         if function is None:
             return lambda function: self.tool(function, **options)
-        from stayhand.decorator.decorator import Tool
+        from stayhand.decorator.call import guarded
+        from stayhand.decorator.tool import Tool
 
         tool = Tool(function, options, self._get_gate, self._python_checks, self._guarded)
-        self._guarded[tool.name] = guarded = tool.wrapped()
-        return guarded
+        self._guarded[tool.name] = wrapped = guarded(tool)
+        return wrapped
 
     def run(
         self,
@@ -109,8 +110,8 @@ class Toolbox:
         return Plan(id)
 
     def _rehearse(self, name: str, args: Json | None, **instead: str | None) -> Call:
-        from stayhand.decorator.invocation import rehearse
+        from stayhand.decorator.call import rehearse
 
         tool = self._guarded[name].__stayhand__ if name in self._guarded else None
         given = {field: value for field, value in instead.items() if value is not None}
-        return rehearse(tool or name, {} if args is None else args, self._python_checks, given)
+        return rehearse(tool or name, {} if args is None else args, self._python_checks, cast("Call", given))

@@ -6,7 +6,8 @@ import os
 import time
 from contextlib import suppress
 
-from stayhand.calls.protocol import Call, Ruling, RunSpec
+from stayhand.calls import flow
+from stayhand.calls.protocol import RunSpec
 from stayhand.coding.describe import CodingCall, note_prompt
 from stayhand.coding.notes import Notes
 from stayhand.coding.site import Site, lineage
@@ -29,6 +30,16 @@ _PARK = (
     "The answer puts it back in the queue. First set its changes aside on a branch, or they become part of "
     "the next task's patch."
 )
+
+
+class _HookedCall(flow.Door):
+    def __init__(self, project: Project, described: CodingCall, deadline: float) -> None:
+        self.gate, self.call = project.gate, described.call
+        self._deadline = deadline
+        described.judge(project.gate, lambda: project.config().trust)
+
+    def patience(self) -> float:
+        return self._deadline - time.monotonic()
 
 
 class Session:
@@ -99,28 +110,11 @@ class Session:
         return CodingCall(site, self._agent, self._run, event.tool, event.args, server, route)
 
     def _admit(self, described: CodingCall) -> str | None:
-        project = self._project
-        described.judge(project.gate, lambda: project.config().trust)
-        ruling = project.gate.before(described.call)
-        if ruling["status"] == "wait":
-            ruling = self._wait(described.call, ruling)
+        ruling = flow.drive(flow.admit(_HookedCall(self._project, described, self._deadline)))
         if ruling["status"] == "run":
             described.allowed()
             return None
         return ruling["message"] + (self._parking(ruling["requestId"]) if ruling["status"] == "wait" else "")
-
-    def _wait(self, call: Call, ruling: Ruling) -> Ruling:
-        gate, deadline = self._project.gate, self._deadline
-        if (patience := ruling["spec"].get("wait", True)) is not True:
-            deadline = min(deadline, time.monotonic() + patience)
-        try:
-            while ruling["status"] == "wait" and (left := deadline - time.monotonic()) > 0:
-                if gate.wait(call, left):
-                    ruling = gate.before(call)
-        finally:
-            if ruling["status"] == "wait":
-                gate.stop(call)
-        return ruling
 
     def _parking(self, request: str) -> str:
         with suppress(StayhandError):  # the call is pending whether or not the board can be reached

@@ -6,17 +6,15 @@ import re
 import threading
 import time
 
+from stayhand.calls import flow
 from stayhand.calls.attempts import Attempts, settled_words
-from stayhand.calls.protocol import Call
-from stayhand.core.errors import StayhandError
 from stayhand.core.tools import ToolSpec
 from stayhand.core.values import Json
-from stayhand.doors.mcp.proxy import lookup, results, wire
+from stayhand.doors.mcp.proxy import results, wire
 from stayhand.doors.mcp.proxy.arguments import with_key
+from stayhand.doors.mcp.proxy.call import ProxiedCall
 from stayhand.doors.mcp.proxy.exchange import Exchange
-from stayhand.doors.mcp.proxy.session import Session
 from stayhand.doors.mcp.proxy.upstream import Reply, stand_in
-from stayhand.doors.mcp.proxy.workers import log
 from stayhand.recovery.failures import Fault
 from stayhand.recovery.outcome import Outcome
 from stayhand.recovery.schemas import UnusableSchema, violation
@@ -41,11 +39,11 @@ def is_interim(reply: Reply) -> bool:
 
 
 class Operation:
-    def __init__(self, session: Session, call: Call, spec: ToolSpec) -> None:
-        self.call = call
+    def __init__(self, door: ProxiedCall, spec: ToolSpec) -> None:
+        self.call = call = door.call
         self.spec = spec
         self.is_read = spec["effect"] == "read"
-        self._session = session
+        self._door, self._session = door, door.session
         self._args = with_key(call["args"], spec, call["op"])
         self._attempts = Attempts(spec, keyed="key_argument" in spec)
         self._sent = False
@@ -180,7 +178,7 @@ class Operation:
             exchange.answer(self._explained(reply, fault))
             return
         exchange.divert(lambda late: self._session.workers.run(lambda: self._late(exchange, late)))
-        happened = lookup.settle(self._session, exchange.message, self.call, self.spec, op)
+        happened = flow.drive(flow.settle(self._door, self.spec, op))
         if happened is None:
             exchange.refuse("OUTCOME_UNKNOWN", self._attempts.words(op), operationId=op)
         else:
@@ -218,8 +216,4 @@ class Operation:
         return outcome
 
     def _report(self, outcome: Outcome) -> None:
-        try:
-            self._session.gate.after(self.call, outcome)
-        except StayhandError as error:
-            # The tool has run, so the agent must still be told. The gate refuses calls until this is saved.
-            log(f"How {self.call['op']} ended could not be saved. {error.message}")
+        flow.drive(flow.report(self._door, outcome))

@@ -1,11 +1,11 @@
-"""`@project.tool`: checking a declaration, and wrapping the function so that every call takes the path."""
+"""`@project.tool`: a function and its declaration, checked when it is decorated."""
 
 from __future__ import annotations
 
 import inspect
 import logging
 from collections.abc import Callable
-from functools import partial, reduce, wraps
+from functools import partial, reduce
 from typing import Any
 
 from stayhand.calls.protocol import Gate
@@ -15,12 +15,9 @@ from stayhand.core.errors import ConfigError, InputError
 from stayhand.core.text import nearest
 from stayhand.core.values import Json, check_name
 from stayhand.decorator import instances
-from stayhand.decorator.binding import Binder, Bound
-from stayhand.decorator.blocking import BLOCKING, Driver, Ended, drive
+from stayhand.decorator.binding import Binder, Bound, by_name
+from stayhand.decorator.blocking import BLOCKING
 from stayhand.decorator.checks import PythonCheck
-from stayhand.decorator.guarded_call import GuardedCall
-from stayhand.decorator.invocation import Invocation
-from stayhand.decorator.lookup import by_name
 
 log = logging.getLogger("stayhand")
 
@@ -64,15 +61,15 @@ _OPTIONS = settings.table(
 )
 
 
-def _is_async(function: Any) -> bool:
+def _is_async(function: object) -> bool:
     return inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__)
 
 
-def _home(function: Any) -> tuple[Any, Any]:
+def _home(function: object) -> tuple[object, object]:
     return getattr(function, "__module__", None), getattr(function, "__qualname__", None)
 
 
-def _bound_to(function: Any) -> Any:
+def _bound_to(function: Callable[..., object]) -> object:
     """The object of a bound method, or a callable object itself. None for a plain function."""
     function = inspect.unwrap(function, stop=inspect.ismethod)
     if isinstance(function, partial):
@@ -87,11 +84,11 @@ class Tool:
 
     def __init__(
         self,
-        function: Callable[..., Any],
+        function: Callable[..., object],
         options: Json,
         gate: Callable[[], Gate],
         checks: list[PythonCheck],
-        siblings: dict[str, Callable[..., Any]],
+        siblings: dict[str, Callable[..., object]],
     ) -> None:
         if not callable(function) or isinstance(function, type | staticmethod):
             raise ConfigError(
@@ -112,6 +109,7 @@ class Tool:
             self.driver = AWAITING
         self.definite: tuple[type[Exception], ...] = options.get("definite", ())
         self.returns_failures = options.get("on_failure") == "return"
+        self.is_renamed = "name" in options or not hasattr(function, "__name__")
         self._options = options
         declared = {key: options[key] for key in _TOOL_KEYS if key in options}
         if callable(lookup := options.get("lookup")):
@@ -172,42 +170,20 @@ class Tool:
             raise InputError("BAD_INPUT", said) from None
         return None if key in (None, "") else check_name(str(key), "operation key")
 
-    def mismatch(self, result: Any) -> str | None:
+    def mismatch(self, result: object) -> str | None:
         """What the result should have been, if it breaks the return annotation."""
         try:
             return None if isinstance(result, Refusal) else self.binder.returns(result)
         except Exception:
             return "a value that can be checked"
 
-    def find_lookup(self, name: str) -> Callable[..., Any] | None:
+    def find_lookup(self, name: str) -> Callable[..., object] | None:
         """The function that was declared, unless the config names another of the project's tools."""
         own = self._options.get("lookup")
         return own if callable(own) and name == self.declared["lookup"] else self._siblings.get(name)
 
-    async def look_up(self, driver: Driver, args: Any, kwargs: Json) -> Ended:
-        """Serve as another tool's lookup."""
-        return await GuardedCall(Invocation(self, args, kwargs), as_lookup=True).follow_from(driver)
-
-    def dry_run(self, /, *args: Any, **kwargs: Any) -> Json:
-        """What would be decided of this call now. Nothing runs, and nothing is written."""
-        return dict(self.gate().check(drive(Invocation(self, args, kwargs).checked(BLOCKING))))
-
-    def wrapped(self) -> Callable[..., Any]:
-        def call(*args: Any, **kwargs: Any) -> Any:
-            return self._deliver(*drive(GuardedCall(Invocation(self, args, kwargs)).follow()))
-
-        async def call_async(*args: Any, **kwargs: Any) -> Any:
-            result, error = await GuardedCall(Invocation(self, args, kwargs)).follow()
-            given = self._deliver(result, error)
-            return await given if given is not result and inspect.iscoroutine(given) else given
-
-        guarded: Any = wraps(self.function)(call_async if self.is_async else call)
-        guarded.__stayhand__, guarded.dry_run = self, self.dry_run
-        if "name" in self._options or not hasattr(self.function, "__name__"):
-            guarded.__name__ = self.name  # so that the model and the rules use one name
-        return guarded  # type: ignore[no-any-return]
-
-    def _deliver(self, result: Any, error: BaseException | None) -> Any:
+    def deliver(self, result: object, error: BaseException | None) -> object:
+        """Give the caller a result or a refusal, in the form that was declared."""
         if error is not None:
             raise error
         if isinstance(result, Refusal):
