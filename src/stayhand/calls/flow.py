@@ -95,6 +95,11 @@ def seconds(wait: bool | float | None) -> float:
     return FOREVER if wait is True or wait is None else float(wait)
 
 
+def key_for(given: object, op: str) -> object:
+    """The idempotency key that a tool gets: the caller's own, or else the operation's id."""
+    return op if given is None or given == "" else given
+
+
 async def admit(door: Door) -> Ruling:
     """The gate's last word, which is "wait" only if the wait was given up."""
     ruling = await _decide(door)

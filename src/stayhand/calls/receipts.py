@@ -40,9 +40,11 @@ class Receipts:
             raise ForbiddenError("PERSON_REQUIRED", "Only a person may settle another agent's operation.")
         elif row:
             actor = actor._replace(which=row["agent"])
+        spec = _spec(tx, config, call)
+        if "detached" in call and outcome["outcome"] == "completed" and spec.get("error_contract"):
+            outcome = _by_contract(spec, outcome)
         # A receipt that changes nothing is a repeated one, whose result has been labelled.
         if row is None or self.store(tx, actor, row, outcome):
-            spec = _spec(tx, config, call)
             tracer.label(tx, row["run"] if row else call["run"], spec, call["args"], outcome.get("result"))
 
     def is_its_own(self, row: Row, call: Call) -> bool:
@@ -92,6 +94,18 @@ def _hooked(tx: Tx, call: Call) -> Row | None:
     args_hash = hash_arguments(tx, call.get("server"), call["tool"], call["args"], call.get("types"))
     rows = tx.all(f"{operations.WATCHED} AND watch = 'open' AND args_hash = ?", (tx.project, args_hash))
     return max((row for row in rows if row["run"] == call["run"]), key=lambda row: row["seq"], default=None)
+
+
+def _by_contract(spec: tools.ToolSpec, outcome: Outcome) -> Outcome:
+    """A hook hears of a result in a process that never saw the tool's spec, so the gate reads it in its place."""
+    from stayhand.calls.attempts import Attempts
+    from stayhand.recovery.contracts import broken_in_blocks
+
+    if (fault := broken_in_blocks(spec["error_contract"], outcome.get("result"))) is None:
+        return outcome
+    attempts = Attempts(spec)
+    attempts.failed(fault)
+    return attempts.outcome(outcome["result"])
 
 
 def _spec(tx: Tx, config: Callable[[], Config], call: Call) -> tools.ToolSpec:

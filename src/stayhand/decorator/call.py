@@ -34,6 +34,7 @@ from stayhand.recovery.outcome import Outcome
 
 log = logging.getLogger("stayhand")
 
+_NO_LOOKUP = "A lookup must be a read that needs no approval."
 _STRAY = (
     "This thread outlived the run that started it while a run for another subject is open, so it is not "
     "clear whom the call serves. Open a run in the thread, or pass its work through `run.wrap`."
@@ -156,8 +157,6 @@ class GuardedCall(flow.Door):
         self.call["checks"] = self._faults or await run_checks(self.driver, self._tool.checks, self.call)
 
     def patience(self) -> float:
-        if self._as_lookup:
-            return 0.0
         run = context.RUN.get()
         return flow.seconds(run.wait if run else None)
 
@@ -220,6 +219,8 @@ class GuardedCall(flow.Door):
         name = self._tool.name
         try:
             self.gate = self._tool.gate()
+            if self._as_lookup:
+                return await flow.admit_lookup(self) or Refusal(wording.refusal("BLOCKED", name, _NO_LOOKUP))
             ruling = await flow.admit(self)
         except StayhandError as error:
             return Refusal(wording.refusal("BLOCKED", name, f"{error.message} [{error.code}]"), error=error)
@@ -230,15 +231,12 @@ class GuardedCall(flow.Door):
             return Refusal(
                 ruling["message"], ruling["code"], ruling.get("requestId"), ruling.get("earlierOp")
             )
-        if self._as_lookup and ruling["spec"]["effect"] != "read":
-            await self.driver.do(self.gate.stop, self.call)
-            return Refusal(wording.refusal("BLOCKED", name, "A lookup must be a read."))
         return ruling["spec"]
 
     def _key(self, spec: ToolSpec, op: str) -> tuple[str, object] | None:
         """The argument that carries the idempotency key, and the key: the caller's, or the operation's id."""
         if (name := spec.get("key_argument")) and self._tool.binder.accepts(name):
-            return name, self._bound.value(name) or op
+            return name, flow.key_for(self._bound.value(name), op)
         return None
 
     async def _run(self, spec: ToolSpec) -> Ended:

@@ -48,3 +48,14 @@ def broken_contract(names: Iterable[str], body: Any) -> Fault | None:
             definite = kind not in ("timeout", "connection")
             return Fault(kind or "application", definite=definite, partial=partial, error=f"contract:{name}")
     return None
+
+
+def broken_in_blocks(names: Iterable[str], result: object) -> Fault | None:
+    """`broken_contract` for an MCP tool's result as the model reads it, which may hold several bodies."""
+    bodies = [result]
+    if isinstance(result, dict) and isinstance(blocks := result.get("content"), list):
+        bodies += [
+            result.get("structuredContent"),
+            *(each.get("text") for each in blocks if isinstance(each, dict)),
+        ]
+    return next(filter(None, (broken_contract(names, body) for body in bodies)), None)

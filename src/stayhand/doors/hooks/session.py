@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import time
+from collections.abc import Callable
 from contextlib import suppress
 
 from stayhand.calls import flow
@@ -14,8 +15,8 @@ from stayhand.coding.site import Site, lineage
 from stayhand.core import places
 from stayhand.core.errors import InputError, StayhandError
 from stayhand.core.values import Json, check_name
-from stayhand.doors.hooks.event import Event
 from stayhand.hosts import AGENT_SHELLS
+from stayhand.hosts.event import Event
 from stayhand.project import Project
 from stayhand.record.actors import check_agent_name
 
@@ -33,10 +34,20 @@ _PARK = (
 
 
 class _HookedCall(flow.Door):
-    def __init__(self, project: Project, described: CodingCall, deadline: float) -> None:
-        self.gate, self.call = project.gate, described.call
-        self._deadline = deadline
-        described.judge(project.gate, lambda: project.config().trust)
+    """`afresh` describes the call again: a script or a link may change while a person is being asked."""
+
+    def __init__(
+        self, project: Project, described: CodingCall, afresh: Callable[[], CodingCall], deadline: float
+    ) -> None:
+        self.gate, self.call, self.described = project.gate, described.call, described
+        self._project, self._afresh, self._deadline = project, afresh, deadline
+
+    async def judge(self) -> None:
+        if "checks" in self.call:
+            self.described = self._afresh()
+            self.described.call["op"] = self.call["op"]
+        self.described.judge(self.gate, lambda: self._project.config().trust)
+        self.call.update(self.described.call)
 
     def patience(self) -> float:
         return self._deadline - time.monotonic()
@@ -57,8 +68,13 @@ class Session:
         root = self._project.root
         if root == os.path.realpath(places.default_root()) or root == places.default_root():
             root = event.start or Site.checkout_of(folder) or folder
-        self._site = Site(root, folder, Notes(self._run))
-        self._site.shell_variables = {name: "1" for name, agent in AGENT_SHELLS.items() if agent == host}
+        self._root, self._folder = root, folder
+        self._site = self._look_around()
+
+    def _look_around(self) -> Site:
+        site = Site(self._root, self._folder, Notes(self._run))
+        site.shell_variables = {name: "1" for name, agent in AGENT_SHELLS.items() if agent == self._host}
+        return site
 
     def handle(self) -> str | None:
         try:
@@ -109,10 +125,15 @@ class Session:
                 site.notes.put([f"server of {event.tool}"], check_name(server, "server's name"))
         return CodingCall(site, self._agent, self._run, event.tool, event.args, server, route)
 
+    def _describe_afresh(self) -> CodingCall:
+        self._site = self._look_around()
+        return self._describe()
+
     def _admit(self, described: CodingCall) -> str | None:
-        ruling = flow.drive(flow.admit(_HookedCall(self._project, described, self._deadline)))
+        door = _HookedCall(self._project, described, self._describe_afresh, self._deadline)
+        ruling = flow.drive(flow.admit(door))
         if ruling["status"] == "run":
-            described.allowed()
+            door.described.allowed()
             return None
         return ruling["message"] + (self._parking(ruling["requestId"]) if ruling["status"] == "wait" else "")
 

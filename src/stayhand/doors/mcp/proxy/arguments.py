@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from stayhand.calls.flow import key_for
 from stayhand.core.errors import InputError
 from stayhand.core.tools import ToolSpec
 from stayhand.core.values import Json, check_arguments
@@ -15,7 +16,7 @@ from stayhand.recovery.schemas import UnusableSchema, violation
 def with_key(args: Json, spec: ToolSpec, op: str) -> Json:
     """The arguments that the server gets: the operation's id is its key, unless the agent chose one."""
     name = spec.get("key_argument")
-    return args if name is None or args.get(name) not in (None, "") else {**args, name: op}
+    return args if name is None else {**args, name: key_for(args.get(name), op)}
 
 
 def checks(args: Json, definition: Json, as_sent: Callable[[], Json]) -> list[Check]:

@@ -1,1 +1,0 @@
-from stayhand.hosts.event import Event as Event
