@@ -226,7 +226,7 @@ def _config():
     from stayhand.core import settings
     from stayhand.verify import policy
 
-    decorator = import_module("..decorator", stayhand.Run.__module__)
+    decorator = import_module(type(stayhand.Project.in_memory().tool(lambda: None).__stayhand__).__module__)
     yield from _keys("config", settings.FILE)
     yield from _keys("config.tools.NAME", settings.TOOL)
     yield from _keys("config.verify", policy._TABLE)
