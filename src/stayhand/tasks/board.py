@@ -7,6 +7,7 @@ HTTP. `local.Tasks` stands in front of it where the code is.
 from __future__ import annotations
 
 import builtins
+from collections.abc import Iterable
 
 from stayhand.core.errors import InputError, NotFoundError, RefusedError
 from stayhand.core.values import Json
@@ -22,13 +23,13 @@ from stayhand.tasks.proofs import evidence
 from stayhand.tasks.proofs.evidence import Outcome
 from stayhand.tasks.proofs.sites import Seen
 from stayhand.tasks.rows import Task
-from stayhand.tasks.views import Focus, ProofTerms, TaskView, Verdict, Verification, view
+from stayhand.tasks.views import Focus, Problem, ProofTerms, TaskView, Verdict, Verification, problem, view
 from stayhand.tasks.workflow import TABLE
 
 
 class Board:
     OPERATIONS = (
-        *("add", "edit", "move", "claim", "park", "bind", "link", "record_proof"),
+        *("add", "edit", "move", "claim", "release", "park", "bind", "link", "record_proof"),
         *("list", "counts", "show", "ready", "guard", "proof_terms", "proof_standing", "of_session"),
         *("verifications", "verification", "timeline", "focus", "reflect", "summary", "end_run"),
     )
@@ -73,12 +74,13 @@ class Board:
         note: str | None = None,
         reason: str | None = None,
         feedback: str | None = None,
+        request: str | None = None,
         site: Seen | None = None,
         start: bool = False,
         actor: Actor | None = None,
     ) -> TaskView:
         """With `start`, a task that is waiting in the queue is started first. Both happen, or neither."""
-        actor, words, seen = self._actor(actor), fields.words(note, reason, feedback), Site.of(site)
+        actor, words, seen = self._actor(actor), fields.words(note, reason, feedback, request), Site.of(site)
         with self._store.write() as tx:
             task = self._context.task(tx, id)
             if start and task.state == "READY":
@@ -108,6 +110,10 @@ class Board:
             if not found:
                 raise NotFoundError("QUEUE_EMPTY", "No task is ready. `stayhand summary` shows what waits.")
             return view(queue.claim(self._context, tx, actor, found[0], seen, lease, renew=renew))
+
+    def release(self, id: str, *, actor: Actor | None = None) -> TaskView:
+        with self._store.write() as tx:
+            return view(queue.release(self._context, tx, self._actor(actor), self._context.task(tx, id)))
 
     def park(self, id: str, request: str, *, actor: Actor | None = None) -> TaskView:
         actor = self._actor(actor)
@@ -178,13 +184,14 @@ class Board:
         note: str | None = None,
         reason: str | None = None,
         feedback: str | None = None,
+        request: str | None = None,
         site: Seen | None = None,
         which: str | None = None,
         connected: bool = False,
         actor: Actor | None = None,
     ) -> Verdict:
         """The verdict that `move` would give now, for the actor or for another agent of the same person."""
-        actor, words = self._actor(actor), fields.words(note, reason, feedback)
+        actor, words = self._actor(actor), fields.words(note, reason, feedback, request)
         session = actor.run if connected else None
         if which is not None and which != actor.which:
             actor = actor._replace(which=which, run=None)
@@ -204,6 +211,31 @@ class Board:
                     "focus": focus,
                 }
         return {**verdict, "notice": focus["notice"]} if "notice" in focus else verdict
+
+    def obstacles(self, id: str, *, actor: Actor) -> dict[str, Problem]:
+        """Each move from the task's state that would be refused whatever is said with it, and why.
+
+        No file is looked at, so a proof counts for the tree that was handed in for review.
+        """
+        found = {}
+        with self._store.read() as tx:
+            task = self._context.task(tx, id)
+            words = fields.words("note", "reason", "feedback", task.review_request)
+            for action in TABLE[task.state]:
+                try:
+                    moves.decide(self._context, tx, actor, task, action, words, Site(elsewhere=True))
+                except RefusedError as refusal:
+                    found[action] = problem(refusal)
+        return found
+
+    def titles(self, ids: Iterable[str]) -> dict[str, str]:
+        with self._store.read() as tx:
+            return {id: task.title for id in set(ids) if (task := rows.find(tx, id))}
+
+    def labels(self, limit: int) -> builtins.list[str]:
+        with self._store.read() as tx:
+            sql = "SELECT DISTINCT label FROM task_labels WHERE project = ? ORDER BY label LIMIT ?"
+            return [row["label"] for row in tx.all(sql, (tx.project, limit))]
 
     def list(
         self,

@@ -7,7 +7,7 @@ from stayhand.core.ids import short_id
 from stayhand.core.values import Json
 from stayhand.record.actors import Actor
 from stayhand.store.base import Tx
-from stayhand.tasks import fields, rows
+from stayhand.tasks import fields, reviews, rows, waits
 from stayhand.tasks.context import BoardContext
 from stayhand.tasks.fields import VERIFY
 from stayhand.tasks.limits import growth, rules
@@ -15,6 +15,8 @@ from stayhand.tasks.proofs import commands, evidence
 from stayhand.tasks.rows import Task
 
 MAX_DEPTH = 1000
+# These only sort a task. Every other field is part of what a reviewer approves, and of what was done.
+_FILING = {"labels", "priority"}
 
 
 def add(context: BoardContext, tx: Tx, actor: Actor, columns: Json, *, draft: bool, has_shell: bool) -> Task:
@@ -37,11 +39,14 @@ def add(context: BoardContext, tx: Tx, actor: Actor, columns: Json, *, draft: bo
     named = {
         name: getattr(task, name) for name in ("title", "parent", "blockers", "labels", "review", "warnings")
     }
-    return context.commit(tx, actor, None, task, "task.created", {name: v for name, v in named.items() if v})
+    task = context.commit(tx, actor, None, task, "task.created", {name: v for name, v in named.items() if v})
+    if task.parent and task.blockers:
+        waits.check_acyclic(tx, task)
+    return task
 
 
 def edit(context: BoardContext, tx: Tx, actor: Actor, old: Task, columns: Json, *, has_shell: bool) -> Task:
-    context.admit(tx, actor)
+    mover = context.admit(tx, actor)
     implied: Json = {"proof": VERIFY} if columns.get("tests") and old.proof is None else {}
     if columns.get("proof", VERIFY) != VERIFY:
         implied = {"tests": ()}
@@ -55,17 +60,25 @@ def edit(context: BoardContext, tx: Tx, actor: Actor, old: Task, columns: Json, 
         raise RefusedError(
             "ILLEGAL_TRANSITION", f"{old.id} is DONE, so what it had to prove is settled. Reopen it first."
         )
+    rewritten = bool(changes.keys() - _FILING)
+    if rewritten and not old.pending:
+        context.ledger.require_person(tx, actor, "rewrite a task that is finished")
     _check_shape(context, tx, old, new)
     if new.parent != old.parent:
         new = new._replace(warnings=rules.warnings(growth.of_moving(tx, context.config(), old, new.parent)))
-    if changes.keys() & {"proof", "tests", "baseline"}:
+    if changes.keys() & {"title", "description", "proof", "tests", "baseline"}:
         evidence.withdraw(context, tx, actor, old)
     if new.proof != old.proof:
         context.withdraw(tx, actor, old.proof_request)
         new = _with_proof_request(context, tx, actor, new._replace(proof_request=None), has_shell)
+    if rewritten and new.state == "IN_REVIEW":
+        new = new._replace(review_request=reviews.renew(context, tx, actor, new, mover.name))
     # A description or a command may be long or hold a secret, and an event can never be erased.
     told = {name: value for name, value in changes.items() if name not in ("description", "proof")}
-    return context.commit(tx, actor, old, new, "task.edited", {"changed": sorted(changes), **told})
+    new = context.commit(tx, actor, old, new, "task.edited", {"changed": sorted(changes), **told})
+    if new.parent != old.parent or set(new.blockers) - set(old.blockers):
+        waits.check_acyclic(tx, new)
+    return new
 
 
 def _usual_proof(context: BoardContext) -> str | None:
@@ -90,10 +103,7 @@ def _weakening(tx: Tx, old: Task, new: Task) -> str | None:
         return "move a task's baseline"
     if old.review and not new.review:
         return "take a task's review away"
-    dropped = [rows.find(tx, id) for id in set(old.blockers) - set(new.blockers)]
-    if old.parent is not None and new.parent != old.parent:
-        dropped.append(old)  # its parent no longer waits for it
-    if any(task and task.review and task.pending for task in dropped):
+    if waits.escapes_review(tx, old, new):
         return "release a task from a review that it waits for"
     return None
 
@@ -105,33 +115,10 @@ def _check_shape(context: BoardContext, tx: Tx, old: Task | None, new: Task) -> 
         )
     for blocker in new.blockers:
         context.task(tx, blocker)
-    moved = new.parent is not None and (old is None or new.parent != old.parent)
-    if moved:
+    if new.parent is not None and (old is None or new.parent != old.parent):
         below = rows.below(tx, new.id) if new.children else []
+        if new.parent in (new.id, *(each.id for each in below)):
+            raise waits.cycle(new.id, new.parent)
         height = max((each.depth for each in below), default=new.depth) - new.depth
         if context.task(tx, new.parent).depth + 1 + height > MAX_DEPTH:
             raise InputError("TOO_LARGE", f"Tasks nest at most {MAX_DEPTH:,} levels deep. Flatten the plan.")
-    if (old and (moved or set(new.blockers) - set(old.blockers))) or (moved and new.blockers):
-        _check_acyclic(tx, new)
-
-
-def _check_acyclic(tx: Tx, task: Task) -> None:
-    """A task waits for its blockers and a parent for its children. A circle of either kind never ends."""
-    seen, frontier = {task.id}, [task]
-    while frontier:
-        awaited = frontier.pop()
-        waiting = [each for each in rows.waiting_for(tx, awaited.id) if each.id != task.id]
-        if awaited.id in task.blockers:
-            waiting.append(task)
-        if awaited.parent is not None and (parent := rows.find(tx, awaited.parent)):
-            waiting.append(parent)
-        for each in waiting:
-            if each.id == task.id:
-                raise RefusedError(
-                    "CYCLE",
-                    f"The task would wait for {awaited.id}, which would wait for it: a task waits for its "
-                    "dependencies, and a parent for its children. Drop one of the links.",
-                )
-            if each.id not in seen:
-                seen.add(each.id)
-                frontier.append(each)

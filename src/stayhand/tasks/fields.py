@@ -26,6 +26,7 @@ class Words(TypedDict, total=False):
     note: str | None
     reason: str | None
     feedback: str | None
+    request: str | None  # the review's request that an approver has read
 
 
 def text(value: object, what: str, longest: int = MAX_TEXT) -> str:
@@ -86,8 +87,8 @@ def action(value: object) -> str:
     return str(value)
 
 
-def words(note: object, reason: object, feedback: object) -> dict[str, str | None]:
-    given = {"note": note, "reason": reason, "feedback": feedback}
+def words(note: object, reason: object, feedback: object, request: object = None) -> dict[str, str | None]:
+    given = {"note": note, "reason": reason, "feedback": feedback, "request": request}
     return {name: optional(said, name) for name, said in given.items()}
 
 

@@ -134,12 +134,13 @@ class Tasks:
         note: str | None = None,
         reason: str | None = None,
         feedback: str | None = None,
+        request: str | None = None,
         which: str | None = None,
         connected: bool = False,
         actor: Actor | None = None,
     ) -> Verdict:
         """The verdict that `move` would give. It runs nothing and writes nothing."""
-        said: Words = {"note": note, "reason": reason, "feedback": feedback}
+        said: Words = {"note": note, "reason": reason, "feedback": feedback, "request": request}
         try:
             site = self._site(id, action, actor)
         except NotFoundError:  # the board words that as a verdict
@@ -154,13 +155,17 @@ class Tasks:
         note: str | None = None,
         reason: str | None = None,
         feedback: str | None = None,
+        request: str | None = None,
         watch: Watch | None = None,
         which: str | None = None,
         actor: Actor | None = None,
     ) -> TaskView:
-        """Make a move. One that closes the task runs its proof first, if that is all that stands in the way."""
+        """Make a move. One that closes the task runs its proof first, if that is all that stands in the way.
+
+        With `approve`, `request` names the review that was read, and the move is refused if it is outdated.
+        """
         actor = _acting(which, actor)
-        said: Words = {"note": note, "reason": reason, "feedback": feedback}
+        said: Words = {"note": note, "reason": reason, "feedback": feedback, "request": request}
         if action == "submit_review":
             self._prove_for_review(id, said, watch, actor)
         return self._move(id, action, said, watch, actor)
@@ -177,6 +182,10 @@ class Tasks:
         """Start the task if it is READY, and complete it."""
         actor = _acting(which, actor)
         return self._move(id, "complete", {"note": note}, watch, actor, start=True)
+
+    def release(self, id: str, *, which: str | None = None, actor: Actor | None = None) -> TaskView:
+        """End a hold on a task, so that started work is back in the queue. A person may end anyone's."""
+        return self._board.release(id, actor=_acting(which, actor))
 
     def park_task(
         self, id: str, request: str, *, which: str | None = None, actor: Actor | None = None

@@ -11,14 +11,12 @@ from stayhand.core.values import Json, check_name
 from stayhand.inbox import requests
 from stayhand.record.actors import Actor
 from stayhand.store.base import Tx
-from stayhand.tasks import fields, workflow
+from stayhand.tasks import fields, reviews, waits, workflow
 from stayhand.tasks.context import BoardContext, is_open
 from stayhand.tasks.limits import growth, rules
 from stayhand.tasks.proofs import evidence
 from stayhand.tasks.rows import Task
 from stayhand.tasks.workflow import Facts, Mover
-
-REVIEW = "review"
 
 
 class Site(NamedTuple):
@@ -65,10 +63,18 @@ def decide(
         if action in ("complete", "approve")
         else evidence.ProofStatus()
     )
-    step = workflow.judge(Facts(task, mover, tx.now, rules.refusal(breaches), proof.refusal), action, words)
+    outdated = reviews.outdated(tx, task, mover, words.get("request")) if action == "approve" else None
+    held_by = waits.Holds(tx).on_children_of(task.parent)
+    facts = Facts(task, mover, tx.now, rules.refusal(breaches), proof.refusal, outdated, held_by)
+    step = workflow.judge(facts, action, words)
     word = words.get(step.needs or "note") or task.last_word
     new = task._replace(state=step.to, review_request=None, waits_on=None, last_word=word)
-    if action == "start" or (action in workflow.WORK and task.holder is None):
+    if mover.which is None and action in (
+        "block",
+        "unblock",
+    ):  # a person directs the work, and does not take it
+        new = new.released() if action == "unblock" else new
+    elif action == "start" or (action in workflow.WORK and task.holder is None):
         new = taken(new, mover, actor, site, tx.now)
     elif action in workflow.WORK:
         new = _worked_on(new, mover)
@@ -110,12 +116,12 @@ def apply(
     site: Site,
 ) -> Task:
     new, data = decide(context, tx, actor, task, action, words, site)
-    context.withdraw(tx, actor, task.review_request)
+    reviews.close(context, tx, actor, task, "once" if action == "approve" else "deny", new.last_word or "")
     if not new.pending:
         evidence.withdraw(context, tx, actor, task)
         context.withdraw(tx, actor, task.proof_request)
     if new.state == "IN_REVIEW":
-        new = new._replace(review_request=_ask_review(context, tx, actor, new, words["note"]))
+        new = new._replace(review_request=reviews.ask(context, tx, actor, new, {"note": words.get("note")}))
     return context.commit(tx, actor, task, new, "task.moved", data)
 
 
@@ -142,14 +148,3 @@ def _awaited(context: BoardContext, tx: Tx, task: Task, reason: str) -> str | No
     acceptances = [last["request"] for last in evidence.listing(context, tx, task.id, limit=1)]
     asked = (task.waits_on, task.proof_request, *acceptances)
     return next((request for request in asked if request and is_open(tx, request)), None)
-
-
-def _ask_review(context: BoardContext, tx: Tx, actor: Actor, task: Task, note: str | None) -> str:
-    args: Json = {"task": task.id, "title": task.title, "description": task.description, "note": note}
-    for last in evidence.listing(context, tx, task.id, limit=1):
-        args["verification"] = {"id": last["id"], "decision": last["decision"], "reason": last["reason"]}
-    args = {name: value for name, value in args.items() if value}
-    why = "The task is in review. Approve to close it, or deny with a note to ask for changes."
-    return context.ask(
-        tx, actor, context.question(tx, REVIEW, actor.which, f"Review {task.id}", args), args, why
-    )

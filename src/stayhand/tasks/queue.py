@@ -7,34 +7,53 @@ from stayhand.core.ids import iso, iso_or_none
 from stayhand.inbox import requests
 from stayhand.record import query
 from stayhand.record.actors import Actor
-from stayhand.store.base import Tx
+from stayhand.store.base import Row, Tx
 from stayhand.tasks import moves, rows, workflow
 from stayhand.tasks.context import BoardContext, is_open
 from stayhand.tasks.moves import Site
 from stayhand.tasks.rows import Task
+from stayhand.tasks.waits import Holds
 
 LEASE_SECONDS = 3600
 # A hook reports a claim as soon as it is made. An older one was made by some other session.
 _JUST_CLAIMED_MS = 60_000
+_QUEUED = "project = ? AND queue_at IS NOT NULL AND queue_at <= ?"
 
 
 def ready(tx: Tx, label: str | None, limit: int) -> list[Task]:
     """Highest priority first, then oldest."""
-    if label is None:
-        found = rows.select(
-            tx, "queue_at IS NOT NULL AND queue_at <= ? ORDER BY priority DESC, seq LIMIT ?", (tx.now, limit)
-        )
-    else:
-        sql = (
-            "SELECT t.* FROM task_labels l CROSS JOIN tasks t WHERE l.project = ? AND l.label = ?"
-            " AND l.queue_at IS NOT NULL AND l.queue_at <= ? AND t.project = l.project AND t.seq = l.seq"
-            " ORDER BY l.priority DESC, l.seq LIMIT ?"
-        )
-        found = [Task.of(row) for row in tx.all(sql, (tx.project, label, tx.now, limit))]
+    holds, most = Holds(tx), limit
+    while True:  # read further for as long as tasks that an ancestor holds back fill the page
+        queued = _queued(tx, label, most)
+        free = [row for row in queued if not holds.on_children_of(row["parent"])]
+        if len(free) >= limit or len(queued) < most:
+            break
+        most *= 8
+    found = [Task.of(row) for row in free[:limit]]
     for task in _unparked(tx):
-        if _resumed(task).queue_at is not None and label in (None, *task.labels):
+        is_free = _resumed(task).queue_at is not None and not holds.on_children_of(task.parent)
+        if is_free and label in (None, *task.labels):
             found.append(task)
     return sorted(found, key=lambda task: (-task.priority, task.seq))[:limit]
+
+
+def _queued(tx: Tx, label: str | None, limit: int) -> list[Row]:
+    if label is None:
+        sql = f"SELECT * FROM tasks WHERE {_QUEUED} ORDER BY priority DESC, seq LIMIT ?"
+        return tx.all(sql, (tx.project, tx.now, limit))
+    sql = (
+        "SELECT t.* FROM task_labels l CROSS JOIN tasks t WHERE l.project = ? AND l.label = ?"
+        " AND l.queue_at IS NOT NULL AND l.queue_at <= ? AND t.project = l.project AND t.seq = l.seq"
+        " ORDER BY l.priority DESC, l.seq LIMIT ?"
+    )
+    return tx.all(sql, (tx.project, label, tx.now, limit))
+
+
+def count_ready(tx: Tx) -> int:
+    holds = Holds(tx)
+    sql = f"SELECT parent, count(*) AS tasks FROM tasks WHERE {_QUEUED} GROUP BY parent"
+    families = tx.all(sql, (tx.project, tx.now))
+    return sum(row["tasks"] for row in families if not holds.on_children_of(row["parent"]))
 
 
 def _unparked(tx: Tx) -> list[Task]:
@@ -90,10 +109,20 @@ def claim(
             raise RefusedError(
                 "ALREADY_CLAIMED", f"{task.holder} is working on {task.id}. Claim another task."
             )
-        workflow.check_unblocked(task)
+        workflow.check_unblocked(task, Holds(tx).on_children_of(task.parent))
         new = moves.taken(task, mover, actor, site, tx.now)
     new = new._replace(lease_until=tx.now + lease)
     return context.commit(tx, actor, task, new, "task.claimed", _claim_data(new))
+
+
+def release(context: BoardContext, tx: Tx, actor: Actor, task: Task) -> Task:
+    """Take a task out of its holder's hands. An agent may let go only of its own."""
+    mover = context.admit(tx, actor)
+    if task.holder is None:
+        return task
+    if task.holder != mover.name:
+        context.ledger.require_person(tx, actor, "release a task that is in someone else's hands")
+    return context.commit(tx, actor, task, task.released(), "task.released", {"holder": task.holder})
 
 
 def _claim_data(task: Task) -> dict[str, str | None]:

@@ -122,7 +122,7 @@ def summary(tx: Tx, actor: Actor, hours: int) -> Json:
                 }
                 for row in asked[:SHOWN]
             ],
-            "readyCount": tx.value(f"{sql} queue_at IS NOT NULL AND queue_at <= ?", (tx.project, tx.now)),
+            "readyCount": queue.count_ready(tx),
             "states": dict.fromkeys(TABLE, 0) | rows.counts(tx),
             **{
                 name: [

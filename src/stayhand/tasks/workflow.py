@@ -55,6 +55,8 @@ class Facts(NamedTuple):
     now: int
     over_limit: StayhandError | None = None  # an enforced limit that reopening would breach
     unproven: StayhandError | None = None  # why its proof does not hold for the tree as it is
+    outdated: StayhandError | None = None  # why an approval may be of another text
+    held_by: Task | None = None  # the ancestor that holds it back
 
 
 def judge(facts: Facts, action: str, words: Mapping[str, str | None]) -> Step:
@@ -75,10 +77,12 @@ def judge(facts: Facts, action: str, words: Mapping[str, str | None]) -> Step:
         raise RefusedError("MISSING_PROOF", f"To {action} {task.id}, give a {step.needs} that is not blank.")
     check_mover(mover)
     _check_review(task, mover, action, step)
+    if facts.outdated:
+        raise facts.outdated
     if mover.which is not None and task.holder != mover.name:
         check_unclaimed(task, facts.now)
     if action == "start" or step.to == "DONE":
-        check_unblocked(task)
+        check_unblocked(task, facts.held_by)
     if step.to == "DONE" and task.open_children:
         raise RefusedError(
             "OPEN_CHILDREN",
@@ -112,13 +116,25 @@ def check_unclaimed(task: Task, now: int) -> None:
         )
 
 
-def check_unblocked(task: Task) -> None:
+def check_unblocked(task: Task, held_by: Task | None) -> None:
     if task.open_blockers:
+        raise RefusedError("OPEN_BLOCKERS", f"{task.id} {_waits(task)}")
+    if held_by is None:
+        return
+    part_of = f"{task.id} is part of {held_by.id}, which"
+    if held_by.state == "DRAFT":
+        raise RefusedError("PARENT_ON_HOLD", f"{part_of} is a draft. Wait until that is submitted.")
+    if held_by.state == "CANCELED":
         raise RefusedError(
-            "OPEN_BLOCKERS",
-            f"{task.id} waits for {task.open_blockers} open task(s) among {', '.join(task.blockers)}. "
-            "Finish those first.",
+            "PARENT_ON_HOLD", f"{part_of} was canceled. Cancel it too, or give it another parent."
         )
+    raise RefusedError("OPEN_BLOCKERS", f"{part_of} {_waits(held_by)}")
+
+
+def _waits(task: Task) -> str:
+    return (
+        f"waits for {task.open_blockers} open task(s) among {', '.join(task.blockers)}. Finish those first."
+    )
 
 
 def _check_names(mover: Mover) -> None:

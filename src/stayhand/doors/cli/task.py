@@ -36,6 +36,7 @@ move_arguments = _all_of(
     click.option("--note", metavar="TEXT", help="For complete and approve."),
     click.option("--reason", metavar="TEXT", help="For block, cancel and reopen."),
     click.option("--feedback", metavar="TEXT", help="For request_changes."),
+    click.option("--request", metavar="REQUEST_ID", help="For approve: the review that you have read."),
     which_option,
 )
 _field_options = _all_of(
@@ -220,9 +221,7 @@ def claim(id: str | None, which: str | None, **options: object) -> None:
 
 @task.command()
 @move_arguments
-def move(
-    id: str, action: str, note: str | None, reason: str | None, feedback: str | None, which: str | None
-) -> None:
+def move(id: str, action: str, which: str | None, **words: str | None) -> None:
     """Move a task through the workflow.
 
     The actions are submit, start, block, unblock, submit_review, approve, request_changes, complete, reopen
@@ -231,8 +230,7 @@ def move(
     Example: stayhand task move ID block --reason "Needs the new schema"
     """
     actor = local_actor(which)
-    tasks = _holding(id, actor)
-    moved = tasks.move(id, action, note=note, reason=reason, feedback=feedback, watch=_watch(), actor=actor)
+    moved = _holding(id, actor).move(id, action, watch=_watch(), actor=actor, **words)
     _changed(moved, warn=action == "reopen")
 
 
@@ -247,6 +245,18 @@ def done(id: str, note: str | None, which: str | None) -> None:
     """
     actor = local_actor(which)
     _changed(_holding(id, actor).done(id, note, watch=_watch(), actor=actor))
+
+
+@task.command()
+@click.argument("id")
+@which_option
+def release(id: str, which: str | None) -> None:
+    """End the hold on a task, so that another can claim it.
+
+    Example: stayhand task release ID
+    """
+    actor = local_actor(which)
+    _changed(_holding(id, actor).release(id, actor=actor))
 
 
 @task.command()

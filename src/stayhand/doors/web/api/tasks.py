@@ -62,6 +62,7 @@ class Move(Completion):
     action: str
     reason: str | None = None
     feedback: str | None = None
+    request: str | None = Field(None, description="For `approve`: the review that was read.")
 
 
 class Trial(Move):
@@ -137,6 +138,12 @@ async def finish_task(
 ) -> TaskView:
     """Start the task if it is READY, and complete it."""
     return await _proving(request, partial(project.tasks.done, id, body.note, actor=actor))
+
+
+@router.post("/tasks/{id}/release")
+def release_task(project: Served, actor: Worker, id: str) -> TaskView:
+    """End the hold on a task. An agent may end only its own."""
+    return project.tasks.release(id, actor=actor)
 
 
 @router.post("/tasks/{id}/guard")
