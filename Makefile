@@ -28,7 +28,7 @@ reference: $(VENV)/.dev
 	"$(BIN)/python" -m tests.docs.reference
 
 pins: $(VENV)/.dev
-	"$(BIN)/uv" pip compile pyproject.toml --extra postgres --group dev --python-version 3.11 --universal \
+	"$(BIN)/uv" pip compile pyproject.toml --all-extras --group dev --python-version 3.11 --universal \
 		--no-annotate --no-header --output-file $(PINS)
 
 $(VENV)/pyvenv.cfg:

@@ -5,6 +5,7 @@ Use is counted in millionths, rounded up, and by the minute, so a window is up t
 
 from typing import NamedTuple
 
+from stayhand.calls.prepared import Prepared
 from stayhand.core.values import Json, is_number, select
 from stayhand.core.verdicts import Check
 from stayhand.store.base import Tx
@@ -21,23 +22,30 @@ class Charge(NamedTuple):
     refundable: bool  # a sum is given back when the call surely had no effect; a count of calls is not
 
 
-def assess(tx: Tx, cap: Json, run: str, args: Json) -> tuple[Check, Charge]:
+def assess(tx: Tx, cap: Json, call: Prepared) -> tuple[Check, Charge]:
+    count = cap["id"]
+    if "each" in cap:  # calls with no subject share one count
+        count += f" {call.agent if cap['each'] == 'agent' else call.subject or ''}"
     per_run = cap["per"] == "run"
-    scope, minute = (run, 0) if per_run else ("", tx.now // 60_000)
+    scope, minute = (call.run, 0) if per_run else ("", tx.now // 60_000)
     used = tx.value(
         "SELECT sum(used) AS value FROM cap_use WHERE project = ? AND cap = ? AND scope = ? AND minute >= ?",
-        (tx.project, cap["id"], scope, minute - _MINUTES.get(cap["per"], 0)),
+        (tx.project, count, scope, minute - _MINUTES.get(cap["per"], 0)),
     )
-    amount = _amount(cap, args)
-    return judge(cap, int(used or 0), amount), Charge(cap["id"], scope, minute, amount or 0, "sum" in cap)
+    amount = _amount(cap, call.args)
+    return judge(cap, int(used or 0), amount), Charge(count, scope, minute, amount or 0, "sum" in cap)
 
 
 def judge(cap: Json, used: int, amount: int | None) -> Check:
     limit = f"{cap['max']:,} {f'in `{name}`' if (name := cap.get('sum')) else 'calls'} per {cap['per']}"
+    if "each" in cap:
+        limit += f" for each {cap['each']}"
     if amount is None:
         message = f"There is a cap of {limit}, so `{name}` must be a number, and not negative."
     elif used + amount > _millionths(cap["max"]):
         message = f"It would pass the cap of {limit}."
+        if cap.get("decision") == "ask":  # firm: a standing grant would lift the cap for good
+            return {"rule": cap["name"], "id": cap["id"], "decision": "ask", "message": message, "firm": True}
     else:
         return {"rule": cap["name"], "decision": "allow", "message": f"Within the cap of {limit}."}
     return {"rule": cap["name"], "decision": "block", "message": message}

@@ -25,7 +25,7 @@ def gather(
         return tracer.comes_from(tx, call.run, value, sources)
 
     def matches(entry: dict[str, Any]) -> rules.Truth:
-        return rules.matches(entry, call.names, call.agent, call.args, comes_from)
+        return rules.matches(entry, call.names, call.agent, call.subject, call.args, comes_from)
 
     checks, near_misses = [], []
     for rule in config.rules:
@@ -45,7 +45,7 @@ def gather(
     checks += pins.changed(call.pin, call.call.get("definition"))
     checks += call.call.get("checks", ())
     due = () if charged else (cap for cap in config.caps if matches(cap) is not False)
-    costs = [caps.assess(tx, cap, call.run, call.args) for cap in due]
+    costs = [caps.assess(tx, cap, call) for cap in due]
     checks += (check for check, _ in costs)
     return [_sound(check) for check in checks], [charge for _, charge in costs]
 

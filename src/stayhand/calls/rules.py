@@ -21,7 +21,9 @@ ComesFrom = Callable[[Any, list[str]], Truth]
 _VERBS = {"allow": "allows this call", "ask": "asks about this call", "block": "forbids this call"}
 
 
-def matches(entry: Json, names: Sequence[str], agent: str, args: Json, comes_from: ComesFrom) -> Truth:
+def matches(
+    entry: Json, names: Sequence[str], agent: str, subject: str | None, args: Json, comes_from: ComesFrom
+) -> Truth:
     if "agent" in entry and not any(fnmatchcase(agent, glob.lower()) for glob in entry["agent"]):
         return False
     truth = name_fits(names, entry["tool"]) if "tool" in entry else True
@@ -32,6 +34,8 @@ def matches(entry: Json, names: Sequence[str], agent: str, args: Json, comes_fro
         in_any_case = list(select(args, path, any_case=True))
         if list(map(id, values)) != list(map(id, in_any_case)):
             values += in_any_case
+        if operator == "is_subject":
+            operator, operand = "subject" if operand else "not_subject", subject
         holds = _holds(values, operator, operand, comes_from)
         truth = truth if holds else holds
     return truth
@@ -69,11 +73,16 @@ def _title(rule: Json) -> str:
 
 def _describe(rule: Json) -> str:
     """The conditions in words. Text operands are left out: they may equal an argument, which is not kept."""
-    words = {"equals": "a set value", "one_of": "one of a set list", "glob": "like a set pattern"}
+    words = {
+        "equals": "a set value",
+        "one_of": "one of a set list",
+        "glob": "like a set pattern",
+        "is_subject": "the run's subject",
+    }
     parts = []
     for path, operator, operand in rule.get("when", ()):
         plain = operator.removeprefix("not_")
-        negated = plain != operator or (plain == "present" and not operand)
+        negated = plain != operator or (plain in ("present", "is_subject") and not operand)
         detail = " or ".join(operand) if plain == "from" else "" if plain == "present" else operand
         parts.append(
             f"`{'.'.join(path)}` is {'not ' * negated}{words.get(plain) or f'{plain} {detail}'.strip()}"
@@ -114,6 +123,11 @@ def _equals(value: Any, operand: Any) -> Truth:
 
 _TRUE = ("true", "1", "1.0", "yes", "y", "on", "t")
 _FALSE = ("false", "0", "0.0", "no", "n", "off", "f", "")
+
+
+def _is_subject(value: object, subject: str | None) -> Truth:
+    """A subject is always text, so a whole number stands for its digits. With no subject, it cannot be told."""
+    return None if subject is None else _equals(str(value) if type(value) is int else value, subject)
 
 
 def _one_of(value: Any, operands: list[Any]) -> Truth:
@@ -164,6 +178,7 @@ def _readings(value: Any) -> Iterator[str]:
 
 _TESTS: dict[str, Callable[[Any, Any], Truth]] = {
     "equals": _equals,
+    "subject": _is_subject,
     "one_of": _one_of,
     "glob": _glob,
     "above": lambda value, limit: value > limit if is_number(value) else None,
