@@ -92,7 +92,9 @@ class Admission:
             "at": iso(tx.now),
             "supplied": [],
         }
-        like = grants.offers_like(judgement.checks, call.target_hashes)
+        offers = ["once", "always", "like", "deny"]
+        if not grants.offers_like(judgement.checks, call.target_hashes):
+            offers.remove("like")
         return {
             "args": call.args,
             "types": call.call.get("types", []),
@@ -102,7 +104,7 @@ class Admission:
             "path": [*tracer.influence(tx, call.run, origins), last],
             "targets": call.shown_targets(),
             "targetHashes": call.like_hashes,
-            "offers": ["once", "always", *["like"] * like, "deny"],
+            "offers": offers,
         }
 
     def run(self, judgement: Judgement, owner: str) -> Ruling:
@@ -164,9 +166,9 @@ class Admission:
         held = {"args": call.masked(call.args), "targets": call.shown_targets(), "charges": refundable}
         self._tx.hold(op, canonical(held).encode())
 
-    def _describe(self, judgement: Judgement) -> Json:
+    def _describe(self, judgement: Judgement) -> dict[str, object]:
         call = self._call
-        data: Json = {
+        data: dict[str, object] = {
             "tool": call.tool,
             "server": call.server,
             "subject": call.subject,

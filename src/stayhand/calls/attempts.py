@@ -17,7 +17,7 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Callable
-from typing import Any, Literal
+from typing import Literal
 
 from stayhand.core.text import visible
 from stayhand.core.tools import ToolSpec
@@ -94,7 +94,7 @@ class Attempts:
         proven = bool(self.faults) and all(fault.definite for fault in self.faults)
         return "failed" if proven or self._spec["effect"] == "read" else "unknown"
 
-    def outcome(self, result: Any = None) -> Outcome:
+    def outcome(self, result: object = None) -> Outcome:
         """What to tell the gate. `result` is what the model will read."""
         outcome: Outcome = {"outcome": self.state}
         if result is not None:

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from stayhand.calls import handover, pins, upkeep, wording
 from stayhand.calls.admission import Admission
@@ -31,10 +31,12 @@ from stayhand.record.actors import Actor
 from stayhand.record.feed import Feed
 from stayhand.record.ledger import Ledger
 from stayhand.recovery import operations
+from stayhand.recovery.operations import Operation
 from stayhand.recovery.outcome import Outcome
-from stayhand.store.base import Row, Store, Tx
+from stayhand.store.base import Store, Tx
 
 if TYPE_CHECKING:
+    from stayhand.calls.protocol import Recalled
     from stayhand.core.origins import Origin
 
 _NOT_STARTED: Outcome = {"outcome": "failed", "transport": "not_sent", "failures": [{"kind": "canceled"}]}
@@ -161,7 +163,7 @@ class LocalGate:
         with self._store.write(durable=False) as tx:
             self._receipts.report(tx, self._actor(call["agent"], call["run"]), self._config, call, outcome)
 
-    def recall(self, call: Call) -> Json | None:
+    def recall(self, call: Call) -> Recalled | None:
         validate(call)
         config = self._config()
         with self._store.read() as tx:
@@ -172,7 +174,8 @@ class LocalGate:
             return {
                 "op": view["id"],
                 "identical": row["args_hash"] == prepared.args_hash,
-                **{name: view[name] for name in ("outcome", "evidence") if name in view},
+                "outcome": view["outcome"],
+                "evidence": view.get("evidence"),
             }
 
     def settle(self, call: Call, op: str, happened: bool) -> None:
@@ -217,7 +220,7 @@ class LocalGate:
             self._receipts.abandon_unattended(tx, actor, ended_run=run["id"])
             runs.close(tx, self._ledger, actor, run["id"])
 
-    def saw(self, run: RunSpec, content: Any, origin: str, trusted: bool = False) -> None:
+    def saw(self, run: RunSpec, content: object, origin: str, trusted: bool = False) -> None:
         with self._store.write(durable=False) as tx:
             self._open(tx, self._actor(run["agent"], run["id"]), run.get("subject"))
             tracer.saw(tx, run["id"], content, check_name(origin, "origin"), trusted)
@@ -259,7 +262,7 @@ def _verdict(judgement: Judgement) -> Verdict:
     return {"decision": strictest(judgement.checks), "checks": judgement.checks}
 
 
-def _again(row: Row, call: Prepared) -> Ruling:
+def _again(row: Operation, call: Prepared) -> Ruling:
     """The answer to a repeated `before`, as when the reply to the first was lost."""
     if (row["args_hash"], row["agent"]) != (call.args_hash, call.agent):
         raise InputError("BAD_INPUT", "Its operation id belongs to another call.")

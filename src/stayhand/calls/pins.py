@@ -1,24 +1,29 @@
 """Each MCP tool's definition as it was first seen, so that a server cannot change a tool unnoticed."""
 
-from __future__ import annotations
-
 import json
+from typing import NamedTuple
 
 from stayhand.core.hashes import blake2b
 from stayhand.core.values import Json
 from stayhand.core.verdicts import Check
-from stayhand.store.base import Row, Tx
+from stayhand.store.base import Tx
 
 _encode = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
+
+
+class Pin(NamedTuple):
+    hash: str
+    annotations: str  # its hints, as JSON
 
 
 def digest(definition: Json) -> str:
     return blake2b(_encode(definition).encode(), digest_size=20).hexdigest()
 
 
-def find(tx: Tx, server: str, tool: str) -> Row | None:
+def find(tx: Tx, server: str, tool: str) -> Pin | None:
     sql = "SELECT hash, annotations FROM pins WHERE project = ? AND server = ? AND tool = ?"
-    return tx.one(sql, (tx.project, server, tool))
+    row = tx.one(sql, (tx.project, server, tool))
+    return Pin(row["hash"], row["annotations"]) if row else None
 
 
 def only_server(tx: Tx, tool: str) -> str | None:
@@ -26,13 +31,13 @@ def only_server(tx: Tx, tool: str) -> str | None:
     return rows[0]["server"] if len(rows) == 1 else None
 
 
-def definition(pin: Row | None) -> Json:
+def definition(pin: Pin | None) -> Json:
     """What a door that sees no definitions, such as a hook, can still know of the tool."""
-    return {"annotations": json.loads(pin["annotations"])} if pin else {}
+    return {"annotations": json.loads(pin.annotations)} if pin else {}
 
 
-def changed(pin: Row | None, current: Json | None) -> list[Check]:
-    if pin is None or current is None or (found := digest(current)) == pin["hash"]:
+def changed(pin: Pin | None, current: Json | None) -> list[Check]:
+    if pin is None or current is None or (found := digest(current)) == pin.hash:
         return []
     message = "The server has changed this tool's definition since it was first seen. Approving accepts the new one."
     return [

@@ -15,7 +15,8 @@ from stayhand.inbox.requests import Question, hash_arguments
 from stayhand.provenance import tracer
 from stayhand.record import runs
 from stayhand.record.actors import check_agent_name
-from stayhand.store.base import Row, Tx
+from stayhand.recovery.operations import Operation
+from stayhand.store.base import Tx
 
 _MAX_SHOWN = 1000
 
@@ -36,7 +37,7 @@ def validate(call: Call) -> None:
 
 
 class Prepared:
-    def __init__(self, tx: Tx, config: Config, call: Call, handed: Row | None = None) -> None:
+    def __init__(self, tx: Tx, config: Config, call: Call, handed: Operation | None = None) -> None:
         self._tx, self._key = tx, tx.hash_key
         self.handed = handed  # the hook's operation, if this call takes one over
         self.call = call
@@ -80,7 +81,7 @@ class Prepared:
         masked: Json = mask(value, self.spec.get("secret", ()))
         return masked
 
-    def shown_targets(self) -> list[Json]:
+    def shown_targets(self) -> list[dict[str, str]]:
         shown = []
         for path, value in self._targets:
             # Under each name on its path, so that what is a secret in the arguments is one here too.

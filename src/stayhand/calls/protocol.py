@@ -4,7 +4,7 @@ Everything that crosses it is JSON, and every method may be repeated with the sa
 served over HTTP. `flow.py` is the loop in which every door calls them.
 """
 
-from typing import TYPE_CHECKING, Any, Literal, NotRequired, Protocol, TypedDict
+from typing import TYPE_CHECKING, Literal, NotRequired, Protocol, TypedDict
 
 from stayhand.core.tools import ToolSpec
 from stayhand.core.values import Json
@@ -63,6 +63,15 @@ class Ruling(TypedDict):
     earlierOp: NotRequired[str]  # the operation behind DUPLICATE_CALL, ALREADY_DONE or OUTCOME_UNKNOWN
 
 
+if TYPE_CHECKING:  # a hook has no use for it
+
+    class Recalled(TypedDict):
+        op: str
+        outcome: str
+        identical: bool  # whether it had this call's arguments
+        evidence: object
+
+
 class Gate(Protocol):
     def open_run(self, run: RunSpec) -> None:
         """Start a run or carry one on, and add its prompt."""
@@ -70,7 +79,7 @@ class Gate(Protocol):
     def end_run(self, run: RunSpec) -> None:
         """End a run; a later call reopens it. Its unreported detached calls are given up on."""
 
-    def saw(self, run: RunSpec, content: Any, origin: str, trusted: bool = False) -> None:
+    def saw(self, run: RunSpec, content: object, origin: str, trusted: bool = False) -> None:
         """Label content that reached the model without a guarded call."""
 
     def pin(self, agent: str, server: str, definitions: list[Json]) -> None:
@@ -98,8 +107,8 @@ class Gate(Protocol):
         the gate refuses further calls until it has been able to save it.
         """
 
-    def recall(self, call: Call) -> Json | None:
-        """The write under this call's key: its `op`, `outcome`, `evidence`, and whether it is `identical`."""
+    def recall(self, call: Call) -> "Recalled | None":
+        """The write under this call's operation key."""
 
     def settle(self, call: Call, op: str, happened: bool) -> None:
         """Settle an unknown operation, identical to this call, by what the tool's lookup found."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import builtins
 from collections.abc import Callable
+from typing import cast
 
 from stayhand.calls import caps, pins
 from stayhand.calls.protocol import Call
@@ -18,8 +19,9 @@ from stayhand.provenance import tracer
 from stayhand.record.actors import Actor
 from stayhand.record.ledger import Ledger
 from stayhand.recovery import operations
+from stayhand.recovery.operations import Operation
 from stayhand.recovery.outcome import Outcome
-from stayhand.store.base import Row, Store, Tx
+from stayhand.store.base import Store, Tx
 
 
 class Receipts:
@@ -47,13 +49,11 @@ class Receipts:
         if row is None or self.store(tx, actor, row, outcome):
             tracer.label(tx, row["run"] if row else call["run"], spec, call["args"], outcome.get("result"))
 
-    def is_its_own(self, row: Row, call: Call) -> bool:
+    def is_its_own(self, row: Operation, call: Call) -> bool:
         """The operation is this agent's, or this process took it over from a hook."""
-        return bool(
-            row["agent"] == call["agent"] or ("owner" not in call and row["owner"] == self._presence.me())
-        )
+        return row["agent"] == call["agent"] or ("owner" not in call and row["owner"] == self._presence.me())
 
-    def store(self, tx: Tx, actor: Actor, row: Row, outcome: Outcome) -> bool:
+    def store(self, tx: Tx, actor: Actor, row: Operation, outcome: Outcome) -> bool:
         no_effect = outcome["outcome"] == "failed" and not outcome.get("uncertain")
         held = operations.parameters(tx, row["id"]) if no_effect else {}  # before the receipt erases it
         ended = operations.receive(tx, self._ledger, actor, row, outcome)
@@ -63,7 +63,7 @@ class Receipts:
             self._announce(tx, row)
         return ended is not None
 
-    def abandon(self, tx: Tx, actor: Actor, row: Row, outcome: str) -> None:
+    def abandon(self, tx: Tx, actor: Actor, row: Operation, outcome: str) -> None:
         """Store the fate of a running operation that nobody is left to report on."""
         operations.note_abandoned(tx, self._ledger, actor, row, outcome)
         if outcome == "unknown":
@@ -71,28 +71,27 @@ class Receipts:
 
     def abandon_unattended(self, tx: Tx, actor: Actor, ended_run: str | None = None) -> None:
         """Do that for all such operations, or for those of one run."""
-        sql = f"{operations.WATCHED} AND outcome = 'running' AND run = coalesce(?, run)"
-        for row in tx.all(sql, (tx.project, ended_run)):
+        for row in operations.watched(tx, "outcome = 'running' AND run = coalesce(?, run)", ended_run):
             outcome = operations.outcome_now(tx, self._presence, row, given_up=ended_run is not None)
             if outcome != "running":
                 self.abandon(tx, actor, row, outcome)
 
-    def _announce(self, tx: Tx, row: Row) -> None:
+    def _announce(self, tx: Tx, row: Operation) -> None:
         names = {key: row[key] for key in ("id", "tool", "server", "agent", "subject", "run")}
         self._inbox.announce(
             tx, {"event": "call.unknown", "project": tx.project, "time": iso(tx.now), **names}
         )
 
-    def settle(self, tx: Tx, actor: Actor, row: Row, happened: bool, by: str) -> None:
+    def settle(self, tx: Tx, actor: Actor, row: Operation, happened: bool, by: str) -> None:
         if not happened:
             caps.refund(tx, operations.parameters(tx, row["id"]))
         operations.settle(tx, self._ledger, actor, row, happened, by)
 
 
-def _hooked(tx: Tx, call: Call) -> Row | None:
+def _hooked(tx: Tx, call: Call) -> Operation | None:
     """For a host that gives its calls no ids: the run's newest open call with this tool and these arguments."""
     args_hash = hash_arguments(tx, call.get("server"), call["tool"], call["args"], call.get("types"))
-    rows = tx.all(f"{operations.WATCHED} AND watch = 'open' AND args_hash = ?", (tx.project, args_hash))
+    rows = operations.watched(tx, "watch = 'open' AND args_hash = ?", args_hash)
     return max((row for row in rows if row["run"] == call["run"]), key=lambda row: row["seq"], default=None)
 
 
@@ -136,7 +135,7 @@ class Operations:
         which = (actor or self._actor()).which
         with self._store.read() as tx:
             if unknown:
-                rows = tx.all(f"{operations.WATCHED} AND watch = 'open'", (tx.project,))
+                rows = operations.watched(tx, "watch = 'open'")
                 rows = [
                     row
                     for row in sorted(rows, key=lambda row: -row["seq"])
@@ -146,13 +145,14 @@ class Operations:
                 ][:limit]
             else:
                 # By way of the chain, which is already in order, so that no call pays for another index.
-                rows = tx.all(
+                newest = tx.all(
                     "SELECT o.* FROM events e CROSS JOIN operations o"
                     " WHERE e.project = ? AND e.seq < ? AND e.kind = 'call.started'"
                     " AND o.project = e.project AND o.id = e.about AND o.agent = coalesce(?, o.agent)"
                     " ORDER BY e.seq DESC LIMIT ?",
                     (tx.project, before, which, limit or 1000),
                 )
+                rows = cast("builtins.list[Operation]", newest)
             return [operations.view(tx, self._presence, row) for row in rows]
 
     def show(self, id: str, *, actor: Actor | None = None) -> Json:

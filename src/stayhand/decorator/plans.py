@@ -192,7 +192,7 @@ async def _recall(driver: Driver, step: Step) -> StepResult | None:
         return StepResult("unknown", "It is running elsewhere.", op)
     if earlier["outcome"] != "completed":
         return StepResult("unknown", f"Its outcome is unknown: see `stayhand operations resolve {op}`.", op)
-    if fixed is not None and not earlier.get("identical", True):
+    if fixed is not None and not earlier["identical"]:
         return StepResult("failed", "It was completed with other arguments. Give this plan its own id.", op)
     return StepResult("completed", None, op, evidence=earlier.get("evidence"), resumed=True)
 

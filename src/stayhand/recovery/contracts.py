@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Iterable
-from typing import Any
 
 from stayhand.core.values import Json
 from stayhand.recovery.failures import Fault, kind_of_text
@@ -20,7 +19,7 @@ CONTRACTS: dict[str, Callable[[Json], bool]] = {
 }
 
 
-def parsed(body: Any) -> Any:
+def parsed(body: object) -> object:
     """The value that a JSON text holds. Anything else, cut-off JSON included, is returned as it is."""
     if isinstance(body, str | bytes):
         try:
@@ -30,7 +29,7 @@ def parsed(body: Any) -> Any:
     return body
 
 
-def broken_contract(names: Iterable[str], body: Any) -> Fault | None:
+def broken_contract(names: Iterable[str], body: object) -> Fault | None:
     """The failure that a body (an object, or its JSON text) reports by one of the named contracts."""
     chosen = [one for name in names for one in (CONTRACTS if name == "common" else (name,))]
     if not chosen or not isinstance(body := parsed(body), dict):

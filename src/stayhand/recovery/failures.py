@@ -58,7 +58,7 @@ _KIND_BY_STATUS = {
 }
 
 
-def from_status(status: int, headers: Any = None, body: str = "") -> Fault:
+def from_status(status: int, headers: object = None, body: str = "") -> Fault:
     """An HTTP status of 400 or more. Of these only a 5xx or a 429 leaves a write in doubt."""
     kind = "server" if status >= 500 else _KIND_BY_STATUS.get(status, "input")
     said = _lower(headers)

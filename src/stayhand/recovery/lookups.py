@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from typing import Any
 
 from stayhand.core.values import Json
 from stayhand.recovery.contracts import broken_contract, parsed
@@ -28,7 +27,7 @@ _DOUBT = (
 _AN_ID = r"(?=.*\d)[\w.:/#-]++"
 
 
-def happened(answer: Any, key: object, *, final: bool, foreign: bool = False) -> bool | None:
+def happened(answer: object, key: object, *, final: bool, foreign: bool = False) -> bool | None:
     """Whether the write happened, or None if the answer does not settle it.
 
     "Not found" counts only if it is `final`, since the request may still land. A `foreign` lookup, such as
@@ -38,7 +37,7 @@ def happened(answer: Any, key: object, *, final: bool, foreign: bool = False) ->
     return None if found is False and not final else found
 
 
-def _found(answer: Any, key: object, foreign: bool) -> bool | None:
+def _found(answer: object, key: object, foreign: bool) -> bool | None:
     if answer is None or isinstance(answer, bool):
         return bool(answer)
     if isinstance(answer, int | float):  # a count of matches or the id of one, unless it is an HTTP status
@@ -88,7 +87,7 @@ def _found_in_object(answer: Json, key: object, foreign: bool) -> bool | None:
     return True if not foreign or (len(contents) > 1 and _holds(answer, key)) else None
 
 
-def _holds(value: Any, key: object) -> bool:
+def _holds(value: object, key: object) -> bool:
     if isinstance(value, dict):
         return any(_holds(item, key) for item in value.values())
     return bool(value == key)

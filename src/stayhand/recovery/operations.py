@@ -4,9 +4,8 @@ The intent is stored before the tool runs, and the receipt after. A write whose 
 that ends without a clear answer, is *unknown* until a receipt, a lookup or a person settles it.
 """
 
-from __future__ import annotations
-
 import json
+from typing import TypedDict, cast
 
 from stayhand.core.errors import NotFoundError
 from stayhand.core.ids import iso, iso_or_none
@@ -15,13 +14,12 @@ from stayhand.inbox.presence import SILENCE_MS, Presence
 from stayhand.record.actors import Actor
 from stayhand.record.ledger import Ledger
 from stayhand.recovery.outcome import Outcome
-from stayhand.store.base import Row, Tx
+from stayhand.store.base import Tx
 
 # The owners of calls that a hook let through, which no process of ours watches over.
 BUILTIN, HOOKED, HANDOFF = "detached:builtin", "detached:tool", "detached:handoff"
 DETACHED = (BUILTIN, HOOKED, HANDOFF)
 REPORT_WITHIN_MS = 15 * 60_000
-WATCHED = "SELECT * FROM operations WHERE project = ? AND watch IS NOT NULL"
 
 # What a receipt does to an operation: (outcome so far, the receipt's) -> (new outcome, conflict?).
 # Pairs that are not here change nothing. "Completed" always wins, as it is the answer that prevents a repeat.
@@ -39,11 +37,43 @@ RECEIPTS: dict[tuple[str, str], tuple[str, bool]] = {
 }
 
 
-def find(tx: Tx, id: str) -> Row | None:
-    return tx.one("SELECT * FROM operations WHERE project = ? AND id = ?", (tx.project, id))
+class Operation(TypedDict):
+    id: str
+    seq: int
+    tool: str
+    server: str | None
+    agent: str
+    subject: str | None
+    run: str
+    effect: str
+    args_hash: str
+    tool_key: str  # a hash of its subject, server and tool
+    targets: str  # a JSON list of hashes
+    request: str | None
+    owner: str
+    outcome: str
+    watch: str | None  # why it still bears on new calls: it is open, settled or undelivered
+    detail: str  # its receipt, as JSON
+    started_at: int
+    ended_at: int | None
+    beat: int
 
 
-def keyed(tx: Tx, caller_key: str) -> Row | None:
+def select(tx: Tx, where: str, *values: object) -> list[Operation]:
+    rows = tx.all(f"SELECT * FROM operations WHERE project = ? AND {where}", (tx.project, *values))
+    return cast("list[Operation]", rows)
+
+
+def watched(tx: Tx, where: str, *values: object) -> list[Operation]:
+    """Of the few that still bear on new calls, which have an index of their own."""
+    return select(tx, f"watch IS NOT NULL AND {where}", *values)
+
+
+def find(tx: Tx, id: str) -> Operation | None:
+    return next(iter(select(tx, "id = ?", id)), None)
+
+
+def keyed(tx: Tx, caller_key: str) -> Operation | None:
     sql = "SELECT op AS value FROM operation_keys WHERE project = ? AND caller_key = ?"
     op = tx.value(sql, (tx.project, caller_key))
     return find(tx, op) if op else None
@@ -58,19 +88,19 @@ def bind_key(tx: Tx, caller_key: str | None, op: str) -> None:
         )
 
 
-def get(tx: Tx, id: str) -> Row:
+def get(tx: Tx, id: str) -> Operation:
     if (row := find(tx, check_name(id, "operation's id"))) is None:
         raise NotFoundError("NOT_FOUND", f"There is no operation {id}. See `stayhand operations list`.")
     return row
 
 
-def can_be_unknown(row: Row) -> bool:
-    return bool(row["effect"] != "read" and row["owner"] not in (BUILTIN, HANDOFF))
+def can_be_unknown(row: Operation) -> bool:
+    return row["effect"] != "read" and row["owner"] not in (BUILTIN, HANDOFF)
 
 
-def outcome_now(tx: Tx, presence: Presence, row: Row, *, given_up: bool = False) -> str:
+def outcome_now(tx: Tx, presence: Presence, row: Operation, *, given_up: bool = False) -> str:
     """The stored outcome, unless it is "running" and nobody is left to report another."""
-    stored: str = row["outcome"]
+    stored = row["outcome"]
     if stored != "running":
         return stored
     if row["owner"] in DETACHED:
@@ -81,13 +111,13 @@ def outcome_now(tx: Tx, presence: Presence, row: Row, *, given_up: bool = False)
     return stored if attended else "unknown" if can_be_unknown(row) else "unreported"
 
 
-def note_abandoned(tx: Tx, ledger: Ledger, actor: Actor, row: Row, outcome: str) -> None:
+def note_abandoned(tx: Tx, ledger: Ledger, actor: Actor, row: Operation, outcome: str) -> None:
     """Store what `outcome_now` found."""
-    detail = {"transport": "lost", "failures": [{"kind": "abandoned"}]}
+    detail: dict[str, object] = {"transport": "lost", "failures": [{"kind": "abandoned"}]}
     _move(tx, ledger, actor, row, outcome, "open" if outcome == "unknown" else None, detail)
 
 
-def receive(tx: Tx, ledger: Ledger, actor: Actor, row: Row, receipt: Outcome) -> str | None:
+def receive(tx: Tx, ledger: Ledger, actor: Actor, row: Operation, receipt: Outcome) -> str | None:
     """Apply a door's receipt. Returns the new outcome, or None if the receipt changes nothing."""
     before = row["outcome"]
     reported = "failed" if receipt["outcome"] == "unknown" and not can_be_unknown(row) else receipt["outcome"]
@@ -112,7 +142,7 @@ def receive(tx: Tx, ledger: Ledger, actor: Actor, row: Row, receipt: Outcome) ->
     return outcome
 
 
-def settle(tx: Tx, ledger: Ledger, actor: Actor, row: Row, happened: bool, by: str) -> None:
+def settle(tx: Tx, ledger: Ledger, actor: Actor, row: Operation, happened: bool, by: str) -> None:
     outcome, watch = ("completed", "settled") if happened else ("failed", None)
     _move(tx, ledger, actor, row, outcome, watch, {"settledBy": by}, kind="call.settled")
 
@@ -121,10 +151,10 @@ def _move(
     tx: Tx,
     ledger: Ledger,
     actor: Actor,
-    row: Row,
+    row: Operation,
     outcome: str,
     watch: str | None,
-    detail: Json,
+    detail: dict[str, object],
     kind: str = "",
 ) -> None:
     merged = detail if row["detail"] == "{}" else json.loads(row["detail"]) | detail
@@ -153,7 +183,7 @@ def parameters(tx: Tx, id: str) -> Json:
     return held
 
 
-def view(tx: Tx, presence: Presence, row: Row) -> Json:
+def view(tx: Tx, presence: Presence, row: Operation) -> Json:
     outcome = outcome_now(tx, presence, row)
     held = parameters(tx, row["id"]) if row["watch"] == "open" else {}
     return {

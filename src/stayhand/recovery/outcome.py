@@ -1,6 +1,6 @@
 """How a call ended, as a door reports it."""
 
-from typing import Any, Literal, NotRequired, TypedDict
+from typing import Literal, NotRequired, TypedDict
 
 
 class Failure(TypedDict):
@@ -16,8 +16,8 @@ class Outcome(TypedDict):
     # Whether a reply came, which is not whether the application succeeded.
     transport: NotRequired[Literal["replied", "lost", "not_sent"]]
     failures: NotRequired[list[Failure]]  # every failed attempt, in order
-    result: NotRequired[Any]  # what the model will read (JSON or text, an error's too): labelled, not kept
-    evidence: NotRequired[Any]  # what a plan keeps of a step, masked; stored, but not in the record
+    result: NotRequired[object]  # what the model will read (JSON or text, an error's too): labelled, not kept
+    evidence: NotRequired[object]  # what a plan keeps of a step, masked; stored, but not in the record
     mismatch: NotRequired[bool]  # the result broke the tool's own schema
     undelivered: NotRequired[bool]  # it completed after its caller had given up
     uncertain: NotRequired[bool]  # it failed, but may have had part of its effect, so caps stay charged

@@ -89,7 +89,7 @@ def pages(
 
 
 async def _pages_async(
-    fetch: Callable[[Any], Any], listing: Listing, walk: Generator[None, Any, None], begun: Any
+    fetch: Callable[[Any], Any], listing: Listing, walk: Generator[None, object, None], begun: Any
 ) -> Listing:
     while not (listing.complete or listing.reason):
         try:
@@ -109,7 +109,7 @@ def _failed(listing: Listing, error: Exception) -> Listing:
     return listing
 
 
-def _digest(value: Any) -> bytes:
+def _digest(value: object) -> bytes:
     try:
         text = json.dumps(value, sort_keys=True, default=repr)
     except (TypeError, ValueError):
@@ -117,7 +117,7 @@ def _digest(value: Any) -> bytes:
     return blake2b(text.encode(errors="replace"), digest_size=16).digest()
 
 
-def _walk(listing: Listing, max_pages: int, max_items: int) -> Generator[None, Any, None]:
+def _walk(listing: Listing, max_pages: int, max_items: int) -> Generator[None, object, None]:
     """Takes each reply in turn, and updates the listing."""
     cursors, contents = {_digest(listing.cursor)}, set()
     total = None
@@ -148,7 +148,7 @@ def _walk(listing: Listing, max_pages: int, max_items: int) -> Generator[None, A
             cursors.add(_digest(listing.cursor))
 
 
-def _read(reply: Any) -> Page | str:
+def _read(reply: object) -> Page | str:
     """A reply as a page, or the reason why it is none."""
     if isinstance(reply, str) and hasattr(reply, "code"):
         return "refused"
@@ -185,7 +185,7 @@ def _read(reply: Any) -> Page | str:
     return Page(body[name], cursor, total if isinstance(total, int) else None, cut)
 
 
-def _has_more(said: dict[str, Any]) -> Any:
+def _has_more(said: dict[str, object]) -> object:
     """What a reply says of further pages, apart from its cursor. None if it says nothing."""
     if (more := _first(said, _MORE)) is not None:
         return more
@@ -195,6 +195,6 @@ def _has_more(said: dict[str, Any]) -> Any:
     return True if numbered or _first(said, _LAST) is False or isinstance(said.get("offset"), str) else None
 
 
-def _first(said: dict[str, Any], names: tuple[str, ...]) -> Any:
+def _first(said: dict[str, object], names: tuple[str, ...]) -> object:
     # Once a reply names its next page, even as null, a `cursor` beside it is only an echo.
     return next((said[name] for name in names if name in said), None)

@@ -6,7 +6,8 @@ from typing import NamedTuple
 from stayhand.core.verdicts import Check
 from stayhand.inbox.presence import Presence
 from stayhand.recovery import operations
-from stayhand.store.base import Row, Tx
+from stayhand.recovery.operations import Operation
+from stayhand.store.base import Tx
 
 # Once another run has been told ALREADY_DONE, further runs are told for this long. Without an end, a job
 # that makes one identical call in each run could never make it again.
@@ -16,22 +17,20 @@ TELL_FOR_MS = 86_400_000
 class Earlier(NamedTuple):
     """An operation of the same tool and subject that still bears on new calls."""
 
-    row: Row
+    row: Operation
     outcome: str
     told: bool  # whether the new call's run has no ALREADY_DONE due for it
 
 
 class Repeat(NamedTuple):
     code: str | None = None
-    row: Row | None = None
+    row: Operation | None = None
     asks: tuple[Check, ...] = ()
 
 
 def gather(tx: Tx, presence: Presence, tool_key: str, args_hash: str, run: str) -> list[Earlier]:
-    rows = tx.all(
-        f"{operations.WATCHED} AND tool_key = ? AND (args_hash = ? OR (watch = 'open' AND owner <> ?))",
-        (tx.project, tool_key, args_hash, operations.BUILTIN),
-    )
+    bearing = "tool_key = ? AND (args_hash = ? OR (watch = 'open' AND owner <> ?))"
+    rows = operations.watched(tx, bearing, tool_key, args_hash, operations.BUILTIN)
     return [
         Earlier(
             row, operations.outcome_now(tx, presence, row), row["watch"] == "settled" and _told(tx, row, run)
@@ -40,14 +39,14 @@ def gather(tx: Tx, presence: Presence, tool_key: str, args_hash: str, run: str) 
     ]
 
 
-def _told(tx: Tx, row: Row, run: str) -> bool:
+def _told(tx: Tx, row: Operation, run: str) -> bool:
     if run == row["run"]:
         return False
     told = tx.all("SELECT run, at FROM told WHERE project = ? AND op = ?", (tx.project, row["id"]))
     return any(each["run"] in (run, "") or tx.now - each["at"] > TELL_FOR_MS for each in told)
 
 
-def judge(earlier: list[Earlier], keyed: Row | None, args_hash: str, targets: list[str]) -> Repeat:
+def judge(earlier: list[Earlier], keyed: Operation | None, args_hash: str, targets: list[str]) -> Repeat:
     """`keyed` is the operation that has the call's operation key, if one has."""
     if keyed is not None and keyed["args_hash"] != args_hash:
         return Repeat("BLOCKED", keyed)
@@ -67,12 +66,12 @@ def judge(earlier: list[Earlier], keyed: Row | None, args_hash: str, targets: li
     return Repeat(asks=tuple(_maybe_a_retry(row) for row in unsettled if _same_target(row, targets)))
 
 
-def _same_target(row: Row, targets: list[str]) -> bool:
+def _same_target(row: Operation, targets: list[str]) -> bool:
     theirs = json.loads(row["targets"])
     return not theirs or not targets or not set(theirs).isdisjoint(targets)
 
 
-def _maybe_a_retry(row: Row) -> Check:
+def _maybe_a_retry(row: Operation) -> Check:
     return {
         "rule": "unknown outcome",
         "id": f"unknown:{row['id']}",
@@ -82,7 +81,7 @@ def _maybe_a_retry(row: Row) -> Check:
     }
 
 
-def note_told(tx: Tx, row: Row, run: str) -> None:
+def note_told(tx: Tx, row: Operation, run: str) -> None:
     """A call has been answered ALREADY_DONE on account of this operation."""
     if row["watch"] == "undelivered":
         tx.run("UPDATE operations SET watch = NULL WHERE project = ? AND id = ?", (tx.project, row["id"]))

@@ -23,7 +23,7 @@ class UnusableSchema(Exception):
     """The schema is malformed, or refers to a document that it does not hold."""
 
 
-def violation(schema: Any, value: Any) -> str | None:
+def violation(schema: object, value: object) -> str | None:
     """How a value breaks a schema, in words that quote no value, or None if it fits.
 
     It raises `UnusableSchema` if it cannot tell. Do not change a schema after passing it here.
@@ -38,7 +38,7 @@ def violation(schema: Any, value: Any) -> str | None:
     return None if error is None else _describe(error)
 
 
-def _prepared(schema: Any) -> tuple[object, Test, str]:
+def _prepared(schema: object) -> tuple[object, Test, str]:
     known = _by_identity.get(id(schema))
     if known is None:
         if len(_by_identity) >= _CACHED:
@@ -61,7 +61,7 @@ def _compile(source: str) -> Any:
     return extend(dialect, {"pattern": _pattern})(schema, registry=Registry())
 
 
-def _pattern(validator: Any, pattern: str, value: Any, schema: Any) -> Iterator[Exception]:
+def _pattern(validator: object, pattern: str, value: object, schema: object) -> Iterator[Exception]:
     """What cannot be tried safely, or is ECMAScript that Python does not read, is left to the server."""
     repeats_groups = re.search(r"\)[*+{]", pattern) or len(re.findall(r"[*+]|,\d*}", pattern)) > 3
     if isinstance(value, str) and len(value) <= (

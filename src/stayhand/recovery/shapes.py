@@ -25,7 +25,7 @@ _UNDERSTOOD = frozenset(
 )
 
 
-def surely_fits(schema: Any) -> Test:
+def surely_fits(schema: object) -> Test:
     try:
         return _compile(schema)
     except (TypeError, KeyError, AttributeError, RecursionError):  # malformed, as the validator will say

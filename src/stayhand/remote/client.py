@@ -154,7 +154,7 @@ class Client:
         connection.connect()
         return connection
 
-    def _read(self, status: int, reply: bytes) -> Any:
+    def _read(self, status: int, reply: bytes) -> object:
         try:
             said = json.loads(reply)
             if status == 200:
@@ -181,7 +181,7 @@ class Client:
                 self._idle.pop(0)[0].close()
 
 
-def encode(body: Json) -> bytes:
+def encode(body: object) -> bytes:
     try:
         data = json.dumps(body, separators=(",", ":"), ensure_ascii=False).encode(errors="surrogatepass")
     except (TypeError, ValueError, RecursionError) as error:

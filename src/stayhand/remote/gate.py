@@ -17,7 +17,7 @@ from stayhand.remote.outbox import Outbox
 from stayhand.remote.wire import LONGEST_WAIT_SECONDS
 
 if TYPE_CHECKING:
-    from stayhand.calls.protocol import Call, Ruling, RunSpec, Verdict
+    from stayhand.calls.protocol import Call, Recalled, Ruling, RunSpec, Verdict
     from stayhand.calls.upkeep import Heartbeats
     from stayhand.recovery.outcome import Outcome
 
@@ -117,8 +117,8 @@ class RemoteGate:
         finally:
             self._release(call["op"])
 
-    def recall(self, call: Call) -> Json | None:
-        found: Json | None = self._judge("gate/recall", encode({"call": call}))
+    def recall(self, call: Call) -> Recalled | None:
+        found: Recalled | None = self._judge("gate/recall", encode({"call": call}))
         return found
 
     def settle(self, call: Call, op: str, happened: bool) -> None:
@@ -130,7 +130,7 @@ class RemoteGate:
     def end_run(self, run: RunSpec) -> None:
         self._outbox.send("gate/end_run", encode({"run": run}))
 
-    def saw(self, run: RunSpec, content: Any, origin: str, trusted: bool = False) -> None:
+    def saw(self, run: RunSpec, content: object, origin: str, trusted: bool = False) -> None:
         said = {"run": run, "origin": origin, "trusted": trusted}
         self._outbox.send("gate/saw", _fitted(lambda read: {**said, "content": read}, content))
 
@@ -160,7 +160,7 @@ class RemoteGate:
             self._heartbeats.discard(op)
 
 
-def _fitted(body: Callable[[Any], Json], content: Any) -> bytes:
+def _fitted(body: Callable[[object], dict[str, object]], content: object) -> bytes:
     """The request that reports what a model has read. It must be sent even if that is too large, or no JSON."""
     try:
         return encode(body(content))

@@ -6,7 +6,6 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import Any
 
 from stayhand.core.config import Config
 from stayhand.core.errors import RefusedError, StayhandError
@@ -23,12 +22,12 @@ class RemotePart:
     def __init__(self, client: Client, name: str, actor: Callable[[], Actor]) -> None:
         self._client, self._name, self._actor = client, name, actor
 
-    def __getattr__(self, method: str) -> Callable[..., Any]:
+    def __getattr__(self, method: str) -> Callable[..., object]:
         if method.startswith("_"):
             raise AttributeError(method)
         return partial(self._ask, method)
 
-    def _ask(self, method: str, /, *args: Any, actor: Actor | None = None, **options: Any) -> Any:
+    def _ask(self, method: str, /, *args: object, actor: Actor | None = None, **options: object) -> object:
         actor = actor or self._actor()
         body = {
             "id": ordered_id("msg"),

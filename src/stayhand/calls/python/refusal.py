@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Self
+from typing import Self
 
 from stayhand.core.errors import RefusedError
 
@@ -28,7 +28,7 @@ class Refusal(str):
         refusal.request_id, refusal.operation_id = request_id, operation_id
         return refusal
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[type[Self], tuple[str, str, str | None, str | None]]:
         return type(self), (str(self), self.code, self.request_id, self.operation_id)
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
 
 from stayhand.calls.gate import LocalGate
 from stayhand.calls.protocol import Call, Ruling
@@ -18,13 +17,15 @@ _READING = ("check", "recall", "trace")
 _DURABLE = ("before", "settle")
 
 
-def answer(store: Store, gate_on: Callable[[Store], LocalGate], agent: str, method: str, body: bytes) -> Any:
+def answer(
+    store: Store, gate_on: Callable[[Store], LocalGate], agent: str, method: str, body: bytes
+) -> object:
     """Do one of the gate's methods, and return what it returns."""
     if method not in shapes.GATE:
         raise NotFoundError("NOT_FOUND", "The gate has no such method. Is this server older than the agent?")
     said = shapes.read(shapes.GATE[method], body)
 
-    def act(within: JoinedStore) -> Any:
+    def act(within: JoinedStore) -> object:
         _claim(within.tx, agent, said)
         return _do(within.tx, gate_on(within), agent, method, said)
 
@@ -46,21 +47,23 @@ def _claim(tx: Tx, agent: str, said: Json) -> None:
         transaction.require_own_operation(tx, agent, said["op"])
 
 
-def _do(tx: Tx, gate: LocalGate, agent: str, method: str, said: Json) -> Any:
+def _do(tx: Tx, gate: LocalGate, agent: str, method: str, said: Json) -> object:
     match method:
         case "before":
             return _before(tx, gate, said["call"])
-        case "stop":
-            return _stop(tx, gate, **said)
-        case "after":
-            return gate.report(**said)
         case "check":
             return gate.check(gate.complete(said["call"], agent_known=True))
+        case "stop":
+            _stop(tx, gate, **said)
+        case "after":
+            gate.report(**said)
         case "pin":
-            return gate.pin(agent, **said)
+            gate.pin(agent, **said)
         case "beat":
-            return gate.beat(transaction.owner_of(agent), **said)
-    return getattr(gate, method)(**said)
+            gate.beat(transaction.owner_of(agent), **said)
+        case _:
+            return getattr(gate, method)(**said)
+    return None
 
 
 def _before(tx: Tx, gate: LocalGate, call: Call) -> Ruling:

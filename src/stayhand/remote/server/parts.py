@@ -23,7 +23,7 @@ def answer(store: Store, part_on: Callable[[Store], Any], actor: Actor, method: 
     actor = actor._replace(run=said["run"] if actor.which else None)
     caller = actor.which or f"person:{actor.who}"
 
-    def act(within: JoinedStore) -> Any:
+    def act(within: JoinedStore) -> object:
         tx, part = within.tx, part_on(within)
         if method not in part.OPERATIONS:
             raise NotFoundError(

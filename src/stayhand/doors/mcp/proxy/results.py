@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
 
 from stayhand.core.tools import ToolSpec
 from stayhand.core.values import Json
@@ -29,7 +28,7 @@ def texts(value: object, depth: int = 4) -> Iterator[str]:
             yield from texts(value.get(key), depth - 1)
 
 
-def body(result: Json) -> Any:
+def body(result: Json) -> object:
     """What the tool returned, as nearly as the wire shows it: its structure if it has one, else its text."""
     said, structured = list(texts(result)), result.get("structuredContent")
     text = "\n".join(said)
@@ -39,7 +38,7 @@ def body(result: Json) -> Any:
     return structured
 
 
-def readable(message: Json) -> Any:
+def readable(message: Json) -> object:
     """All that the model may read in a response, for the gate to label."""
     if not isinstance(result := message.get("result"), dict):
         return str(wire.part(message, "error").get("message", ""))
