@@ -18,7 +18,13 @@ FILE_NAME = "stayhand.toml"
 MAX_BYTES = 1024 * 1024
 # A second edit within one tick of the file system's clock can leave the size and times as they were.
 _SETTLE_MS = 50
-_LOOSENING = (("effect", "read"), ("effect", "idempotent"), ("trusted", True), ("ask", False))
+_LOOSENING = (
+    ("effect", "read"),
+    ("effect", "idempotent"),
+    ("trusted", True),
+    ("ask", False),
+    ("stake", "local"),
+)
 
 
 class Config:
@@ -29,6 +35,7 @@ class Config:
         self.tools: dict[str, Json] = data.get("tools", {})
         self.rules: list[Json] = data.get("rule", [])
         self.caps: list[Json] = data.get("cap", [])
+        self.observing: bool = data.get("policy", {}).get("mode") == "observe"
         self.trust: Json = data.get("trust", {})
         self.approvals: Json = data.get("approvals", {})
         self.notify: Json = data.get("notify", {})

@@ -178,6 +178,7 @@ TOOL = table(
         "show": texts,
         "secret": texts,
         "target": texts,
+        "stake": choice("local", "high"),
         "wait": _wait,
         "key_argument": text,
         "lookup": text,
@@ -213,6 +214,7 @@ FILE = table(
                 required=("per", "max"),
             )
         ),
+        "policy": table({"mode": choice("enforce", "observe")}),
         "trust": table({"contacts": texts, "domains": texts}),
         "approvals": table({"expires_seconds": SECONDS}),
         "notify": table(

@@ -22,6 +22,7 @@ class ToolSpec(TypedDict):
     show: NotRequired[list[str]]  # arguments that the record keeps
     secret: NotRequired[list[str]]  # arguments to mask, besides those that look secret
     target: NotRequired[list[str]]  # arguments that say whom or what it acts on, in place of a guess
+    stake: NotRequired[Literal["local", "high"]]  # in place of a guess
     wait: NotRequired[bool | float]
     key_argument: NotRequired[str]
     lookup: NotRequired[str]

@@ -16,6 +16,8 @@ class Check(TypedDict):
     id: NotRequired[str]  # what an approval or grant covers, where the rule's name is not exact enough
     observed: NotRequired[Decision]  # what a rule in observe mode would have decided
     firm: NotRequired[bool]  # no standing grant covers it
+    suspect: NotRequired[bool]  # a stranger may be behind it: no tool-wide or server-wide grant covers it
+    hint: NotRequired[str]  # for the person only: the config that would end the question
     approvers: NotRequired[list[str]]  # only these people may answer
     quorum: NotRequired[int]  # how many different people must approve
     expiresSeconds: NotRequired[float]  # how long an approval may lie unused
