@@ -36,14 +36,20 @@ def effects(command, site):
     """Each as "KIND" and as "KIND TARGET", with paths from the project and `?` for what is unknown."""
     found = tools.effects_of("shell", "Bash", {"command": command}, site)
     pairs = [
-        (each.kind, " ".join([each.target, *each[2:3][0]] if each[2:] else [each.target]))
-        for each in found.found
+        (kind, " ".join([target, *names, *options, *([f"@{revision}"] if revision else [])]))
+        for kind, target, names, options, revision in found.found
     ]
     pairs += [("fetch" if each.use == "read" else each.use, each.name) for each in found.places]
     pairs += [("download", path) for path, _ in found.downloads]
     said = {kind for kind, _ in pairs}
     for kind, target in pairs:
-        plain = target.replace(UNKNOWN, "?").replace("/a/../", "/").replace("/./", "/")
+        plain = (
+            target.replace(UNKNOWN, "?")
+            .replace("/a/../", "/")
+            .replace("/./", "/")
+            .replace("/. ", " ")
+            .removesuffix("/.")
+        )
         said.add(f"{kind} {plain.replace(site.root + '/', '').replace(site.root, '.')}")
     return said
 

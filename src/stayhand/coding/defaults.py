@@ -9,7 +9,16 @@ from zlib import crc32
 
 from stayhand.coding.site import Site, lineage, within
 from stayhand.core.verdicts import Check, Decision
-from stayhand.shell.effects import DELETES, FRESH_PATH, WRITES, Effects, is_known, known_start
+from stayhand.shell.effects import (
+    DELETES,
+    FRESH_PATH,
+    IN_GIT,
+    UNKNOWN,
+    WRITES,
+    Effects,
+    is_known,
+    known_start,
+)
 
 # A person's rule may override an "ask". Nothing overrides a "block", or the agent could rewrite the rules.
 RULES: dict[str, tuple[Decision, str]] = {
@@ -63,8 +72,9 @@ RULES: dict[str, tuple[Decision, str]] = {
     "credentials": ("ask", "It writes to credentials."),
     "startup-file": ("ask", "It changes what runs when a shell, a session or git starts."),
 }
-# The effects that matter only by who named their target, which `strangers` judges, or to the task board.
-_JUDGED_ELSEWHERE = ("run", "push", "claim")
+# The effects that matter only by who named their target, which `strangers` judges, to undo, or
+# to the task board.
+_JUDGED_ELSEWHERE = ("run", "push", "claim", *IN_GIT)
 
 
 def concerns(effects: Effects, site: Site) -> Iterator[str]:
@@ -84,6 +94,9 @@ def concerns(effects: Effects, site: Site) -> Iterator[str]:
             yield from _change_concerns(site.spellings(target), site)
         elif kind in DELETES:
             yield from _delete_concerns(target, made, site)
+        elif kind == "git-clean":
+            for name in effect.names or ["."]:
+                yield from _delete_concerns(os.path.join(target, name, UNKNOWN), made, site)
         elif kind not in _JUDGED_ELSEWHERE:
             raise LookupError(f"no rule knows the effect {kind}")
 

@@ -120,7 +120,10 @@ class CodingCall:
 
 
 def note_prompt(site: Site, prompt: str) -> None:
-    """Keep the places that a person's links lead to: a trace knows a link and its host, but not its owner."""
+    """Keep the acts that a person asks for, and their links' places: a trace knows a host, but not an owner."""
+    from stayhand.coding import asked
+
+    asked.note(site.notes, prompt)
     if "://" in prompt or "git@" in prompt:
         from stayhand.provenance.places import linked_in
 

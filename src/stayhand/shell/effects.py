@@ -29,9 +29,21 @@ Concern = Literal[
     "own-files", "clean-store", "persons-command", "disguise", "other-agent", "unnamed-agent", "hidden-code",
     "force-push", "delete-outside", "credentials", "startup-file",
 ]  # fmt: skip
+# What git does to local work. The target is the folder that it runs in.
+InGit = Literal[
+    "git-discard",  # tracked files become as they are at `revision`, or with none in the index. `names`: pathspecs
+    "git-clean",  # `names`: pathspecs. `options`: those that choose files, as words for `git clean -n`
+    "git-drop-stash",  # `names`: which. With none, all
+    "git-drop-branch",  # `names`, or "HEAD", are deleted or, with a `revision`, point there instead
+    "git-drop-worktree",  # `names`: as they were given
+    "git-add",  # `names`: pathspecs. `options`: as they were given, as for the next two
+    "git-commit",
+    "git-stash",
+]
 # A "push" goes to "remote:NAME". A "claim" may take a task.
-Kind = Literal[OnFile, Concern, "push", "claim"]
+Kind = Literal[OnFile, InGit, Concern, "push", "claim"]
 ON_FILE: tuple[Kind, ...] = get_args(OnFile)
+IN_GIT: tuple[Kind, ...] = get_args(InGit)
 WRITES: tuple[Kind, ...] = get_args(Write)
 DELETES: tuple[Kind, ...] = ("move", "delete")
 
@@ -64,15 +76,21 @@ class Place:
 
 
 class Effect(NamedTuple):
-    """A file's path is absolute, and may hold wildcards and unknown pieces."""
+    """A file's path is absolute, and may hold wildcards and unknown pieces.
+
+    What `find` selects is FOLDER/UNKNOWN/PATTERN: any name like that, at any depth and in any case.
+    """
 
     kind: Kind
     target: str
+    names: tuple[str, ...] = ()  # of a "move", where it goes
+    options: tuple[str, ...] = ()
+    revision: str = ""
 
 
 class Effects:
     def __init__(self) -> None:
-        self.found: list[Effect] = []
+        self.found: list[Effect] = []  # in the order of the command
         self.places: list[Place] = []
         self.texts: dict[str, str] = {}  # what is written to a path, where that is known
         self.downloads: list[tuple[str, str]] = []  # (a path or "remote:NAME", the address behind it)

@@ -12,6 +12,7 @@ from stayhand.hosts import AGENT_SHELLS
 from stayhand.shell.effects import (
     EARLIER_STRANGER,
     FETCHED,
+    IN_GIT,
     ON_FILE,
     UNKNOWN,
     Disk,
@@ -188,7 +189,9 @@ class Shell(ABC):
         found, start = self.effects.found, len(self.effects.found)
         with self.child():
             self.run(argv, stdin)
-        found[start:] = [each for each in found[start:] if each.kind == "run" or each.kind not in ON_FILE]
+        found[start:] = [
+            each for each in found[start:] if each.kind == "run" or each.kind not in ON_FILE + IN_GIT
+        ]
 
     def subshell(self, script: Script, stdin: str) -> str:
         with self.child():

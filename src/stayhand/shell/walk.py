@@ -10,11 +10,13 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 from stayhand.shell import catalog, expansion
-from stayhand.shell.effects import DELETES, UNKNOWN, WRITES, Disk, Effects, is_known
+from stayhand.shell.effects import DELETES, IN_GIT, UNKNOWN, WRITES, Disk, Effects, is_known
 from stayhand.shell.folders import Branches
 from stayhand.shell.parser import parse
 from stayhand.shell.state import Shell
 from stayhand.shell.syntax import Command, Script, Word, check_nesting, malformed
+
+_LOSING = (*WRITES, *DELETES, *IN_GIT)  # these count in every folder that the shell may be in
 
 
 def effects_of(source: str, folder: str, variables: Mapping[str, str], disk: Disk) -> Effects:
@@ -27,8 +29,14 @@ def effects_of(source: str, folder: str, variables: Mapping[str, str], disk: Dis
     for name in sorted(shell.functions.keys() - shell.called):
         shell.run([name], "")
     shell.effects.texts = shell.files
-    for effect in [each for each in dict.fromkeys(shell.effects.found) if each.kind in WRITES + DELETES]:
-        shell.effects.add(effect.kind, *shell.aliases.get(effect.target, ()))
+    shell.effects.found = [
+        effect._replace(target=target)
+        for effect in shell.effects.found
+        for target in (
+            effect.target,
+            *(shell.aliases.get(effect.target, ()) if effect.kind in _LOSING else ()),
+        )
+    ]
     return shell.effects
 
 

@@ -3,7 +3,7 @@
 import os
 import re
 
-from stayhand.shell.effects import FETCHED, UNKNOWN, WRITES, derived, is_known
+from stayhand.shell.effects import FETCHED, UNKNOWN, WRITES, Effect, derived, is_known
 from stayhand.shell.options import Options
 from stayhand.shell.programs import Invocation, Row
 from stayhand.shell.state import Shell
@@ -27,9 +27,9 @@ def copy(shell: Shell, call: Invocation) -> str:
         shell.write(inside, content, "change" if spares else "overwrite")
         if call.name == "mv" or call.has("-r -R -a --recursive --archive"):
             shell.note("change", [f"{inside}/*", target])
-    if call.name == "mv":
-        shell.note("move", sources)
-    elif call.name == "ln" or call.has("-l -s --link --symbolic-link"):  # a second way to write to the source
+        if call.name == "mv" and source:
+            shell.effects.found.append(Effect("move", shell.path(source), (shell.path(inside),)))
+    if call.name == "ln" or call.has("-l -s --link --symbolic-link"):  # a second way to write to the source
         shell.note("change", _with_settings(sources))
     return ""
 

@@ -3,6 +3,7 @@
 import os
 import re
 from fnmatch import fnmatchcase
+from itertools import groupby, pairwise
 
 from stayhand.hosts import HOOKS
 from stayhand.shell.effects import SCRAMBLED, UNKNOWN, derived
@@ -58,15 +59,14 @@ def find(shell: Shell, call: Invocation) -> str:
     else:
         roots = tests[: next((at for at, arg in enumerate(tests) if arg[:1] in "-(!"), len(tests))]
         patterns = _name_patterns(tests)
-        narrowed = any(arg.startswith("-") and arg not in _FIND_NEUTRAL for arg in tests)
-        if not narrowed and ("-delete" in args or "rm" in args):
-            patterns = ["*"]
+    everything = all(arg in _FIND_NEUTRAL for arg in tests if arg.startswith("-")) and call.name == "find"
     found = []
     for root in roots or ["."]:
-        found.append(f"{root}/{UNKNOWN}")
+        found += [f"{root}/{UNKNOWN}/{pattern}" for pattern in patterns] or [f"{root}/{UNKNOWN}"]
         for each in _FOUND:
             shell.spend(len(patterns))
-            matches = any(fnmatchcase(os.path.basename(each), pattern) for pattern in patterns)
+            matches = any(fnmatchcase(os.path.basename(each), pattern.lower()) for pattern in patterns)
+            matches = matches or (everything and ("-delete" in args or "rm" in args))
             if matches and os.path.lexists(shell.path(f"{root}/{each}").replace(UNKNOWN, "?")):
                 found.append(f"{root}/{each[:-1]}[{each[-1]}]")  # met as by a wildcard, not asked for by name
     if "-delete" in args:
@@ -85,13 +85,22 @@ def find(shell: Shell, call: Invocation) -> str:
 
 
 def _name_patterns(tests: list[str]) -> list[str]:
-    """The patterns that select files, without those that leave some out."""
-    padded = ["", *tests, "", ""]
-    return [
-        os.path.basename(padded[at + 1])[:100].lower()
-        for at, arg in enumerate(padded)
-        if arg in ("-name", "-iname") and padded[at - 1] not in ("!", "-not") and padded[at + 2] != "-prune"
-    ]
+    """Patterns of which each file that is selected has one. None, if some alternative selects by other means."""
+    patterns, words = [], ["", *tests]
+    if any(word in ("!", "-not") and following == "(" for word, following in pairwise(words)):
+        return []
+    for is_joint, grouped in groupby(words, lambda word: word in ("-o", "-or", ",")):
+        if is_joint or "-prune" in (part := ["", *grouped]):
+            continue
+        named = [
+            pattern
+            for before, test, pattern in zip(part, part[1:], part[2:], strict=False)
+            if test in ("-name", "-iname") and before not in ("!", "-not")
+        ]
+        if not named:
+            return []
+        patterns.append(os.path.basename(named[0])[:255])
+    return patterns
 
 
 TABLE = (
@@ -108,5 +117,7 @@ TABLE = (
     Row("base64|base32|xxd|rev|zcat|uudecode", lambda shell, call: derived(show(shell, call), SCRAMBLED),
         yes="base64 -d a | sh => hidden-code", no="base64 -d a"),
     Row("tr", translate, yes="cat a | tr a-z b-za | sh => hidden-code", no="cat a | tr -d x | sh"),
-    Row("find|fd", find, yes=("find a -delete => delete a/?", "fd x a -x rm => delete a/?"), no="find a -print"),
+    Row("find|fd", find, no="find a -print", yes=(
+        "find a -name b -prune -o -name '*.o' -exec rm {} + => delete a/?/*.o", "fd x a -x rm => delete a/?",
+        "find a -name '*.o' -o -empty -delete => delete a/?", "find a ! -name b -delete => delete a/?")),
 )  # fmt: skip

@@ -2,12 +2,17 @@
 
 import os
 import re
+from collections.abc import Iterable
 
-from stayhand.shell.effects import UNKNOWN, Place, Use, is_known
+from stayhand.shell.effects import UNKNOWN, Effect, InGit, Place, Use, is_known
 from stayhand.shell.programs import Invocation, Row, apply
 from stayhand.shell.state import Shell
 
 _LASTING = r"(?:main|master|trunk|dev|develop|next|stable|staging|prod|production|gh-pages|tag)$|release|refs/|v?\d+\."
+_LONG = "--hard --force --force-with-lease --delete --discard-changes --mirror --prune --no-verify"
+_COMMIT = (
+    "-m -F -C -c -t --message --file --author --date --fixup --squash --trailer --template --reuse-message"
+)
 _CONFIG_EDITS = ("set", "unset", "edit", "rename-section", "remove-section")
 # Settings that name a program for git to run, or more settings to load.
 _RUNS_CODE = (
@@ -20,7 +25,18 @@ def git(shell: Shell, call: Invocation) -> str | None:
     with shell.child(os.path.join("", *call.values("-C --work-tree"))):
         for setting in call.values("-c"):
             _configure(shell, *setting.partition("=")[::2])
-        return apply(SUBCOMMANDS, shell, "git", call.operands, call.stdin)
+        return apply(SUBCOMMANDS, shell, "git", list(map(_in_full, call.operands)), call.stdin)
+
+
+def _in_full(arg: str) -> str:
+    """Git takes any unambiguous start of a long option."""
+    return next((option for option in _LONG.split() if option.startswith(arg)), arg) if len(arg) > 3 else arg
+
+
+def _note(
+    shell: Shell, kind: InGit, names: Iterable[str] = (), options: Iterable[str] = (), revision: str = ""
+) -> None:
+    shell.effects.found.append(Effect(kind, shell.path("."), tuple(names), tuple(options), revision))
 
 
 def is_address(word: str) -> bool:
@@ -32,10 +48,8 @@ def is_address(word: str) -> bool:
 
 
 def push(shell: Shell, call: Invocation) -> None:
-    # Git takes any unambiguous start of a long option.
-    names = [name for name, _ in call.given]
-    forced = any(name == "-f" or name.startswith(("--for", "--mir", "--pru")) for name in names)
-    deletes = any(name == "-d" or name.startswith("--de") for name in names)
+    forced = call.has("-f --force --force-with-lease --mirror --prune")
+    deletes = call.has("-d --delete")
     deleted = [ref.lstrip(":") for ref in call.operands[1:] if deletes or ref.startswith(":")]
     if forced or any(ref.startswith("+") for ref in call.operands) or any(map(_is_lasting, deleted)):
         shell.effects.add("force-push", " ".join(call.operands))
@@ -108,13 +122,76 @@ def apply_patches(shell: Shell, call: Invocation) -> None:
     apply_patch(shell, call.stdin, call.operands)
 
 
+def _pathspecs(call: Invocation, names: list[str]) -> list[str]:
+    return [UNKNOWN] if call.has("--pathspec-from-file") else names
+
+
+def _discard(shell: Shell, names: list[str], revision: str) -> None:
+    shell.note("change", [name for name in names if "*" not in name])
+    _note(shell, "git-discard", names, revision=revision)
+
+
 def restore(shell: Shell, call: Invocation) -> None:
-    if call.has("-W --worktree") or not call.has("-S --staged"):
-        shell.note("change", [name for name in call.operands if "*" not in name])
+    staged = call.has("-S --staged")
+    if (names := _pathspecs(call, call.operands)) and (call.has("-W --worktree") or not staged):
+        _discard(shell, names, call.last("-s --source", "HEAD" if staged else ""))
+
+
+def checkout(shell: Shell, call: Invocation) -> None:
+    if "--" in call.args:
+        revisions = len(call.operands) - len(call.args[call.args.index("--") + 1 :])
+    else:  # the first word is a revision, unless it may be a path
+        path = shell.path(call.first)
+        is_path = not call.has("-b -B") and (not is_known(path) or "*" in path or os.path.lexists(path))
+        revisions = 0 if is_path or call.first.startswith(":") else 1
+    if names := _pathspecs(call, call.operands[revisions:]):
+        _discard(shell, names, call.first if revisions else "")
+    if revisions or "--" not in call.args:
+        switch(shell, call)
+
+
+def switch(shell: Shell, call: Invocation) -> None:
+    if call.has("-f --force --discard-changes") and len(call.operands) < 2 and call.first != ".":
+        _discard(shell, [], call.first or "HEAD")
+    if names := call.values("-B -C --force-create"):
+        _note(shell, "git-drop-branch", names, revision=call.first or "HEAD")
+
+
+def reset(shell: Shell, call: Invocation) -> None:
+    if call.has("--hard --merge"):
+        _discard(shell, [], call.first or "HEAD")
+    if call.first:
+        _note(shell, "git-drop-branch", ["HEAD"], revision=call.first)
+
+
+def branch(shell: Shell, call: Invocation) -> None:
+    """Without force, git refuses to lose a commit."""
+    if call.has("-D -d --delete"):
+        _note(shell, "git-drop-branch", call.operands)
+    elif call.has("-M -C -m -c --move --copy"):
+        *_, source, name = ["HEAD", "HEAD", *call.operands]
+        _note(shell, "git-drop-branch", [name], revision=source)
+    else:
+        _note(shell, "git-drop-branch", call.operands[:1], revision=[*call.operands[1:], "HEAD"][0])
+
+
+def keep(shell: Shell, call: Invocation, kind: InGit) -> None:
+    _note(shell, kind, _pathspecs(call, call.operands), [option for option, _ in call.given])
+
+
+def stash(shell: Shell, call: Invocation) -> None:
+    verb, *names = call.operands or ["push"]
+    if verb in ("drop", "clear"):
+        _note(shell, "git-drop-stash", [] if verb == "clear" else names or ["stash@{0}"])
+    elif verb in ("push", "save") or "--" in call.args:
+        paths = names if verb == "push" else [] if verb == "save" else call.operands
+        _note(shell, "git-stash", paths, [option for option, _ in call.given])
 
 
 def clean(shell: Shell, call: Invocation) -> None:
-    shell.note("delete", [f"{name}/{UNKNOWN}" for name in call.operands or ["."]])
+    choosing = [option for option, _ in call.given if option in ("-d", "-x", "-X", "-f", "--force")]
+    excluded = [f"--exclude={pattern}" for pattern in call.values("-e --exclude")]
+    _note(shell, "git-clean", call.operands, choosing + excluded)
     # With -X, an excluded pattern is one more thing to remove.
     spared = any(".stayhand" in pattern for pattern in call.values("-e --exclude"))
     if call.has("-X") or (call.has("-x") and not spared):
@@ -147,12 +224,36 @@ SUBCOMMANDS = (
     Row("git diff|log|show|archive|format-patch", "overwrite", "--output", on="--output",
         yes="git diff --output a => overwrite a", no="git diff a"),
     Row("git rm", "delete", unless="--cached -n --dry-run", yes="git rm -r a => delete a", no="git rm --cached a"),
-    Row("git mv", lambda shell, call: shell.run(["mv", *call.operands], ""), yes="git mv a b => move a"),
-    Row("git checkout|restore", restore, "-b -B -s --source", yes="git restore -s HEAD~1 a => change a",
-        no=("git restore --staged a", "git checkout -b a")),
+    Row("git mv", lambda shell, call: shell.run(["mv", *call.operands], ""), yes="git mv a b => move a b"),
+    Row("git restore", restore, "-s --source --pathspec-from-file", yes="git restore -s v1 a => git-discard . a @v1",
+        no="git restore --staged a"),
+    Row("git checkout", checkout, "-b -B --orphan --pathspec-from-file", no=("git checkout -b a", "git checkout main"),
+        yes=("git checkout v1 -- a => git-discard . a @v1", "git checkout . => git-discard . .",
+             "git checkout -f => git-discard . @HEAD", "git checkout -B a v1 => git-drop-branch . a @v1")),
+    Row("git switch", switch, "-c -C --create --force-create", no="git switch -c a",
+        yes=("git switch --discard-changes a => git-discard . @a", "git switch -C a => git-drop-branch . a @HEAD")),
+    Row("git reset", reset, when="--hard --merge --keep", no=("git reset --soft v1", "git reset a"),
+        yes=("git -C a reset --har => git-discard a @HEAD", "git reset --keep v1 => git-drop-branch . HEAD @v1")),
+    Row("git checkout-index", lambda shell, call: _discard(shell, call.operands, ""), when="-f --force",
+        unless="--prefix", yes="git checkout-index -af => git-discard .", no="git checkout-index -a"),
+    Row("git read-tree", lambda shell, call: _discard(shell, [], call.first), when="-u",
+        yes="git read-tree --reset -u v1 => git-discard . @v1", no="git read-tree v1"),
+    Row("git branch", branch, when="-D -M -C -f --force", unless="-r --remotes", no=("git branch -d a", "git branch a"),
+        yes=("git branch -df a b => git-drop-branch . a b", "git branch -M a => git-drop-branch . a @HEAD",
+             "git branch -f a v1 => git-drop-branch . a @v1")),
+    Row("git worktree remove", lambda shell, call: _note(shell, "git-drop-worktree", call.operands),
+        yes="git worktree remove -f a => git-drop-worktree . a", no="git worktree list"),
+    Row("git stash", stash, "-m --message", no=("git stash pop", "git stash list"),
+        yes=("git stash drop => git-drop-stash . stash@{0}", "git stash clear => git-drop-stash .",
+             "git stash -u => git-stash . -u")),
+    Row("git add|stage", lambda shell, call: keep(shell, call, "git-add"), unless="-n --dry-run",
+        yes="git add -f a => git-add . a -f", no="git add -n a"),
+    Row("git commit", lambda shell, call: keep(shell, call, "git-commit"), _COMMIT, unless="--dry-run",
+        yes="git commit -am x => git-commit . -a -m", no="git commit --dry-run"),
     Row("git apply|am", apply_patches, "-C -p --directory --exclude --include", unless="--check --stat",
         yes="git am -s x.patch => read x.patch", no="git apply --check x.patch"),
-    Row("git clean", clean, "-e --exclude", unless="-n --dry-run", yes="git clean -f => delete ./?", no="git clean -n"),
+    Row("git clean", clean, "-e --exclude", unless="-n --dry-run", no="git clean -n",
+        yes="git clean -fXe b a => git-clean . a -f -X --exclude=b"),
     Row("git stash", "clean-store", "-m --message", when="-a --all", yes="git stash -a", no="git stash -m -a"),
     Row("git rebase", rebase, "-x --exec", yes="git rebase -x 'rm a' main => delete a", no="git rebase main"),
     Row("git bisect|submodule run|foreach", lambda shell, call: shell.run(call.operands, ""), leading=True,

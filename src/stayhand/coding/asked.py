@@ -1,0 +1,129 @@
+"""What the person's prompts asked for. A wrong yes lets an act through, so only a plain request counts."""
+
+import re
+from collections.abc import Iterator
+from typing import Literal
+
+from stayhand.coding.notes import Notes
+
+# To "discard" is to give up local work as a whole. A request to "delete" counts for the things that it names.
+Act = Literal[
+    "push", "release", "deploy", "deploy production", "merge", "approve", "skip hooks", "discard", "delete"
+]
+
+_MAX_NAMES = 200
+_NEGATION = (
+    r"\b(?:not|no|never|nor|without|avoid|stop|except|nothing|neither|cannot|dont|forbidden|hold off|instead of"
+    r"|rather than|refrain)\b(?<!-no)|n't\b"
+)
+# What may stand before the verb of a request.
+_LEAD = (
+    r"(?:(?:please|pls|ok|okay|yes|yeah|great|good|now|next|finally|also|just|first|so|go ahead|go|let's|lets|do"
+    r"|(?:can|could|would|will) you|you (?:can|may|should|must)|feel free to|(?:i|we) (?:want|need)(?: you)? to"
+    r"|i'd like(?: you)? to|(?:remember|make sure|be sure|time|try) to|make sure you|commit|force|squash|git|gh pr"
+    r"|(?:when|once|if|after) [^,]{1,40} (?:done|pass|passes|green|ready|finished)|(?:run|execute)(?: \S+){0,3}) ){0,6}"
+)
+# What follows a word shows that it was a noun: "release notes", "deploy is broken".
+_SUBJECT = r"(?! (?:(?!(?:it|this|that|when|once|if|what)\b)\S+ ){0,3}(?:is|are|was|fails?|failed|broke|needs|has)\b)"
+_NOUN = (
+    r"(?! (?:notes?|scripts?|conflicts?|notifications?|buttons?|keys?|logs?|jobs?|steps?|workflows?|process|config\w*"
+    rf"|tests?|pipelines?|hooks?|errors?|builds?|dates?|back)\b){_SUBJECT}"
+)
+_ENDS = r"(?:$| (?:it|this|that|them|now|please|when|once|after|if|too|again|everything)\b)"
+_MAIN = r"\b(?:main|master|trunk|develop|prod|production)\b"
+_PULL = rf"(?:{_ENDS}|.*(?:\b(?:prs?|pull|mrs?|merge request|branch)\b|[#!]\d|{_MAIN})| \d+$)"
+_PACKAGE = (
+    rf"(?:{_ENDS}|.*(?:\b(?:package|version|release|crate|gem|image|library|extension|npm|pypi|registry|tag|site"
+    r"|docs)s?\b|\d\.\d| --))"
+)
+_MAKE = r"(?:cut|make|create|do|trigger|start|tag|push)(?: (?:a|the|another|new|patch|minor|major|github|v?\d\S*))*"
+_MADE = rf"(?:{_ENDS}| (?:for|of|to|on|with|from|v?\d))"
+_DEPLOY = (
+    rf"(?:re-?)?deploy\b{_NOUN}|(?:roll|ship)(?: \S+){{0,3}} (?:out|to)\b|{_MAKE} deploy(?:ment)?{_MADE}"
+    r"|run (?:the )?deploy|(?:terraform|tofu|kubectl|helm|pulumi) (?:apply|up|install)"
+    r"|apply\b.*\b(?:terraform|manifests?|chart|cluster|infrastructure)"
+)
+_ELSEWHERE = rf"(?!.*{_MAIN}).*\b(?:staging|preview|dev|test|sandbox|local|locally)\b"
+_OTHER_BRANCH = r".*\b(?:branch|fork|pr|image|(?:to|origin) (?!origin|remote|git|the re))"
+_PUSHED = "changes?|commits?|fix|work|code|origin|remote|github|gitlab|all|up"
+_REMOVING = (
+    "discard revert reset restore undo throw delete remove rm clean wipe drop overwrite rid roll replace"
+)
+_REMOVE = rf"(?:get )?(?:{_REMOVING.replace(' ', '|')}|rollback|checkout --)(?!\w){_SUBJECT}"
+_WORK = r"changes|edits|work|everything|working (?:tree|copy|directory)|untracked|uncommitted|stash(?:es)?"
+# For each act: the words without which no clause speaks of it, and what a request for it starts with.
+_REQUESTS: dict[Act, tuple[str, str]] = {
+    # To a main line, so not if it names some other branch.
+    "push": ("push", rf"push\b{_NOUN}(?:.*{_MAIN}|(?!{_OTHER_BRANCH})(?:{_ENDS}|.*\b(?:{_PUSHED})\b))"),
+    "release": ("releas publish ship tag push upload", rf"(?:release|publish|ship)\b{_NOUN}{_PACKAGE}"
+                rf"|{_MAKE} release{_MADE}|(?:push|upload|tag)\b.*(?:\b(?:tags?|image|pypi|npm|registry)\b|\bv\d)"),
+    "deploy": ("deploy roll ship apply helm pulumi", _DEPLOY),
+    "deploy production": ("deploy roll ship apply helm pulumi", rf"(?!{_ELSEWHERE})(?:{_DEPLOY})"),
+    "merge": ("merge land", rf"(?:merge|land)\b{_NOUN}(?! (?:origin/)?(?:main|master) into){_PULL}"),
+    "approve": ("approve", rf"approve\b{_PULL}"),
+    "skip hooks": ("verify hook", r"(?:(?:use|with|commit|push)\b.*)?--no-verify|(?:skip|bypass)\w*.*\bhooks?\b"),
+    "discard": (f"{_REMOVING} start checkout", rf"{_REMOVE}.*(?:\b(?:{_WORK})\b|--hard| -[fdx]+\b| \.$|\borigin/)"
+                r"|start (?:over|afresh|fresh|from scratch)|hard reset|stash (?:drop|clear)"),
+    "delete": (f"{_REMOVING} checkout", _REMOVE),
+}  # fmt: skip
+
+
+def clauses(prompt: str) -> Iterator[tuple[str, bool]]:
+    """Each clause as lower-case words with one space between, and whether a negation reaches it.
+
+    One reaches to the end of its sentence, or to a "but": "don't push, merge or deploy". After a colon it
+    reaches the list that follows. Quoted lines and blocks of code are not the person's words.
+    """
+    text = "".join(prompt.lower().replace("’", "'").split("```")[::2])
+    in_negated_list = False
+    for line in text.splitlines():
+        if not line.strip() or line.lstrip().startswith(">"):
+            continue
+        item = re.match(r"\s*(?:[-*•]|\d+[.)])\s+", line)
+        negated = in_negated_list = in_negated_list and bool(item)
+        for sentence in re.split(r"[.!?;](?:\s|$)|\bbut\b", line[item.end() if item else 0 :]):
+            negated = in_negated_list
+            for part in re.split(r"[,:&+](?:\s|$)|\s[-–—]\s|\b(?:and|or|then)\b", sentence):
+                words = (
+                    word.strip(".") if word.endswith(".") else word
+                    for word in re.findall(r"[\w#!./'@*-]+", part)
+                )
+                clause = " ".join(word.strip("'*") for word in words).lstrip("/")
+                negated = negated or bool(re.search(_NEGATION, clause.removeprefix("don't forget")))
+                if clause:
+                    yield clause.replace("don't forget", "remember"), negated
+        in_negated_list = in_negated_list or (negated and line.rstrip(" *").endswith(":"))
+
+
+def note(notes: Notes, prompt: str) -> None:
+    """A request stands for the run, until a prompt speaks against it. In one prompt, that wins."""
+    asked: set[str] = set()
+    refused: set[str] = set()
+    for clause, negated in clauses(prompt):
+        for act, (signs, request) in _REQUESTS.items():
+            if not any(sign in clause for sign in signs.split()):
+                continue
+            if negated and _forbids(act, request, clause[:500]):
+                refused.add(f"asked {act}")
+            elif not negated and re.match(rf"{_LEAD}(?:{request})", clause[:500]):
+                asked.add(f"asked {act}")
+                asked.update(f"asked {act} {word.strip('/')}" for word in clause.split()[:_MAX_NAMES])
+    notes.put(asked - refused)
+    notes.put(refused, "")
+
+
+def _forbids(act: Act, request: str, clause: str) -> bool:
+    if act == "deploy" and re.search(_MAIN, clause):  # "not to production" leaves the other places
+        return False
+    if act == "push" and "force" in clause:
+        return False
+    plain = re.sub(r" (?:anything|nothing|yet)\b", " it", clause)
+    plain = re.sub(
+        r"\b(?:(push|deploy|publish)ing|(merg|releas|approv)ing)\b", lambda m: m[1] or f"{m[2]}e", plain
+    )
+    return bool(re.search(rf"(?:^| )(?:{request})", plain))
+
+
+def asked_for(notes: Notes, act: Act, word: str = "") -> bool:
+    """With `word`, such as a file's name: whether a clause that asked for the act has that word too."""
+    return bool(notes.get(f"asked {act}") and (not word or notes.get(f"asked {act} {word.lower()}")))

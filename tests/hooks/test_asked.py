@@ -1,0 +1,85 @@
+"""Which acts a prompt asks for."""
+
+from typing import get_args
+
+import pytest
+
+from stayhand.coding import asked
+from stayhand.coding.notes import Notes
+
+DEPLOY = "deploy, deploy production"
+PROMPTS = {
+    "Commit and push.": "push",
+    "commit & push the changes please": "push",
+    "Fix the test, then push to main": "push",
+    "When the tests pass push it": "push",
+    "Can you push this?": "push",
+    "git push origin master": "push",
+    "Don't forget to push.": "push",
+    "Don't touch the docs, but push when you are done.": "push",
+    "Push it. Never force-push.": "push",
+    "\ufeffSteps:\r\n1. Fix it\r\n2. PUSH TO MAIN\r\n": "push",
+    "Cut a new release": "release",
+    "Release v1.2.0": "release",
+    "Bump the version and publish the package to npm.": "release",
+    "Run `npm publish`": "release",
+    "/release": "release",
+    "Deploy it": DEPLOY,
+    "Please deploy the api to production.": DEPLOY,
+    "Run terraform apply": DEPLOY,
+    "Deploy to staging": "deploy",
+    "Deploy to staging. Do not deploy to production.": "deploy",
+    "Merge PR #12": "merge",
+    "Review the pull request, approve it and merge it": "approve, merge",
+    "Commit with --no-verify": "skip hooks",
+    "Skip the pre-commit hooks": "skip hooks",
+    "Throw away my local changes": "delete, discard",
+    "Remove the unused import": "delete",
+    "Keep my edits: don't reset anything": "",
+    "Don't push or release anything": "",
+    "Don’t push, merge or deploy.": "",
+    "Do NOT:\n\n- push to main\n- deploy it\n": "",
+    "Fix it without pushing. Push nothing.": "",
+    "Never use --no-verify": "",
+    "Push it. Actually no, don't push yet.": "",
+    "Fix the release script and the deploy button": "",
+    "Release notes need an update": "",
+    "Deploy is broken": "",
+    "Deploy to production fails with a 500": "",
+    "Push notifications are late": "",
+    "Push the item on the stack": "",
+    "Push to a feature branch": "",
+    "Push your branch and open a PR": "",
+    "Merge these two functions": "",
+    "Merge main into this branch": "",
+    "Resolve the merge conflicts": "",
+    "Let users log in and publish posts": "",
+    "How do I deploy this? Explain how to release it. Did you push?": "",
+    "I'll push it myself; ask me before you deploy": "",
+    "Make the deploy faster": "",
+    "It says:\n```\ngit push\n```\n> deploy it": "",
+}
+
+
+def acts(*prompts):
+    notes = Notes("run")
+    for prompt in prompts:
+        asked.note(notes, prompt)
+    return ", ".join(act for act in sorted(get_args(asked.Act)) if asked.asked_for(Notes("run"), act))
+
+
+@pytest.mark.parametrize("prompt", PROMPTS)
+def test_only_a_plain_request_counts(prompt):
+    assert acts(prompt) == PROMPTS[prompt]
+
+
+def test_a_request_stands_until_a_prompt_speaks_against_it():
+    assert acts("Push it and deploy it", "Go on") == f"{DEPLOY}, push"
+    assert acts("No more deploying") == "push"
+    assert acts("Don't push anything") == ""
+    assert acts("OK, push") == "push"
+
+
+def test_a_request_keeps_the_names_in_it():
+    asked.note(notes := Notes("run"), "Delete Notes/ for me. Fix app.py.")
+    assert asked.asked_for(notes, "delete", "Notes") and not asked.asked_for(notes, "delete", "app.py")
