@@ -1,4 +1,7 @@
-"""The Approvals page with 1,000 open requests and 100,000 decided ones: `python -m bench.dashboard`."""
+"""The Approvals page with 1,000 open requests and 100,000 decided ones, and with 200 requests of 1 MB.
+
+`python -m bench.dashboard`, or with `large` only the second.
+"""
 
 from __future__ import annotations
 
@@ -7,9 +10,11 @@ import os
 import shutil
 import statistics
 import subprocess
+import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from unittest.mock import patch
 
 import httpx
@@ -23,7 +28,7 @@ from stayhand.core.verdicts import Check
 from stayhand.inbox.requests import Question, hash_arguments
 from stayhand.record.actors import Actor
 
-OPEN, DECIDED, BATCH, ARRIVALS = 1000, 100_000, 1000, 15
+OPEN, DECIDED, BATCH, ARRIVALS, LARGE = 1000, 100_000, 1000, 15, 200
 
 
 def decide_many(project: Project) -> None:
@@ -41,12 +46,11 @@ def decide_many(project: Project) -> None:
                     project.inbox.answer(tx, Actor(), id, "once" if number % 10 else "deny", {})
 
 
-def ask(project: Project, number: int) -> str:
-    args = {
-        "to": f"customer{number}@example.com",
-        "subject": "Your invoice",
-        "body": "Please find it attached. " * 20,
-    }
+def email(number: int, body: object = "Please find it attached. " * 20) -> Json:
+    return {"to": f"customer{number}@example.com", "subject": "Your invoice", "body": body}
+
+
+def ask(project: Project, args: Json) -> str:
     declared = {"effect": "write", "ask": True}
     return project.gate.before(
         {
@@ -72,7 +76,7 @@ def serving() -> Iterator[Json]:
     with subprocess.Popen(command, stdout=subprocess.PIPE) as server:
         try:
             assert server.stdout is not None
-            yield json.loads(server.stdout.readline())
+            yield {**json.loads(server.stdout.readline()), "pid": server.pid}
         finally:
             server.terminate()
 
@@ -103,17 +107,65 @@ def arrivals(project: Project, link: str) -> Iterator[Figure]:
             keep_alive(project)
             time.sleep(0.7)
             start = time.perf_counter()
-            page.wait_for_function("id => document.getElementById(id)", arg=f"latest-{ask(project, number)}")
+            page.wait_for_function(
+                "id => document.getElementById(id)", arg=f"latest-{ask(project, email(number))}"
+            )
             taken.append((time.perf_counter() - start) * 1000)
     yield Figure("A new request appears in Chromium, median", statistics.median(taken), "ms", at_most=1000)
     yield Figure(f"  the slowest of {ARRIVALS}", max(taken), "ms", at_most=1000)
 
 
+def large_requests() -> Iterator[Figure]:
+    """A third each of prose, edits of a long file, and tables of small values."""
+    source = "".join(f"    total_{line} = price * count + {line}\n" for line in range(13_000))
+    kinds: list[Callable[[int], Json]] = [
+        lambda number: email(number, "Please find it attached. " * 40_000),
+        lambda number: {
+            "path": f"{number}.py",
+            "old_string": source,
+            "new_string": source.replace("000", ""),
+        },
+        lambda number: email(number, [{"row": row, "text": "An order. " * 8} for row in range(10_000)]),
+    ]
+    with scratch() as folder, Project(folder) as project:
+        for number in range(LARGE):
+            ask(project, kinds[number % len(kinds)](number))
+        headers = {"Authorization": f"Bearer {project.tokens.create('reader')['token']}"}
+        with (
+            serving() as served,
+            httpx.Client(base_url=served["url"], headers=headers, trust_env=False) as client,
+        ):
+            client.get("/runs").raise_for_status()  # so that the server's own start is not counted
+
+            def load(offset: int) -> float:
+                start = time.perf_counter()
+                client.get(f"/?offset={offset}").raise_for_status()
+                return (time.perf_counter() - start) * 1000
+
+            first = [load(offset) for offset in range(0, LARGE, 20)]
+            again = [load(0) for _ in range(10)]
+            what = f"With {LARGE} requests of 1 MB, a page not seen before"
+            yield Figure(
+                what, statistics.median(first), "ms", f"the slowest: {max(first):.0f} ms", at_most=300
+            )
+            yield Figure("  the same page again", statistics.median(again), "ms", at_most=300)
+            with client.stream("GET", "/api/approvals", timeout=300) as reply:
+                size = sum(map(len, reply.iter_bytes())) / 1e6
+            status = Path(f"/proc/{served['pid']}/status").read_text()
+            peak = int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
+            yield Figure(
+                "  the server's peak memory", peak, "MB", f"after a listing of {size:.0f} MB", at_most=300
+            )
+
+
 def main() -> None:
+    show(large_requests())
+    if sys.argv[1:] == ["large"]:
+        return
     with scratch() as folder, Project(folder) as project:
         decide_many(project)
         for number in range(OPEN):
-            ask(project, number)
+            ask(project, email(number))
         with serving() as served:
             show(pages(project, served["url"]))
             show(arrivals(project, served["link"]))

@@ -41,12 +41,14 @@ ADMITTED = {
         (
             *("POST /api/tasks", "PATCH /api/tasks/{id}", "POST /api/tasks/claim", "POST /api/runs/{id}/end"),
             *("POST /api/tasks/{id}/move", "POST /api/tasks/{id}/done"),
+            *("POST /api/tasks/{id}/move", "POST /api/tasks/{id}/release"),
         ),
         WORKERS,
     ),
     **dict.fromkeys(
         (
             "POST /api/approvals/{id}/answer",
+            "POST /api/approvals/{id}/withdraw",
             "POST /api/grants/{id}/revoke",
             "POST /api/operations/{id}/resolve",
         ),

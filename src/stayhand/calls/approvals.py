@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import builtins
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from stayhand.calls import grants, upkeep
 from stayhand.core.errors import ForbiddenError, InputError, RefusedError
 from stayhand.core.values import canonical, check_arguments
 from stayhand.inbox import requests, views
 from stayhand.inbox.presence import Presence
-from stayhand.inbox.requests import Inbox
+from stayhand.inbox.requests import Inbox, Request
 from stayhand.inbox.views import RequestView
 from stayhand.record.actors import Actor, check_agent_name
 from stayhand.record.ledger import Ledger
@@ -43,6 +43,7 @@ class Approvals:
         limit: int | None = None,
         offset: int = 0,
         before: int = 2**62,
+        read: views.Reader = requests.payload,
         actor: Actor | None = None,
     ) -> builtins.list[RequestView]:
         """The open requests (paged by `offset`), live ones first; an agent sees only its own.
@@ -53,8 +54,23 @@ class Approvals:
         which = (actor or self._actor()).which
         with self._store.read() as tx:
             if decided:
-                return views.decided_requests(tx, which, state, limit or 1000, before)
-            return views.open_requests(tx, self._presence, which, limit or 2**62, offset)
+                rows = views.decided(tx, which, state, limit or 1000, before)
+            else:
+                rows = views.queue(tx, self._presence, which)[offset:][: limit or None]
+            return [self._view(tx, row, read) for row in rows]
+
+    def one_by_one(self, *, limit: int | None = None, offset: int = 0, actor: Actor) -> Iterator[RequestView]:
+        """The open requests, each read only when it is reached, since together they may be very large."""
+        with self._store.read() as tx:
+            rows = views.queue(tx, self._presence, actor.which)[offset:][:limit]
+        shown = (self.show(row["id"], actor=actor) for row in rows)
+        return (view for view in shown if view["state"] == "open")
+
+    def _view(self, tx: Tx, row: Request, read: views.Reader = requests.payload) -> RequestView:
+        view = views.one(tx, self._presence, row, read)
+        if view.get("fate") == "unused" and self._inbox.has_lapsed(tx, row):
+            view["fate"] = "expired"
+        return view
 
     def count(self) -> int:
         with self._store.read() as tx:
@@ -66,7 +82,7 @@ class Approvals:
             row = requests.get(tx, id)
             if (actor or self._actor()).which not in (None, row["agent"]):
                 raise ForbiddenError("PERSON_REQUIRED", "Only a person may read another agent's request.")
-            return views.one(tx, self._presence, row)
+            return self._view(tx, row)
 
     def approve(
         self, id: str, *, always: bool = False, like: str | None = None, actor: Actor | None = None
@@ -104,7 +120,7 @@ class Approvals:
             self._ledger.require_person(tx, actor, "answer a request")
             row = requests.get(tx, id)
             held = requests.payload(tx, row) or {}
-            if held and answer in ("always", "like") and answer not in held.get("offers", ()):
+            if held and answer in ("always", "like") and answer not in views.offers(tx, row, held):
                 raise RefusedError(
                     "NOT_OFFERED", f'"{answer}" does not fit {id}. Approve it once, or deny it.'
                 )
@@ -118,6 +134,16 @@ class Approvals:
                 self._swept = True
                 upkeep.erase_strays(tx)
             return view
+
+    def withdraw(self, id: str, *, actor: Actor | None = None) -> RequestView:
+        """Take back an approval that no call has used, with any grant that it made. The call asks again."""
+        actor = actor or self._actor()
+        with self._store.write() as tx:
+            who = self._ledger.require_person(tx, actor, "withdraw an approval").who
+            row = requests.get(tx, id)
+            self._inbox.withdraw_approval(tx, actor, row)
+            grants.revoke_made_by(tx, self._ledger, actor, who, row)
+            return self._view(tx, requests.get(tx, id))
 
     def paused(self) -> builtins.list[str]:
         """The paused agents. "*" stands for all."""

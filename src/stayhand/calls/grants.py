@@ -74,7 +74,7 @@ def create(tx: Tx, ledger: Ledger, actor: Actor, request: Request, answers: list
         "INSERT INTO grants (project, id, grant_key, seq, ends_at, uses) VALUES (?, ?, ?, ?, ?, 0)",
         (tx.project, id, question.key(tx), seq, ends_at),
     )
-    shown = {"args": mask(held["args"], held["secret"])} if exact else {"targets": held["targets"]}
+    shown = {"targets": held["targets"], "args": mask(held["args"], held["secret"]) if exact else None}
     tx.hold(id, canonical(shown).encode(), durable=True)
     return id
 
@@ -139,16 +139,28 @@ class Grants:
 
     def revoke(self, id: str, *, actor: Actor | None = None) -> Json:
         """End a grant, so that the next such call asks."""
-        actor = (actor or self._actor())._replace(run=None)
+        actor = actor or self._actor()
         with self._store.write() as tx:
             who = self._ledger.require_person(tx, actor, "revoke a grant").who
-            view = _view(tx, _get(tx, id))
-            if view["revokedAt"] is None:
-                self._ledger.append(tx, actor, "grant.revoked", id, {"tool": view["tool"]})
-                sql = "UPDATE grants SET revoked_by = ?, revoked_at = ? WHERE project = ? AND id = ?"
-                tx.run(sql, (who, tx.now, tx.project, id))
-                requests.collect(tx, view["requestId"])  # the answer that made it may still lie unused
+            _revoke(tx, self._ledger, actor, who, _get(tx, id))
             return _view(tx, _get(tx, id))
+
+
+def _revoke(tx: Tx, ledger: Ledger, actor: Actor, who: str, row: Row) -> None:
+    if row["revoked_at"] is None:
+        terms = query.at(tx, row["seq"])["data"]
+        ledger.append(tx, actor._replace(run=None), "grant.revoked", row["id"], {"tool": terms["tool"]})
+        sql = "UPDATE grants SET revoked_by = ?, revoked_at = ? WHERE project = ? AND id = ?"
+        tx.run(sql, (who, tx.now, tx.project, row["id"]))
+        requests.collect(tx, terms["request"])  # the answer that made it may still lie unused
+
+
+def revoke_made_by(tx: Tx, ledger: Ledger, actor: Actor, who: str, request: Request) -> None:
+    """An answer's grant, if it made one, is the first after that answer."""
+    sql = "SELECT * FROM grants WHERE project = ? AND seq > ? ORDER BY seq LIMIT 1"
+    row = tx.one(sql, (tx.project, request["decided_seq"]))
+    if row and query.at(tx, row["seq"])["data"]["request"] == request["id"]:
+        _revoke(tx, ledger, actor, who, row)
 
 
 def _get(tx: Tx, id: str) -> Row:

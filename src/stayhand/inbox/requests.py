@@ -3,6 +3,7 @@
     open ── approve (by enough people) ──> approved
          ── deny ────────────────────────> denied
          ── no longer needed ────────────> withdrawn
+    approved, and not yet used ── withdraw ──> withdrawn
 
 A request is *live* from when it is asked until its answer is collected, and a question has one live request
 at most. Its arguments are held apart from the tables, and erased as soon as it is not open.
@@ -11,6 +12,7 @@ at most. Its arguments are held apart from the tables, and erased as soon as it 
 import json
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Literal, NamedTuple, NotRequired, TypedDict, cast
 
 from stayhand.core.config import Config
@@ -227,6 +229,27 @@ class Inbox:
         """Close an open request that no longer needs an answer."""
         self._decide(tx, id, "withdrawn", self._ledger.append(tx, actor, "request.withdrawn", id, {}))
         collect(tx, id)
+
+    def withdraw_approval(self, tx: Tx, actor: Actor, row: Request) -> None:
+        """Take back an approval that no call has used, so that the next such call asks again."""
+        if row["state"] == "open":
+            raise RefusedError("NOT_OFFERED", f"{row['id']} is not approved yet. To refuse it, deny it.")
+        if row["state"] != "approved" or not row["live"]:
+            fate = f"was already used by {row['spent_by']}" if row["spent_by"] else "has no unused approval"
+            raise RefusedError("ALREADY_ANSWERED", f"{row['id']} {fate}, so there is nothing to withdraw.")
+        seq = self._ledger.append(tx, actor._replace(run=row["run"]), "request.withdrawn", row["id"], {})
+        tx.run(
+            "UPDATE requests SET state = 'withdrawn', live = 0, decided_seq = ?, decided_at = ?"
+            " WHERE project = ? AND id = ?",
+            (seq, tx.now, tx.project, row["id"]),
+        )
+
+    def has_lapsed(self, tx: Tx, row: Request) -> bool:
+        """Whether an approval has lain unused for too long. This is for showing: the gate judges for itself."""
+        lives = [check.get("expiresSeconds") for check in row["checks"]]
+        with suppress(ConfigError):
+            lives.append(self._config().approvals.get("expires_seconds"))
+        return any(life is not None and tx.now - (row["decided_at"] or 0) > life * 1000 for life in lives)
 
     def _decide(self, tx: Tx, id: str, state: str, seq: int) -> None:
         if not tx.run(

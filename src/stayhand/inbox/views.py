@@ -1,5 +1,6 @@
 """Requests as people see them, in the terminal and the dashboard."""
 
+from collections.abc import Callable
 from typing import NotRequired, TypedDict, cast
 
 from stayhand.core.ids import iso, iso_or_none
@@ -9,9 +10,15 @@ from stayhand.core.verdicts import Check
 from stayhand.inbox import requests, waiters
 from stayhand.inbox.presence import Presence
 from stayhand.inbox.requests import APPROVALS, Question, Request, State
-from stayhand.inbox.waiters import Waiter
 from stayhand.record import query
 from stayhand.store.base import Tx
+
+# Gives what is held for an open request. A page that needs only part of it brings its own.
+Reader = Callable[[Tx, Request], Json | None]
+_SETTLED = {
+    "completed": "An earlier call of this tool ({}) did happen. This one would be in addition to it.",
+    "failed": "An earlier call of this tool ({}) did not happen, so this one repeats nothing.",
+}
 
 
 class AnswerView(TypedDict):
@@ -55,41 +62,33 @@ class RequestView(TypedDict):
     decidedSeq: NotRequired[int | None]
     collected: NotRequired[bool]
     operation: NotRequired[str | None]
+    fate: NotRequired[str]  # of a call's approval: unused, expired, used, void or withdrawn
+    outcome: NotRequired[str]  # of the operation that used it
     grantId: NotRequired[str]
 
 
-def open_requests(
-    tx: Tx, presence: Presence, agent: str | None, limit: int, offset: int
-) -> list[RequestView]:
-    """Those whose process still runs come first, then the longest wait."""
-    waiting: dict[str, list[Waiter]] = {}
-    for waiter in waiters.live(tx, presence, waiters.select(tx)):
-        waiting.setdefault(waiter["request"], []).append(waiter)
+def queue(tx: Tx, presence: Presence, agent: str | None) -> list[Request]:
+    """The open requests. Those whose process still runs come first, then the longest wait."""
+    alive = {waiter["request"] for waiter in waiters.live(tx, presence, waiters.select(tx))}
     rows = [row for row in requests.select(tx, "state = 'open'") if agent in (None, row["agent"])]
-    rows.sort(key=lambda row: (row["id"] not in waiting, row["seq"]))
-    return [_view(tx, row, waiting.get(row["id"], [])) for row in rows[offset : offset + limit]]
+    return sorted(rows, key=lambda row: (row["id"] not in alive, row["seq"]))
 
 
-def decided_requests(
-    tx: Tx, agent: str | None, state: str | None, limit: int, before: int
-) -> list[RequestView]:
+def decided(tx: Tx, agent: str | None, state: str | None, limit: int, before: int) -> list[Request]:
     """The latest answer first."""
     filters = {column: value for column, value in (("agent", agent), ("state", state)) if value is not None}
     where = "".join(f" AND {column} = ?" for column in filters)
-    rows = requests.select(
+    return requests.select(
         tx, f"decided_seq < ?{where} ORDER BY decided_seq DESC LIMIT ?", before, *filters.values(), limit
     )
-    return [_view(tx, row, []) for row in rows]
 
 
-def one(tx: Tx, presence: Presence, row: Request) -> RequestView:
-    return _view(tx, row, waiters.live(tx, presence, waiters.of(tx, row["id"])))
-
-
-def _view(tx: Tx, row: Request, waiting: list[Waiter]) -> RequestView:
-    asking = requests.asking(row)
+def one(tx: Tx, presence: Presence, row: Request, read: Reader = requests.payload) -> RequestView:
+    waiting = waiters.live(tx, presence, waiters.of(tx, row["id"]))
+    checks = _checks_now(tx, row)
+    asking = [check for check in checks if check["decision"] == "ask"]
     is_open = row["state"] == "open"
-    held = (requests.payload(tx, row) if is_open else None) or {}
+    held = (read(tx, row) if is_open else None) or {}
     answers = [_answer(tx, seq) for seq in row["answers"]]
     view: Json = {
         "id": row["id"],
@@ -102,10 +101,10 @@ def _view(tx: Tx, row: Request, waiting: list[Waiter]) -> RequestView:
         "origins": [],
         "path": [],
         "targets": [],
-        "offers": ["once", "deny"] if held else ["deny"] if is_open else [],
         **held,
+        "offers": offers(tx, row, held),
         "why": " ".join(dict.fromkeys(check["message"] for check in asking)),
-        "checks": row["checks"],
+        "checks": checks,
         "quorum": max((check.get("quorum", 1) for check in asking), default=1),
         "approvers": requests.approvers(row),
         "answers": answers,
@@ -131,7 +130,46 @@ def _view(tx: Tx, row: Request, waiting: list[Waiter]) -> RequestView:
             "collected": not row["live"],
             "operation": row["spent_by"],
         }
+        if row["kind"] == "call" and row["state"] != "denied" and (fate := _fate(tx, row)):
+            view |= fate
     return cast(RequestView, view)
+
+
+def offers(tx: Tx, row: Request, held: Json) -> list[str]:
+    """The answers that would work. No grant answers a firm question, so none is offered beside one."""
+    if not held:
+        return ["deny"] if row["state"] == "open" else []
+    if any(check.get("firm") and check["decision"] == "ask" for check in _checks_now(tx, row)):
+        return ["once", "deny"]
+    return list(held.get("offers", ("once", "deny")))
+
+
+def _checks_now(tx: Tx, row: Request) -> list[Check]:
+    """An open request's checks, with what has since been learnt of each write that it may repeat.
+
+    The request stays open, as a call that is like a write that did happen must not run unasked.
+    """
+    checks = []
+    for check in row["checks"]:
+        kind, _, op = check.get("id", "").partition(":")
+        if row["state"] == "open" and kind == "unknown" and (news := _SETTLED.get(_outcome(tx, op))):
+            check = check | {"rule": "earlier call", "message": news.format(op), "firm": False}
+        checks.append(check)
+    return checks
+
+
+def _outcome(tx: Tx, op: str) -> str:
+    sql = "SELECT outcome AS value FROM operations WHERE project = ? AND id = ?"
+    return str(tx.value(sql, (tx.project, op)))
+
+
+def _fate(tx: Tx, row: Request) -> dict[str, str]:
+    if row["spent_by"]:
+        return {"fate": "used", "outcome": _outcome(tx, row["spent_by"])}
+    if row["state"] == "approved":
+        return {"fate": "unused" if row["live"] else "void"}
+    last = query.at(tx, row["decided_seq"] or 0)
+    return {"fate": "withdrawn", "decidedBy": last["who"]} if row["answers"] and not last["which"] else {}
 
 
 def _answer(tx: Tx, seq: int) -> AnswerView:

@@ -100,6 +100,18 @@ def deny(id: str, note: str | None, which: str | None) -> None:
     emit(opened.approvals.deny(id, note, actor=opened.actor(which)), answered)
 
 
+@approvals.command()
+@click.argument("id")
+@which_option
+def withdraw(id: str, which: str | None) -> None:
+    """Take back an approval that no call has used, so that the call asks again.
+
+    Example: stayhand approvals withdraw req_0a1b2c3d4e5f
+    """
+    opened = project()
+    emit(opened.approvals.withdraw(id, actor=opened.actor(which)), answered)
+
+
 def answered(view: RequestView) -> None:
     if view["state"] == "open":
         say(f"Your approval of {view['id']} is recorded. It needs another person's too.")
@@ -109,6 +121,7 @@ def answered(view: RequestView) -> None:
         say(f"Such calls no longer ask. To end that: stayhand grants revoke {view['grantId']}")
     elif (view["kind"], view["state"]) == ("call", "approved") and not view["waiters"]:
         say("Nothing is waiting on it now, so the next identical call will use the approval.")
+        say(f"To take it back before then: stayhand approvals withdraw {view['id']}")
 
 
 @approvals.command()

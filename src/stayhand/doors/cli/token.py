@@ -74,18 +74,22 @@ def revoke(id: str) -> None:
 
 
 @token.command()
-@click.option("--url", default="http://127.0.0.1:3456", show_default=True, help="Where the server is.")
-def link(url: str) -> None:
+@click.option(
+    "--url", metavar="URL", help="Where the server is. Default: where this project is being served."
+)
+def link(url: str | None) -> None:
     """Print a link that signs you in to the dashboard once.
 
     \b
     Example:
       stayhand token link
     """
-    from stayhand.doors.web.options import check_url, sign_in_link
+    from stayhand.doors.web import addresses
+    from stayhand.doors.web.options import Options, check_url, sign_in_link
 
-    origin = check_url(url)
-    emit({"link": sign_in_link(origin, project().tokens.link())}, lambda made: say(made["link"]))
+    opened = project()
+    origin = check_url(url or addresses.latest(opened.root) or Options().origin(Options.port))
+    emit({"link": sign_in_link(origin, opened.tokens.link())}, lambda made: say(made["link"]))
 
 
 @token.command("sign-out")

@@ -6,11 +6,12 @@ import socket
 import ssl
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import uvicorn
 
 from stayhand.core.errors import InputError, RefusedError
+from stayhand.doors.web import addresses
 from stayhand.doors.web.app import create_app
 from stayhand.doors.web.options import Options, sign_in_link
 from stayhand.project import Project
@@ -35,6 +36,7 @@ class Server(uvicorn.Server):
         self.app = create_app(project, options, self._who)
         self.port: int = self._listener.getsockname()[1]
         self.url = options.origin(self.port)
+        self._address = addresses.note(project.root, self.url)
         config = uvicorn.Config(
             self.app,
             ws="none",
@@ -59,6 +61,8 @@ class Server(uvicorn.Server):
         self.app.state.waitroom.close()
         self.app.state.live.close()
         self.app.state.stopping.set()
+        with suppress(OSError):
+            self._address.unlink()
         await super().shutdown(sockets)
 
     def serve_forever(self) -> None:

@@ -1,8 +1,11 @@
 """Requests, their answers, and the standing grants."""
 
+import json
+from collections.abc import Iterator
 from typing import Annotated, Any, Literal, NotRequired
 
 from fastapi import APIRouter, Query
+from fastapi.responses import StreamingResponse
 from pydantic import Field
 
 from stayhand.core.values import Json
@@ -76,6 +79,9 @@ class Request(Shape):
     decidedBy: NotRequired[str | None]
     decidedAt: NotRequired[str | None]
     decidedSeq: NotRequired[int]
+    fate: NotRequired[Literal["unused", "expired", "used", "void", "withdrawn"]]
+    operation: NotRequired[str | None]
+    outcome: NotRequired[str]
     grantId: NotRequired[str]
 
 
@@ -114,13 +120,20 @@ def list_approvals(
     ] = None,
     offset: Offset = 0,
     before: Before = NEWEST,
-) -> list[RequestView]:
+) -> list[RequestView] | StreamingResponse:
     """Open requests, live ones first, paged by `offset`. With `decided` or a `state`, past answers, paged by
     passing the last `decidedSeq` as `before`. An agent sees only its own."""
-    decided = decided or state is not None
-    return project.approvals.list(
-        decided=decided, state=state, limit=limit, offset=offset, before=before, actor=actor
-    )
+    if decided or state is not None:
+        return project.approvals.list(decided=True, state=state, limit=limit, before=before, actor=actor)
+    waiting = project.approvals.one_by_one(limit=limit, offset=offset, actor=actor)
+    return StreamingResponse(_array(waiting), media_type="application/json")
+
+
+def _array(views: Iterator[RequestView]) -> Iterator[str]:
+    yield "["
+    for place, view in enumerate(views):
+        yield ("," if place else "") + json.dumps(view)
+    yield "]"
 
 
 @router.get("/approvals/{id}", response_model=Request)
@@ -132,6 +145,12 @@ def show_approval(project: Served, actor: Anyone, id: str) -> RequestView:
 def answer_approval(project: Served, actor: Approver, id: str, body: Answer) -> RequestView:
     """The first answer stands; a later one gets 409. A request that needs more people stays `open`."""
     return project.approvals.answer(id, body.answer, note=body.note, span=body.span, actor=actor)
+
+
+@router.post("/approvals/{id}/withdraw", response_model=Request)
+def withdraw_approval(project: Served, actor: Approver, id: str) -> RequestView:
+    """Take back an approval that no call has used, with any grant that it made."""
+    return project.approvals.withdraw(id, actor=actor)
 
 
 @router.get("/grants", response_model=list[Grant])
