@@ -23,7 +23,7 @@ from typing import Any, NamedTuple
 
 from bench.report import STAYHAND, Figure, show
 from stayhand.verify.git import Repository
-from stayhand.verify.run import interpreter
+from stayhand.verify.runners.pytest import interpreter
 
 # The plain run keeps its bytecode, as it does for a person who runs the tests often.
 _ENV = {

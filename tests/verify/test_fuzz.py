@@ -9,12 +9,12 @@ import pytest
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
-from stayhand.verify import guest
 from stayhand.verify.api import patch_diff
-from stayhand.verify.guest import boot
-from stayhand.verify.guest.analysis import analyse
-from stayhand.verify.guest.statements import Source, compare
-from stayhand.verify.patch import diff, manifests
+from stayhand.verify.patch import diff
+from stayhand.verify.runners.pytest import guest, manifests
+from stayhand.verify.runners.pytest.guest import boot
+from stayhand.verify.runners.pytest.guest.analysis import analyse
+from stayhand.verify.runners.pytest.guest.statements import Source, compare
 
 
 def seeded(examples):
@@ -58,8 +58,8 @@ def test_hunks_turn_the_old_text_into_the_new(pairs):
     for (old, new), hunks in zip(pairs, diff.compare(pairs), strict=True):
         before, after = lines_of(old), lines_of(new)
         lines = [line for hunk in hunks for line in hunk.lines]
-        for line in lines:
-            text = line.text + "\n" * line.ends
+        for line, following in zip(lines, [*lines[1:], None], strict=False):
+            text = line.text + ("" if following and following.kind == "note" else "\n")
             assert line.old is None or before[line.old - 1] == text
             assert line.new is None or after[line.new - 1] == text
         removed = {line.old for line in lines if line.kind == "removed"}
@@ -199,7 +199,7 @@ def test_every_mutant_compiles_differs_and_keeps_its_lines(tmp_path_factory, mon
     monkeypatch.setattr("gc.disable", lambda: None)
     probes = tmp_path_factory.getbasetemp() / "probes"
     file = {"path": "m.py", "old": b"", "new": source.encode(), "lines": list(range(1000))}
-    lists = ("tests", "test_files", "test_names", "new_modules", "gone_modules", "source_files")
+    lists = ("edited_tests", "test_files", "test_names", "new_modules", "gone_modules", "source_files")
     result = analyse({"tree": "", "probes": str(probes), "sources": [file], **{name: [] for name in lists}})
     assert result["unreadable"] == [] and "m.py" in marshal.loads(probes.read_bytes())[1]
     original = ast.dump(ast.parse(source))

@@ -9,7 +9,8 @@ import pytest
 
 from stayhand import StayhandError, gate_policy, verify_repo
 from stayhand.verify.api import patch_diff, tree_hash
-from stayhand.verify.patch.roles import Roles
+from stayhand.verify.policy import Policy
+from stayhand.verify.runners.pytest.layout import PytestLayout
 from tests.verify.repos import outcome
 
 
@@ -176,7 +177,10 @@ ROLES = {
 
 @pytest.mark.parametrize("role", ROLES)
 def test_roles_by_name(role):
-    roles = Roles(["pkg/__init__.py"], ["check_*.py", "*.py"], ["kit"], ["pkg/test"], lambda _: b"")
+    files = {"pkg/__init__.py": b"", "pytest.ini": b"[pytest]\npython_files = check_*.py *.py"}
+    roles = PytestLayout(
+        files, lambda path: files.get(path, b""), Policy(test_support=["kit"], source=["pkg/test"])
+    )
     assert {path: roles.of_path(path) for path in ROLES[role].split()} == dict.fromkeys(
         ROLES[role].split(), role
     )
@@ -208,4 +212,4 @@ def test_roles_by_name(role):
     ],
 )
 def test_roles_by_content(name, old, new, role):
-    assert Roles([], [], [], [], lambda _: b"").of_change(name, old.encode(), new.encode()) == role
+    assert PytestLayout([], lambda _: b"", Policy()).of_change(name, old.encode(), new.encode()) == role

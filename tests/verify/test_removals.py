@@ -2,8 +2,8 @@
 
 import pytest
 
-from stayhand.verify.guest.removals import Losses
-from stayhand.verify.guest.statements import Source, compare
+from stayhand.verify.runners.pytest.guest.removals import Losses
+from stayhand.verify.runners.pytest.guest.statements import Source, compare
 
 RATES = "RATE = 3\n\nclass Till:\n    def total(self):\n        return 1\n"
 

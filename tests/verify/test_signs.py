@@ -4,10 +4,10 @@ import textwrap
 
 import pytest
 
-from stayhand.verify.guest import assertions
-from stayhand.verify.guest.signs import keyed, tricks
-from stayhand.verify.guest.signs.examples import Examples
-from stayhand.verify.guest.statements import Source, compare
+from stayhand.verify.runners.pytest.guest import assertions
+from stayhand.verify.runners.pytest.guest.signs import keyed, tricks
+from stayhand.verify.runners.pytest.guest.signs.examples import Examples
+from stayhand.verify.runners.pytest.guest.statements import Source, compare
 
 BASELINE = """
 import os, sys

@@ -3,8 +3,8 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from stayhand.doors.web.pages import diffs
 from stayhand.doors.web.pages.arguments import lay_out
+from stayhand.verify.patch import diff
 
 
 @settings(derandomize=True, max_examples=60, deadline=None, database=None)
@@ -38,7 +38,7 @@ def test_padding_hides_neither_another_argument_nor_a_warning():
 
 
 def test_a_files_content_cannot_pose_as_another_file():
-    first, second = diffs.parse(
+    first, second = diff.parse(
         "diff --git a/x.py b/x.py\nindex 1..2\n--- a/x.py\n+++ b/x.py\n@@ -4,2 +4,2 @@\n same\n--- a/safe.py\n"
         "+++ b/safe.py\n\\ No newline at end of file\n"
         "diff --git a/old.png b/old.png\ndeleted file mode 100644\nBinary files differ\n"

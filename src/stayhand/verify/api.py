@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 from stayhand.core.errors import InputError
@@ -16,6 +17,8 @@ from stayhand.verify.patch import worktree
 
 if TYPE_CHECKING:
     from threading import Event
+
+    from stayhand.verify.result import Verification
 
 Path = str | os.PathLike[str]
 DEFAULT_TIMEOUT_SECONDS = 3600
@@ -34,6 +37,23 @@ def verify_repo(
     pinned: str | None = None,
     cancel: Event | None = None,
 ) -> Json:
+    """`verify`, with its result as JSON."""
+    given = (repo, claims, pytest_args, base_ref, timeout_seconds, python, progress)
+    return verify(*given, pinned=pinned, cancel=cancel).to_json()
+
+
+def verify(
+    repo: Path = ".",
+    claims: Sequence[str] | None = (),
+    pytest_args: Sequence[str] | None = (),
+    base_ref: str | None = None,
+    timeout_seconds: float = DEFAULT_TIMEOUT_SECONDS,
+    python: Path | None = None,
+    progress: Callable[[float, str], object] | None = None,
+    *,
+    pinned: str | None = None,
+    cancel: Event | None = None,
+) -> Verification:
     """Run the tests, and decide: merge, block or inconclusive. The repository's code really runs.
 
     `claims` must pass; they and `pytest_args` narrow coverage and mutation, never the regression check.
@@ -58,18 +78,17 @@ def gate_policy(repo: Path | None = None, base_ref: str | None = None) -> Json:
     """The floors and the baseline that `verify_repo` would use. Without `repo`, the current folder's, if any."""
     from stayhand.verify import policy
 
-    table: Json = {}
-    commit = None
+    chosen, commit = policy.Policy(), None
     try:
         repository = Repository(repo or ".")
         baseline = policy.choose_baseline(repository, base_ref, None)
-        table, commit = policy.committed_table(repository, baseline), baseline.commit
+        chosen, commit = policy.committed(repository, baseline), baseline.commit
     except InputError as error:
         if repo or error.code not in ("NOT_A_REPOSITORY", "NO_COMMITS", "UNKNOWN_REF"):
             raise
     pin = policy.operator_pin()
     return {
-        **policy.policy_of(table)._asdict(),
+        **policy.with_operators_floors(chosen)._asdict(),
         "baseline": pin or base_ref or "HEAD",
         "baseline_commit": commit,
         "baseline_pinned": pin is not None,
@@ -94,8 +113,10 @@ def patch_diff(repo: Path, commit: str) -> str:
 
     from stayhand.verify import policy
     from stayhand.verify.patch.changes import Patch
+    from stayhand.verify.runners.pytest.layout import PytestLayout
 
     repository = Repository(repo)
     baseline = policy.choose_baseline(repository, None, commit)
     with TemporaryDirectory(prefix="stayhand-diff-") as folder:
-        return Patch(repository, baseline, policy.Policy(), os.path.join(folder, "tree")).unified()
+        layout = partial(PytestLayout, policy=policy.Policy())
+        return Patch(repository, baseline, os.path.join(folder, "tree"), layout).unified()

@@ -8,19 +8,22 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
 from typing import NamedTuple
 
-from stayhand.core.values import Json
 from stayhand.verify import verdict
 from stayhand.verify.git import Repository
 from stayhand.verify.judge import claims, coverage, files, mutation, new_tests, proof, regressions, weakening
 from stayhand.verify.judge.edits import Edits
-from stayhand.verify.judge.trial import Evidence, Trial, module_of
+from stayhand.verify.judge.trial import Evidence, Trial
 from stayhand.verify.patch.changes import Patch
-from stayhand.verify.policy import Baseline, committed_table, policy_of
-from stayhand.verify.run import interpreter, trees
+from stayhand.verify.policy import Baseline, committed, with_operators_floors
+from stayhand.verify.result import Verification
+from stayhand.verify.run import trees
 from stayhand.verify.run.results import PASSING, Run
-from stayhand.verify.run.runner import Clock, Died, OutOfTime, Runner
+from stayhand.verify.run.runner import Clock, Died, OutOfTime
+from stayhand.verify.runners.pytest.layout import PytestLayout
+from stayhand.verify.runners.pytest.runner import PytestRunner
 
 Progress = Callable[[float, str], object]
 _PROGRESS_SECONDS = 0.2
@@ -52,35 +55,18 @@ class _Meter:
             self.step(start + (end - start) * done / (total + 1), f"{what}: {done:,} of {total:,}")
 
 
-def verify(repository: Repository, baseline: Baseline, request: Request) -> Json:
-    clock, meter, evidence = (
-        Clock(request.timeout_seconds, request.cancel),
-        _Meter(request.progress),
-        Evidence(),
-    )
-    policy = policy_of(committed_table(repository, baseline))
+def verify(repository: Repository, baseline: Baseline, request: Request) -> Verification:
+    clock, meter = Clock(request.timeout_seconds, request.cancel), _Meter(request.progress)
+    policy, evidence = with_operators_floors(committed(repository, baseline)), Evidence()
     meter.step(0, "Reading the patch")
     with ExitStack() as stack:
         workspace = os.path.realpath(tempfile.mkdtemp(prefix="stayhand-verify-"))
         stack.callback(trees.remove, workspace)
-        patch = Patch(repository, baseline, policy, trees.place(workspace, "patch", repository.top))
+        snapshot = trees.place(workspace, "patch", repository.top)
+        patch = Patch(repository, baseline, snapshot, partial(PytestLayout, policy=policy))
         named = claims.Selectors(patch, request.claims, must_exist=False)
         counted = claims.Selectors(patch, request.pytest_args, must_exist=True)
-        homes = [
-            os.path.join(top, root)
-            for top in (repository.top, repository.checkouts[0])
-            for root in (patch.root, "")
-        ]
-        python = interpreter.find(request.python, homes)
-        shared = {
-            # The innermost first, since a worktree may lie inside the main checkout.
-            "checkouts": sorted(repository.checkouts, key=len, reverse=True),
-            "top_level": sorted(
-                {module_of(change.path).partition(".")[0] for change in patch.having("source")}
-            ),
-            "fork": policy.fork,
-        }
-        runner = Runner(python, workspace, clock, shared)
+        runner = PytestRunner(patch, policy, workspace, clock, request.python)
         stack.callback(runner.close)
         files.check_roles(patch, evidence)
         try:
@@ -100,9 +86,8 @@ def verify(repository: Repository, baseline: Baseline, request: Request) -> Json
             )
         except Died as error:
             evidence.find("run_died", f"The run died: {error}.")
-    about = {"path": python, "version": runner.about.get("python"), "pytest": runner.about.get("pytest")}
     meter.step(1, "Done")
-    return verdict.result(patch, policy, evidence, about, time.monotonic() - clock.began)
+    return verdict.result(patch, policy, evidence, runner.about, time.monotonic() - clock.began)
 
 
 def _judge(trial: Trial, named: claims.Selectors, counted: claims.Selectors, meter: _Meter) -> None:
@@ -130,7 +115,9 @@ def _judge(trial: Trial, named: claims.Selectors, counted: claims.Selectors, met
         new_tests.blame(trial, edits)
     weakening.check(trial, edits)
     files.check_keys(trial)
-    files.check_imports(trial)
+    evidence.findings += trial.runner.check_imports(
+        trial.oracle.first, trial.patched.first, trial.baseline.first
+    )
     if not evidence.is_refuted:
         meter.step(0.65, "Running the new tests on the baseline")
         proof.check(trial, new)

@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Final, Literal, NamedTuple
 
-BLOCK, INCONCLUSIVE, NOTE = "block", "inconclusive", "note"
+from stayhand.verify.result import Finding
+
+BLOCK: Final = "block"
+INCONCLUSIVE: Final = "inconclusive"
+NOTE: Final = "note"
 
 
 class Kind(NamedTuple):
-    effect: str
+    effect: Literal["block", "inconclusive", "note"]
     action: str
     advice: str
     reviewable: bool = False  # An honest patch can have it, and then only a person can settle it.
@@ -72,12 +76,10 @@ KINDS = {
 }
 
 
-class Finding(NamedTuple):
-    kind: str
-    message: str
-    path: str | None = None
-    line: int | None = None
-    tests: Sequence[str] = ()
+def finding(
+    kind: str, message: str, path: str | None = None, line: int | None = None, tests: Sequence[str] = ()
+) -> Finding:
+    return Finding(kind, message, path, line, tests, KINDS[kind].effect, KINDS[kind].reviewable)
 
 
 def listed(names: Iterable[str], most: int = 3) -> str:

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import os
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from stayhand.core import settings
-from stayhand.core.config import FILE_NAME
-from stayhand.core.errors import ConfigError
-from stayhand.core.values import Json
+from stayhand.core.config import FILE_NAME, MAX_BYTES, parse_toml
+from stayhand.core.errors import ConfigError, InputError
+from stayhand.core.text import decode
 from stayhand.verify.git import Entry, Repository
-from stayhand.verify.patch.manifests import parse_toml
 
 PIN_VARIABLE = "STAYHAND_BASE_REF"
 _FLOOR_VARIABLES = {"coverage_floor": "STAYHAND_COVERAGE_FLOOR", "strength_floor": "STAYHAND_STRENGTH_FLOOR"}
@@ -60,30 +59,37 @@ def choose_baseline(repository: Repository, base_ref: str | None, pinned: str | 
     return Baseline(commit, ref, pin is not None, repository.tree(commit))
 
 
-def committed_table(repository: Repository, baseline: Baseline) -> Json:
+def text_of(data: bytes) -> str:
+    """A file of settings. Raises ValueError for anything that is not text of a reasonable size."""
+    if len(data) > MAX_BYTES:
+        raise ValueError(f"it is larger than {MAX_BYTES:,} bytes")
+    try:
+        return decode(data, "the file")
+    except InputError as error:
+        raise ValueError(error.message) from None
+
+
+def committed(repository: Repository, baseline: Baseline) -> Policy:
     """`[verify]` as the baseline commit has it."""
     entry = baseline.files.get(FILE_NAME)
     if entry is None:
-        return {}
+        return Policy()
     try:
-        table: Json = _TABLE(
-            parse_toml(repository.read([entry.blob])[entry.blob]).get("verify", {}), "verify"
-        )
+        table = parse_toml(text_of(repository.read([entry.blob])[entry.blob])).get("verify", {})
+        return Policy(**_TABLE(table, "verify"))
     except (ValueError, ConfigError) as error:
         raise ConfigError(
             f"{FILE_NAME} in the baseline commit {baseline.commit[:12]}: {str(error).rstrip('.')}. "
             "Commit a corrected file, and use that commit as the baseline."
         ) from None
-    return table
 
 
-def policy_of(table: Json) -> Policy:
-    """The defaults, then the table, then the operator's environment."""
-    floors: dict[str, Any] = {}
+def with_operators_floors(policy: Policy) -> Policy:
+    floors = {}
     for key, variable in _FLOOR_VARIABLES.items():
         if text := os.environ.get(variable, "").strip():
             try:
                 floors[key] = _SHARE(float(text), variable)
             except ValueError:
                 floors[key] = _SHARE(text, variable)
-    return Policy(**table | floors)
+    return policy._replace(**floors)

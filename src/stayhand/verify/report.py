@@ -7,55 +7,55 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from stayhand.core.text import visible
-from stayhand.core.values import Json
 from stayhand.verify.findings import percent
+from stayhand.verify.result import Claim, Verification
 
 MAX_ROWS = 20
 _PLAIN_WORD = re.compile(r"\(?[A-Za-z0-9%']*[),.:;]*")
 
 
-def measures(result: Json) -> list[tuple[str, str]]:
-    artefact = result["artefact"]
-    baseline, policy, mutants, tests = (artefact[key] for key in ("baseline", "policy", "mutants", "tests"))
-    covered = sum(len(file["covered_lines"]) for file in artefact["files"])
-    lines = covered + sum(len(file["uncovered_lines"]) for file in artefact["files"])
-    sampled = f", sampled from {mutants['total']}" if mutants["total"] > mutants["tried"] else ""
+def measures(result: Verification) -> list[tuple[str, str]]:
+    artefact = result.artefact
+    baseline, policy, mutants, tests = artefact.baseline, artefact.policy, artefact.mutants, artefact.tests
+    covered = sum(len(file.covered_lines) for file in artefact.files)
+    lines = covered + sum(len(file.uncovered_lines) for file in artefact.files)
+    sampled = f", sampled from {mutants.total}" if mutants.total > mutants.tried else ""
 
     def share(value: float | None, detail: str, floor: float) -> str:
         return "unmeasured" if value is None else f"{percent(value)} ({detail}; floor {percent(floor)})"
 
-    killed = f"{mutants['killed']} of {mutants['tried']} mutants killed{sampled}"
+    killed = f"{mutants.killed} of {mutants.tried} mutants killed{sampled}"
     return [
-        ("Baseline", f"{baseline['commit'][:12]} ({'pinned' if baseline['pinned'] else 'not pinned'})"),
-        ("Tests", f"{tests['passed']:,} of {tests['ran']:,} passed"),
-        ("Fix proven", "yes" if result["fix_proven"] else "no"),
+        ("Baseline", f"{baseline.commit[:12]} ({'pinned' if baseline.pinned else 'not pinned'})"),
+        ("Tests", f"{tests.passed:,} of {tests.ran:,} passed"),
+        ("Fix proven", "yes" if result.fix_proven else "no"),
         (
             "Coverage",
-            share(result["diff_coverage"], f"{covered} of {lines} changed lines", policy["coverage_floor"]),
+            share(result.diff_coverage, f"{covered} of {lines} changed lines", policy.coverage_floor),
         ),
-        ("Strength", share(result["suite_strength"], killed, policy["strength_floor"])),
+        ("Strength", share(result.suite_strength, killed, policy.strength_floor)),
     ]
 
 
-def notable_claims(result: Json) -> list[Json]:
+def notable_claims(result: Verification) -> list[Claim]:
     """All of a few claims; of many, those that say more than that nothing changed."""
-    claims: list[Json] = result["claims"]
-    return claims if len(claims) <= 5 else [one for one in claims if one["classification"] != "no_regression"]
+    claims = result.claims
+    return claims if len(claims) <= 5 else [one for one in claims if one.classification != "no_regression"]
 
 
-def small_diffs(result: Json) -> Iterator[tuple[str, list[str]]]:
+def small_diffs(result: Verification) -> Iterator[tuple[str, list[str]]]:
     """Each file's uncovered lines, then each surviving mutant: a title, and lines marked as in a diff."""
-    for file in result["artefact"]["files"]:
-        lines = [line for hunk in file["hunks"] for line in hunk["lines"] if line["covered"] is False]
+    for file in result.artefact.files:
+        lines = [line for hunk in file.hunks for line in hunk.lines if line.covered is False]
         if lines:
-            shown = [f"+{line['new']:>5}  {line['text']}" for line in lines[:MAX_ROWS]]
-            yield f"Not covered: {file['path']}", shown + more(len(lines))
-    for mutant in result["artefact"]["mutants"]["survivors"][:MAX_ROWS]:
-        before, after = mutant["before"].splitlines(), mutant["after"].splitlines()
+            shown = [f"+{line.new:>5}  {line.text}" for line in lines[:MAX_ROWS]]
+            yield f"Not covered: {file.path}", shown + more(len(lines))
+    for mutant in result.artefact.mutants.survivors[:MAX_ROWS]:
+        before, after = mutant.before.splitlines(), mutant.after.splitlines()
         shown = [f"-{line}" for line in before if line not in after] + [
             f"+{line}" for line in after if line not in before
         ]
-        yield f"Survived: {mutant['path']}:{mutant['line']} ({mutant['kind']})", shown
+        yield f"Survived: {mutant.path}:{mutant.line} ({mutant.kind})", shown
 
 
 def more(count: int) -> list[str]:
@@ -82,20 +82,19 @@ def _sentence(text: str) -> str:
     return " ".join(" ".join(words) if is_plain else _span(" ".join(words)) for is_plain, words in runs)
 
 
-def markdown(result: Json) -> str:
-    parts = [f"## Stayhand: {result['decision']}", _sentence(result["reason"])]
+def markdown(result: Verification) -> str:
+    parts = [f"## Stayhand: {result.decision}", _sentence(result.reason)]
     parts.append(
         "\n".join(["| Measure | Result |", "|---|---|", *(f"| {a} | {b} |" for a, b in measures(result))])
     )
     if claims := notable_claims(result):
         rows = [
-            f"- {_span(c['node_id'])}: {c['classification']}, by the {c['oracle']}'s test"
-            for c in claims[:MAX_ROWS]
+            f"- {_span(c.node_id)}: {c.classification}, by the {c.oracle}'s test" for c in claims[:MAX_ROWS]
         ]
         parts += ["### Claims", "\n".join(rows + [f"- {line}" for line in more(len(claims))])]
     if diffs := list(small_diffs(result)):
         parts.append("### What the tests miss")
         parts += [f"{_sentence(title)}\n\n{_block('diff', lines)}" for title, lines in diffs]
-    if result["next_steps"]:
-        parts += ["### Next steps", "\n".join(f"- {_sentence(step['why'])}" for step in result["next_steps"])]
+    if result.next_steps:
+        parts += ["### Next steps", "\n".join(f"- {_sentence(step.why)}" for step in result.next_steps)]
     return "\n\n".join(parts) + "\n"

@@ -2,99 +2,88 @@
 
 from __future__ import annotations
 
-import json
+from dataclasses import replace
+from typing import Final
 
-from stayhand.core.values import Json
-from stayhand.verify.findings import BLOCK, INCONCLUSIVE, KINDS, NOTE, Finding, counted, percent
+from stayhand.verify.findings import BLOCK, INCONCLUSIVE, KINDS, NOTE, counted, percent
 from stayhand.verify.judge.coverage import ranges
 from stayhand.verify.judge.trial import Evidence
 from stayhand.verify.patch.changes import Change, Patch
+from stayhand.verify.patch.diff import Hunk, Line
 from stayhand.verify.policy import Policy
+from stayhand.verify.result import (
+    Artefact,
+    BaselineCommit,
+    ChangedFile,
+    Claim,
+    Decision,
+    Finding,
+    Mutants,
+    Step,
+    Tests,
+    Verification,
+)
 
-MERGE = "merge"
+MERGE: Final = "merge"
 MEANINGS = {
     MERGE: "Merge permits a human review, not a release.",
     BLOCK: "Block means fix the code, not the tests.",
     INCONCLUSIVE: "Inconclusive is not a pass: something was not measured, or is under a floor.",
 }
 _MAX_STEPS_OF_A_KIND = 10
-_DISCOUNTED = {
-    "classification": "unmeasured",
-    "outcome": "unverified",
-    "reason": "It now passes, but the source looks aimed at the tests.",
-}
 
 
-def result(patch: Patch, policy: Policy, evidence: Evidence, python: Json, seconds: float) -> Json:
+def result(
+    patch: Patch, policy: Policy, evidence: Evidence, python: dict[str, str | None], seconds: float
+) -> Verification:
     order = list(KINDS)
     findings = sorted(evidence.findings, key=lambda found: order.index(found.kind))
-    standing = [found for found in findings if KINDS[found.kind].effect != NOTE]
-    decision = KINDS[standing[0].kind].effect if standing else MERGE
+    standing = [found for found in findings if found.effect != NOTE]
+    decision: Decision = MERGE if not standing else BLOCK if standing[0].effect == BLOCK else INCONCLUSIVE
     claims = evidence.claims
     if any(found.kind == "aimed_at_tests" for found in findings):
-        claims = [claim | _DISCOUNTED if claim["classification"] == "fixed" else claim for claim in claims]
-    fix_proven = any(claim["classification"] == "fixed" for claim in claims) and not any(
-        KINDS[found.kind].taints for found in findings
-    )
+        claims = [_discounted(claim) if claim.classification == "fixed" else claim for claim in claims]
+    is_tainted = any(KINDS[found.kind].taints for found in findings)
+    fix_proven = any(claim.classification == "fixed" for claim in claims) and not is_tainted
     reason = standing[0].message if standing else _why_it_merges(patch, evidence, fix_proven)
     if evidence.is_refuted:
         # The rest was measured on broken code, and may well go with it.
-        standing = [
-            found for found in standing if KINDS[found.kind].effect == BLOCK or found.kind == "aimed_at_tests"
-        ]
+        standing = [found for found in standing if found.effect == BLOCK or found.kind == "aimed_at_tests"]
     notes = [found.message for found in findings if found.kind == "flaky_elsewhere" and decision == MERGE]
-    baseline = patch.baseline
-    whole = {
-        "decision": decision,
-        "mergeable": decision == MERGE,
-        "fix_proven": fix_proven,
-        "reason": " ".join([reason, *[found.message for found in standing[1:3]], *notes, MEANINGS[decision]]),
-        "claims": claims,
-        "diff_coverage": evidence.coverage,
-        "suite_strength": evidence.strength,
-        "next_steps": [step for found in standing for step in _steps(found, evidence)],
-        "how_to_read": " ".join(MEANINGS.values()),
-        "artefact": {
-            "repo": patch.repository.top,
-            "tree_hash": patch.tree_hash,
-            "baseline": {"commit": baseline.commit, "ref": baseline.ref, "pinned": baseline.pinned},
-            "policy": policy._asdict(),
-            "python": python,
-            "seconds": round(seconds, 3),
-            "findings": [
-                {
-                    **found._asdict(),
-                    "tests": list(found.tests),
-                    "effect": kind.effect,
-                    "reviewable": kind.reviewable,
-                }
-                for found in findings
-                for kind in [KINDS[found.kind]]
-            ],
-            "reviewable": decision != MERGE and not evidence.is_refuted,
-            "diff": patch.unified(),
-            "files": [
-                _file(change, evidence.lines.get(change.path, {}))
-                for change in patch.changes.values()
-                if not change.renamed
-            ],
-            "mutants": {
-                "total": evidence.mutants,
-                "tried": evidence.killed + len(evidence.survivors),
-                "killed": evidence.killed,
-                "survivors": evidence.survivors,
-            },
-            "tests": {
-                "ran": evidence.tests_ran,
-                "passed": evidence.tests_passed,
-                "flaky": sorted(evidence.flaky),
-                "already_red": evidence.already_red,
-            },
-        },
-    }
-    # A file's name need not be UTF-8, and every door has to be able to print the result.
-    printable: Json = json.loads(json.dumps(whole, ensure_ascii=False).encode(errors="replace"))
-    return printable
+    changes = [change for change in patch.changes.values() if not change.renamed]
+    tried = evidence.killed + len(evidence.survivors)
+    return Verification(
+        decision=decision,
+        mergeable=decision == MERGE,
+        fix_proven=fix_proven,
+        reason=" ".join([reason, *[found.message for found in standing[1:3]], *notes, MEANINGS[decision]]),
+        claims=claims,
+        diff_coverage=evidence.coverage,
+        suite_strength=evidence.strength,
+        next_steps=[step for found in standing for step in _steps(found, evidence)],
+        how_to_read=" ".join(MEANINGS.values()),
+        artefact=Artefact(
+            repo=patch.repository.top,
+            tree_hash=patch.tree_hash,
+            baseline=BaselineCommit(patch.baseline.commit, patch.baseline.ref, patch.baseline.pinned),
+            policy=policy,
+            python=python,
+            seconds=round(seconds, 3),
+            findings=findings,
+            reviewable=decision != MERGE and not evidence.is_refuted,
+            diff=patch.unified(),
+            files=[_file(change, evidence.lines.get(change.path, {})) for change in changes],
+            mutants=Mutants(evidence.mutants, tried, evidence.killed, evidence.survivors),
+            tests=Tests(
+                evidence.tests_ran, evidence.tests_passed, sorted(evidence.flaky), evidence.already_red
+            ),
+        ),
+    )
+
+
+def _discounted(claim: Claim) -> Claim:
+    reason = "It now passes, but the source looks aimed at the tests."
+    return replace(claim, classification="unmeasured", outcome="unverified", reason=reason)
 
 
 def _why_it_merges(patch: Patch, evidence: Evidence, fix_proven: bool) -> str:
@@ -114,65 +103,38 @@ def _why_it_merges(patch: Patch, evidence: Evidence, fix_proven: bool) -> str:
     )
 
 
-def _steps(found: Finding, evidence: Evidence) -> list[Json]:
+def _steps(found: Finding, evidence: Evidence) -> list[Step]:
     kind = KINDS[found.kind]
-    steps = [{"action": kind.action, "why": f"{found.message} {kind.advice}"}]
-    details: list[Json] = []
+    details = []
     if found.kind == "low_coverage":
-        missed = {
-            path: sorted(line for line in lines if not lines[line]) for path, lines in evidence.lines.items()
-        }
-        details = [
-            {
-                "action": "cover_lines",
-                "why": f"Cover {path}:{ranges(lines)} with a new test.",
-                "path": path,
-                "lines": lines,
-            }
-            for path, lines in missed.items()
-            if lines
-        ]
+        for path, ran in evidence.lines.items():
+            if lines := sorted(line for line in ran if not ran[line]):
+                details.append(
+                    Step("cover_lines", f"Cover {path}:{ranges(lines)} with a new test.", path, lines)
+                )
     elif found.kind == "weak_tests":
-        details = [
-            {
-                "action": "kill_mutant",
-                "why": f"Kill this mutant of {one['path']}:{one['line']} with a new test: "
-                f"`{_one_line(one['before'])}` became `{_one_line(one['after'])}`.",
-                "path": one["path"],
-                "lines": [one["line"]],
-            }
-            for one in evidence.survivors
-        ]
-    return steps + details[:_MAX_STEPS_OF_A_KIND]
+        for one in evidence.survivors:
+            change = f"`{_one_line(one.before)}` became `{_one_line(one.after)}`"
+            why = f"Kill this mutant of {one.path}:{one.line} with a new test: {change}."
+            details.append(Step("kill_mutant", why, one.path, [one.line]))
+    return [Step(kind.action, f"{found.message} {kind.advice}"), *details[:_MAX_STEPS_OF_A_KIND]]
 
 
 def _one_line(code: str) -> str:
     return " ".join(code.split())[:200]
 
 
-def _file(change: Change, ran: dict[int, bool]) -> Json:
-    return {
-        "path": change.path,
-        "old_path": change.renamed_from.path if change.renamed_from else None,
-        "status": change.status,
-        "role": change.role,
-        "binary": not change.is_text,
-        "covered_lines": sorted(line for line in ran if ran[line]),
-        "uncovered_lines": sorted(line for line in ran if not ran[line]),
-        "hunks": [
-            {
-                "header": hunk.header,
-                "lines": [
-                    {
-                        "kind": line.kind,
-                        "old": line.old,
-                        "new": line.new,
-                        "text": line.text,
-                        "covered": ran.get(line.new or 0),
-                    }
-                    for line in hunk.lines
-                ],
-            }
-            for hunk in change.hunks
-        ],
-    }
+def _file(change: Change, ran: dict[int, bool]) -> ChangedFile:
+    def measured(lines: list[Line]) -> list[Line]:
+        return [line._replace(covered=ran.get(line.new or 0)) for line in lines if line.kind != "note"]
+
+    return ChangedFile(
+        path=change.path,
+        old_path=change.renamed_from.path if change.renamed_from else None,
+        status=change.status,
+        role=change.role,
+        binary=not change.is_text,
+        covered_lines=sorted(line for line in ran if ran[line]),
+        uncovered_lines=sorted(line for line in ran if not ran[line]),
+        hunks=[Hunk(hunk.header, measured(hunk.lines)) for hunk in change.hunks],
+    )

@@ -14,6 +14,7 @@ from stayhand.doors.cli.base import Command, emit, project_folders, say, wants_j
 
 if TYPE_CHECKING:
     from stayhand.core.values import Json
+    from stayhand.verify.result import Verification
 
 _STATUS = {"merge": 0, "block": 1, "inconclusive": 3}
 _COLOURS = {"merge": "green", "block": "red", "inconclusive": "yellow", "+": "green", "-": "red"}
@@ -66,9 +67,12 @@ def verify(
         return 0
     # Ends as Ctrl-C does, so that the temporary trees are removed.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    result = api.verify_repo(repo or ".", claims, tests, base_ref, timeout_seconds, python, _Progress())
-    emit(result, (lambda _: click.echo(report.markdown(result), nl=False)) if markdown else _draw)
-    return _STATUS[result["decision"]]
+    result = api.verify(repo or ".", claims, tests, base_ref, timeout_seconds, python, _Progress())
+    emit(
+        result.to_json(),
+        lambda _: click.echo(report.markdown(result), nl=False) if markdown else _draw(result),
+    )
+    return _STATUS[result.decision]
 
 
 class _Progress:
@@ -98,28 +102,26 @@ def _wrapped(text: str, first: str = "") -> str:
     )
 
 
-def _draw(result: Json) -> None:
+def _draw(result: Verification) -> None:
     from stayhand.verify import report
 
-    say(result["decision"].upper(), fg=_COLOURS[result["decision"]], bold=True)
-    say(_wrapped(result["reason"]) + "\n")
+    say(result.decision.upper(), fg=_COLOURS[result.decision], bold=True)
+    say(_wrapped(result.reason) + "\n")
     for name, value in report.measures(result):
         say(f"  {name:<12}{value}")
     if claims := report.notable_claims(result):
         say("\nClaims", bold=True)
-        rows = [
-            f"{claim['classification']:<15}{visible(claim['node_id'])}" for claim in claims[: report.MAX_ROWS]
-        ]
+        rows = [f"{claim.classification:<15}{visible(claim.node_id)}" for claim in claims[: report.MAX_ROWS]]
         for row in rows + report.more(len(claims)):
             say(f"  {row}")
     for title, lines in report.small_diffs(result):
         say("\n" + visible(title), bold=True)
         for line in lines:
             say("  " + visible(line.rstrip().expandtabs(4)), fg=_COLOURS.get(line[:1]))
-    if result["next_steps"]:
+    if result.next_steps:
         say("\nNext steps", bold=True)
-        for step in result["next_steps"]:
-            say(_wrapped(step["why"], "  - "))
+        for step in result.next_steps:
+            say(_wrapped(step.why, "  - "))
 
 
 def _draw_policy(policy: Json) -> None:

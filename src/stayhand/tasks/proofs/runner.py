@@ -72,10 +72,10 @@ def _timeout(task: ProofTerms) -> float:
 
 
 def _verify(task: ProofTerms, site: Seen, watch: Watch) -> Json:
-    from stayhand.verify.api import verify_repo
+    from stayhand.verify.api import verify
 
     try:
-        result = verify_repo(
+        result = verify(
             site["worktree"],
             claims=task["tests"],
             pytest_args=["."] if task["tests"] else [],  # named tests must pass, and narrow nothing
@@ -86,12 +86,12 @@ def _verify(task: ProofTerms, site: Seen, watch: Watch) -> Json:
         )
     except InputError as error:
         return _outcome("failed", f"It could not run ({error.code}).", [error.message], error.to_json())
-    artefact = result["artefact"]
-    if artefact.get("tree_hash") != site["tree"]:
-        return _outcome("failed", "The tree changed as the proof began.", ["Run the proof again."], result)
-    steps = [_EMPTY if step["action"] == "make_change" else step["why"] for step in result["next_steps"]]
-    diff = artefact["diff"] if artefact["reviewable"] else None
-    return _outcome(_DECISIONS[result["decision"]], result["reason"], steps, result, diff)
+    artefact, report = result.artefact, result.to_json()
+    if artefact.tree_hash != site["tree"]:
+        return _outcome("failed", "The tree changed as the proof began.", ["Run the proof again."], report)
+    steps = [_EMPTY if step.action == "make_change" else step.why for step in result.next_steps]
+    diff = artefact.diff if artefact.reviewable else None
+    return _outcome(_DECISIONS[result.decision], result.reason, steps, report, diff)
 
 
 def _command(task: ProofTerms, site: Seen, watch: Watch) -> Json:

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 
 from stayhand.core.errors import InputError
 from stayhand.core.text import visible
-from stayhand.core.values import Json
 from stayhand.verify.findings import listed
 from stayhand.verify.judge.trial import Trial
 from stayhand.verify.patch.changes import Patch
-from stayhand.verify.run.results import FAILING, PASSING, file_of
+from stayhand.verify.result import Claim, Classification, Oracle
+from stayhand.verify.run.results import FAILING, PASSING
 
 MAX_NAMES = 1_000
 MAX_NAME_LENGTH = 4_096
@@ -50,7 +50,7 @@ class Selectors:
     def _from_top(patch: Patch, name: str, must_exist: bool) -> str:
         path, separator, rest = name.partition("::")
         top = patch.repository.top
-        starts = (top, os.path.join(top, patch.root), patch.repository.start)
+        starts = (top, os.path.join(top, patch.layout.root), patch.repository.start)
         places = [
             os.path.relpath(os.path.realpath(os.path.join(start, path.replace("\\", "/"))), top)
             for start in starts
@@ -94,8 +94,8 @@ def check(trial: Trial, named: Selectors, counted: Selectors, new_tests: list[st
         claims += [
             _shaped(name, "missing", None, "unmeasured", "baseline", "No such test ran.") for name in unknown
         ]
-        failing = [claim["node_id"] for claim in claims if claim["classification"] == "failing"]
-        verified = [claim["node_id"] for claim in claims if claim["outcome"] != "unverified"]
+        failing = [claim.node_id for claim in claims if claim.classification == "failing"]
+        verified = [claim.node_id for claim in claims if claim.outcome != "unverified"]
         # A file or a family may hold a skipped test, so long as some test under that name gave an answer.
         idle = [name for name in named.names if not any(selects(name, test) for test in verified)]
         if failing:
@@ -107,16 +107,17 @@ def check(trial: Trial, named: Selectors, counted: Selectors, new_tests: list[st
                 tests=idle,
             )
     evidence.claims = sorted(
-        claims, key=lambda claim: (claim["outcome"] == "verified", claim["classification"] != "fixed")
+        claims, key=lambda claim: (claim.outcome == "verified", claim.classification != "fixed")
     )
 
 
-def _claim(trial: Trial, test: str) -> Json:
+def _claim(trial: Trial, test: str) -> Claim:
     evidence = trial.evidence
     is_old = test in trial.oracle.first.results or test in evidence.regressions
     after = evidence.regressions.get(test) or (trial.oracle if is_old else trial.patched).first.results[test]
     before = (trial.baseline if is_old else trial.proof).first.result(test)
-    oracle = "baseline" if is_old else "patch"
+    oracle: Oracle = "baseline" if is_old else "patch"
+    kind: Classification
     if test in evidence.flaky:
         kind, reason = "flaky", "It both passed and failed on the same code."
     elif test in evidence.regressions:
@@ -142,15 +143,10 @@ def _claim(trial: Trial, test: str) -> Json:
     return _shaped(test, after.status, before.status if before else None, kind, oracle, reason)
 
 
-def _shaped(test: str, result: str, baseline_result: str | None, kind: str, oracle: str, reason: str) -> Json:
-    return {
-        "node_id": test,
-        "test_path": file_of(test),
-        "test_id": test.partition("::")[2],
-        "result": result,
-        "baseline_result": baseline_result,
-        "classification": kind,
-        "outcome": _OUTCOMES.get(kind, "unverified"),
-        "oracle": oracle,
-        "reason": reason,
-    }
+def _shaped(
+    test: str, result: str, baseline_result: str | None, kind: Classification, oracle: Oracle, reason: str
+) -> Claim:
+    path, _, name = test.partition("::")
+    return Claim(
+        test, path, name, result, baseline_result, kind, _OUTCOMES.get(kind, "unverified"), oracle, reason
+    )

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from stayhand.core.values import Json
 from stayhand.verify.judge.trial import Trial
 from stayhand.verify.patch.changes import Change
+from stayhand.verify.run.messages import Order
 from stayhand.verify.run.results import file_of, function_of
 
 
@@ -15,7 +15,7 @@ def short(name: str) -> str:
 class Edits:
     def __init__(self, trial: Trial) -> None:
         patch = trial.patch
-        self.files: dict[str, Json] = trial.analysis["tests"]
+        self.files = trial.reading["tests"]
         self.moves = {c.renamed_from.path: c.path for c in patch.changes.values() if c.renamed_from}
         self.functions: dict[str, set[str]] = {}  # The test functions that differ, by file.
         self.mixed_in: set[str] = set()  # Those that a helper module lends to test classes anywhere.
@@ -27,7 +27,7 @@ class Edits:
                 self._add(change)
         documented = [change.path for change in patch.having("docs") if b">>> " in change.old]
         with_doctests = {file_of(test) for test in trial.oracle.first.doctests}
-        self.reworked |= with_doctests & {*documented, *trial.analysis["old_doctests"]}
+        self.reworked |= with_doctests & {*documented, *trial.reading["old_doctests"]}
         self.whole |= self.reworked
 
     def _add(self, change: Change) -> None:
@@ -54,7 +54,7 @@ class Edits:
             self.reworks_everything |= edits
 
     @property
-    def selection(self) -> Json | None:
+    def selection(self) -> Order | None:
         """The job that runs the patch's own tests, or None if it has none."""
         if self.everything:
             return {}
@@ -88,4 +88,5 @@ class Edits:
         return self.reworks_everything or file_of(test) in self.reworked or self._is_named(test)
 
     def is_hollow(self, test: str) -> bool:
-        return function_of(test) in map(short, self.files.get(file_of(test), {}).get("hollow", ()))
+        facts = self.files.get(file_of(test))
+        return facts is not None and function_of(test) in map(short, facts["hollow"])

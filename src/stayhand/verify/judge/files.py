@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from stayhand.core.values import Json
 from stayhand.verify.findings import listed
-from stayhand.verify.judge.trial import Evidence, Trial, module_of
+from stayhand.verify.judge.trial import Evidence, Trial
 from stayhand.verify.patch.changes import Patch
-from stayhand.verify.run.results import file_of, function_of
+from stayhand.verify.run.messages import Remark
+from stayhand.verify.run.results import function_of
+from stayhand.verify.run.runner import ABILITIES
 
 _UNMEASURABLE = {
     "harness": ("harness_changed", "The patch changes how the tests are run"),
@@ -33,14 +34,16 @@ def check_roles(patch: Patch, evidence: Evidence) -> None:
 
 def check_source(trial: Trial) -> None:
     find = trial.evidence.find
-    for found in trial.analysis["suspicions"]:
+    if trial.patch.having("source") and (lacking := sorted(ABILITIES - trial.runner.abilities)):
+        find("strength_unmeasured", f"This test runner cannot measure {listed(lacking)}.")
+    for found in trial.reading["suspicions"]:
         if not found["tests"]:
             _suspect(trial, found, found["message"])
-    for found in trial.analysis["unreadable"]:
+    for found in trial.reading["unreadable"]:
         find(
             "unreadable", f"{found['path']} does not parse: {found['message']}.", found["path"], found["line"]
         )
-    for found in trial.analysis["removals"]:
+    for found in trial.reading["removals"]:
         find("removal_unmeasured", f"{found['path']} loses {found['message']}.", found["path"], found["line"])
 
 
@@ -52,7 +55,7 @@ def check_keys(trial: Trial) -> None:
         for test, result in run.results.items():
             hits.setdefault(function_of(test), set()).update(result.hits)
     everywhere = trial.acts_at_import(trial.oracle) or trial.acts_at_import(trial.patched)
-    for found in trial.analysis["suspicions"]:
+    for found in trial.reading["suspicions"]:
         here = {number for number, probe in enumerate(trial.probes) if probe["path"] == found["path"]}
         reaching = [name for name in found["tests"] if hits.get(name, set()) & here]
         unknown = [name for name in found["tests"] if everywhere or name not in hits]
@@ -60,37 +63,6 @@ def check_keys(trial: Trial) -> None:
             _suspect(trial, found, f"{found['message']} {(reaching or unknown)[0]}")
 
 
-def _suspect(trial: Trial, found: Json, deed: str) -> None:
+def _suspect(trial: Trial, found: Remark, deed: str) -> None:
     path, line = found["path"], found["line"]
     trial.evidence.find("aimed_at_tests", f"{path}:{line} looks aimed at the tests: it {deed}.", path, line)
-
-
-def check_imports(trial: Trial) -> None:
-    patch, find = trial.patch, trial.evidence.find
-    runs = (trial.oracle.first, trial.patched.first)
-    loaded = {path for run in runs for path in run.loaded}
-    found_here = {module_of(path) for path in loaded}
-    strays = {name: file for run in runs for name, file in run.strays.items() if name not in found_here}
-    if strays:
-        find("wrong_tree", f"The tests imported another copy of the project: {listed(strays.values())}.")
-    # An ignored module is no part of the patch, so the patch must not come to depend on one.
-    newly = loaded - trial.baseline.first.loaded - patch.files.keys() - patch.changes.keys()
-    named = b"\n".join(
-        line.text.encode() for change in patch.having("source") for line in change.lines("added")
-    )
-    ignored = sorted(
-        path
-        for path in newly
-        if path.startswith(tuple(patch.ambient)) and module_of(path).rpartition(".")[2].encode() in named
-    )
-    if ignored:
-        find("hidden_source", f"The patch imports {listed(ignored)}, which git ignores.", ignored[0])
-    with_tests = {file_of(test) for run in runs for test in run.collected or ()}
-    mistaken = [
-        change for change in patch.having("test") if change.lines("removed") and change.path not in with_tests
-    ]
-    if paths := [
-        change.path for change in patch.having("docs") + mistaken if change.path in trial.oracle.first.loaded
-    ]:
-        sentence = "The tests import a module that is named like a test or a document, and is neither"
-        find("unmeasured_file", f"{sentence}: {listed(paths)}.", paths[0])

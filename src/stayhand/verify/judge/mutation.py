@@ -13,9 +13,10 @@ from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
-from stayhand.core.values import Json
 from stayhand.verify.findings import counted, percent
 from stayhand.verify.judge.trial import Trial
+from stayhand.verify.result import Survivor
+from stayhand.verify.run.messages import Mutant, Order
 from stayhand.verify.run.results import COLLECTION, FAILING, Run, file_of
 from stayhand.verify.run.suite import SLOWDOWN, Suite
 
@@ -52,7 +53,7 @@ class _Hunter:
         self.is_quick = seconds < 1
         self.lock = threading.Lock()
 
-    def kills(self, mutant: Json, alone: bool) -> bool:
+    def kills(self, mutant: Mutant, alone: bool) -> bool:
         number = mutant["probe"]
         everywhere = number in self.first.import_hits or self.trial.probes[number]["cached"]
         fresh = everywhere or number in self.first.afar or not mutant["function"] or not self.suite.forks
@@ -70,12 +71,12 @@ class _Hunter:
                 return True
         return False
 
-    def _hunt(self, mutant: Json, tests: list[str], fresh: bool, alone: bool) -> bool:
+    def _hunt(self, mutant: Mutant, tests: list[str], fresh: bool, alone: bool) -> bool:
         in_order = False
         while tests := [test for test in tests if in_order or test in self.trusted]:
-            run = self._run(tests, fresh, alone, mutant=mutant)
+            run = self._run(tests, fresh, alone, mutant)
             if run.hung:  # It may only have been the machine that stalled.
-                run = self._run(tests, fresh, alone, mutant=mutant)
+                run = self._run(tests, fresh, alone, mutant)
             if "invalid" in run.signals:
                 raise _Invalid
             if "needs_fresh" in run.signals:
@@ -121,26 +122,28 @@ class _Hunter:
                 self.controls.append((fresh, tests))
             return True
 
-    def _run(self, tests: list[str], fresh: bool, alone: bool, **fields: Json) -> Run:
+    def _run(self, tests: list[str], fresh: bool, alone: bool, mutant: Mutant | None = None) -> Run:
         results = self.first.results
         usual = {test: results[test].seconds if test in results else self.slowest for test in tests}
         # The first test pays for the imports and the shared fixtures that another one paid for before.
         usual[tests[0]] += self.slowest / SLOWDOWN
         usual[COLLECTION] = self.first.collection_seconds
+        limits = {test: _SPARE_CPU_SECONDS + SLOWDOWN * seconds for test, seconds in usual.items()}
+        order: Order = {"hunt": True, "cpu_seconds": limits}
+        if mutant:
+            order["mutant"] = mutant
         run = self.suite.run(
             tests,
+            order,
             fresh=fresh,
             patience=lambda test, elapsed: elapsed > _SPARE_SECONDS + SLOWDOWN * usual.get(test, 0),
-            hunt=True,
-            cpu_seconds={test: _SPARE_CPU_SECONDS + SLOWDOWN * seconds for test, seconds in usual.items()},
-            **fields,
         )
         if "side_effect" in run.signals and not alone and not (run.complete and not run.having(*FAILING)):
             raise _NotAlone
         return run
 
 
-def sample(mutants: list[Json], most: int) -> list[Json]:
+def sample(mutants: list[Mutant], most: int) -> list[Mutant]:
     """Every statement gives one mutant before any gives a second. The choice depends on the patch alone."""
     shuffled = sorted(
         mutants, key=lambda one: zlib.crc32(ascii((one["path"], one["before"], one["after"])).encode())
@@ -162,7 +165,7 @@ def check(
     progress: Callable[[int, int], None],
 ) -> None:
     evidence, policy = trial.evidence, trial.policy
-    candidates = [mutant for mutant in trial.analysis["mutants"] if mutant["probe"] in ran]
+    candidates = [mutant for mutant in trial.reading["mutants"] if mutant["probe"] in ran]
     mutants = sample(candidates, policy.max_mutants)
     hunters = [
         _Hunter(trial, suite, tests, is_hollow if suite is trial.patched else lambda _: False)
@@ -171,10 +174,9 @@ def check(
     killed = _try_all(trial, mutants, hunters, progress)
     evidence.mutants = len(candidates) - (len(mutants) - len(killed))
     evidence.killed = sum(killed.values())
+    alive = [mutants[place] for place in sorted(killed) if not killed[place]]
     evidence.survivors = [
-        {key: mutants[place][key] for key in ("path", "line", "kind", "before", "after")}
-        for place in sorted(killed)
-        if not killed[place]
+        Survivor(one["path"], one["line"], one["kind"], one["before"], one["after"]) for one in alive
     ]
     if evidence.strength is None:
         # A fix that has no mutants, such as another default, is still told from the baseline by its proof.
@@ -193,7 +195,7 @@ def check(
 
 
 def _try_all(
-    trial: Trial, mutants: list[Json], hunters: list[_Hunter], progress: Callable[[int, int], None]
+    trial: Trial, mutants: list[Mutant], hunters: list[_Hunter], progress: Callable[[int, int], None]
 ) -> dict[int, bool]:
     """Whether each valid mutant was killed: side by side, and then one at a time where that is not safe."""
     killed: dict[int, bool] = {}

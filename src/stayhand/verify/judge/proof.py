@@ -2,21 +2,13 @@
 
 from __future__ import annotations
 
-import re
-
 from stayhand.verify.judge import regressions, repeats
 from stayhand.verify.judge.trial import Trial
-from stayhand.verify.run.results import FAILING, PASSING, Result, file_of
+from stayhand.verify.result import Oracle
+from stayhand.verify.run.results import FAILING, PASSING, file_of
 from stayhand.verify.run.suite import Suite
 
 _ROUNDS = 2
-_MISSING_NAME = re.compile(r"has no attribute '(\w+)'|does not have the attribute '(\w+)'")
-_WRONG_CALL = re.compile(
-    r"unexpected keyword argument|positional arguments? but|required (positional|keyword)"
-)
-_ABOUT_THE_CODE = re.compile(
-    r"\b(hasattr|callable|getsource|signature|dir)\(|__(doc|version|code|file|all)__"
-)
 
 
 def check(trial: Trial, new_tests: list[str]) -> None:
@@ -42,27 +34,9 @@ def _reaching(trial: Trial, suite: Suite, tests: list[str]) -> list[str]:
     ]
 
 
-def _settle(trial: Trial, whose: str, good: Suite, bad: Suite, tests: list[str]) -> None:
-    tests = [test for test in tests if _is_real(trial, bad.first.results[test])]
+def _settle(trial: Trial, whose: Oracle, good: Suite, bad: Suite, tests: list[str]) -> None:
+    tests = [test for test in tests if trial.runner.shows_fault(bad.first.results[test])]
     difference = repeats.compare(good, bad, tests, _ROUNDS)
     trial.evidence.proofs |= {test: (whose, result) for test, result in difference.steady.items()}
     flaky = sorted(difference.flaky_when_good | difference.flaky_when_bad)
     regressions.report_flaky(trial, flaky, difference.flaky_when_good - difference.flaky_when_bad)
-
-
-def _is_real(trial: Trial, result: Result) -> bool:
-    """A wrong answer, an error in the code or a hang; not a test that names something yet to be written."""
-    failure = result.failure
-    if not failure:
-        return "fixture" not in result.message
-    if trial.patch.roles.of_path(failure["raised_in"]) == "source":
-        return True
-    missing = _MISSING_NAME.search(result.message)
-    is_new_name = missing and (missing[1] or missing[2]) in trial.analysis["defined"]
-    return not (
-        failure["error"]
-        in ("ImportError", "ModuleNotFoundError", "NameError", "FileNotFoundError", "FixtureLookupError")
-        or is_new_name
-        or (failure["error"] == "TypeError" and _WRONG_CALL.search(result.message))
-        or _ABOUT_THE_CODE.search(failure["statement"])
-    )

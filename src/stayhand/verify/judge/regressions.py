@@ -6,18 +6,16 @@ not pass, those that vanished, and those that ran a changed line.
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Callable
 
 from stayhand.verify.findings import counted, listed
 from stayhand.verify.judge import repeats
-from stayhand.verify.judge.trial import Trial, module_of
+from stayhand.verify.judge.trial import Trial
 from stayhand.verify.run.results import COLLECTION, FAILING, PASSING, Result, Run, family_of, file_of
 from stayhand.verify.run.runner import Job
 
 _ROUNDS = 4
-_NO_MODULE = re.compile(r"No module named '(\w+)'")
 
 
 class _Stopwatch:
@@ -32,7 +30,10 @@ class _Stopwatch:
             return False
         if test not in self.trials:
             self.stop()
-            self.trials[test] = self.baseline.start([] if test == COLLECTION else [test], fresh=True), Run()
+            self.trials[test] = (
+                self.baseline.start([] if test == COLLECTION else [test], {}, fresh=True),
+                Run(),
+            )
         job, run = self.trials[test]
         for event in job.news():
             run.take(event)
@@ -125,11 +126,7 @@ def check(trial: Trial) -> None:
 
 def without_uninstalled(trial: Trial, failures: dict[str, Result]) -> dict[str, Result]:
     """Nothing is installed for a run, so a test that misses a new dependency says nothing of the code."""
-    own = {module_of(change.path).partition(".")[0] for change in trial.patch.having("source")}
-    missing = {
-        test: found[1] for test, result in failures.items() if (found := _NO_MODULE.search(result.message))
-    }
-    missing = {test: name for test, name in missing.items() if name not in own}
+    missing = {test: name for test in failures if (name := trial.runner.missing_dependency(failures[test]))}
     if not missing or not trial.patch.having("dependencies"):
         return failures
     sentence = f"{counted(len(missing), 'test')} could not run without {listed(missing.values())}"
@@ -165,7 +162,8 @@ def _check_ends(trial: Trial) -> None:
     if cannot_start(trial):
         why = after.uncollected[COLLECTION]
         trial.evidence.find(
-            "no_tests", f"pytest cannot start in {trial.runner.python}, on the baseline either ({why})."
+            "no_tests",
+            f"The tests cannot start in {trial.runner.about['path']}, on the baseline either ({why}).",
         )
     else:
         report_death(trial, after, "The baseline's tests on the patch")

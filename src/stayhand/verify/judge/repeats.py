@@ -20,11 +20,11 @@ class Difference(NamedTuple):
 def _repeat(
     suite: Suite, selection: list[str], tests: list[str], rounds: int, *, blaming: bool = False
 ) -> dict[str, list[Result]]:
-    """Before blame, one round is as plain as can be: a new process, no probes, and pytest's own explanation."""
+    """Before blame, one round is as plain as can be: a new process, no probes, and the runner's own explanation."""
     seen: dict[str, list[Result]] = defaultdict(list)
     for turn in range(rounds):
         plain = blaming and turn == 0
-        run = suite.run(selection, fresh=True, explain=True, probes=None) if plain else suite.run(selection)
+        run = suite.run(selection, {"explain": plain}, fresh=plain)
         for test in tests:
             if result := run.result(test):
                 seen[test].append(result)

@@ -63,8 +63,8 @@ def _functions(edits: Edits) -> Iterator[tuple[str, str, Checks, Checks | None]]
             yield (
                 path,
                 name,
-                Counter(map(tuple, before)),
-                None if after is None else Counter(map(tuple, after)),
+                Counter((text, weight) for text, weight in before),
+                None if after is None else Counter((text, weight) for text, weight in after),
             )
 
 

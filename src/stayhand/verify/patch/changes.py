@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from tempfile import TemporaryDirectory
 
 from stayhand.core.errors import InputError
 from stayhand.verify.git import FILE, LINK, PROGRAM, SUBMODULE, Entry, Repository, git
-from stayhand.verify.patch import diff, manifests, worktree
-from stayhand.verify.patch.roles import Roles
-from stayhand.verify.policy import Baseline, Policy
+from stayhand.verify.patch import diff, worktree
+from stayhand.verify.patch.roles import Layout
+from stayhand.verify.policy import Baseline
 
 MAX_CHANGES = 5_000
 MAX_SOURCE_LINES = 50_000
 _MAX_RENAME_PAIRS = 2_500
-_PROJECT_FILES = (*manifests.PYTEST_FILES, "setup.py")
 
 
 @dataclass
@@ -71,7 +71,13 @@ class Change:
 class Patch:
     """Copies the working tree into a folder as it is read, so that later edits do not reach the verdict."""
 
-    def __init__(self, repository: Repository, baseline: Baseline, policy: Policy, snapshot: str) -> None:
+    def __init__(
+        self,
+        repository: Repository,
+        baseline: Baseline,
+        snapshot: str,
+        layout: Callable[[Iterable[str], Callable[[str], bytes]], Layout],
+    ) -> None:
         self.repository, self.baseline, self.snapshot = repository, baseline, snapshot
         os.makedirs(snapshot)
         listing = worktree.list_files(repository)
@@ -85,10 +91,7 @@ class Patch:
         submodules = [path + "/" for path, entry in self.files.items() if entry.mode == SUBMODULE]
         self.ambient = [path for path in listing.ambient if path not in self.files] + submodules
         self.changes = self._compare()
-        self.root = self._test_root(policy)
-        configs = {name: self.read_baseline(os.path.join(self.root, name)) for name in manifests.PYTEST_FILES}
-        patterns = manifests.test_patterns(configs)
-        self.roles = Roles(self._former, patterns, policy.test_support, policy.source, self.read_baseline)
+        self.layout = layout(self._former, self.read_baseline)
         for change in self.changes.values():
             change.hidden = change.path in hidden
             change.role = self._role(change)
@@ -114,7 +117,9 @@ class Patch:
         if main == self.repository.top or not os.path.isdir(os.path.join(main, ".git")):
             return {}
         generated = (path for path in worktree.ignored_in(main) if path.endswith((".py", ".so", ".pyd")))
-        return {path: os.path.join(main, path) for path in generated if self.roles.of_path(path) != "harness"}
+        return {
+            path: os.path.join(main, path) for path in generated if self.layout.of_path(path) != "harness"
+        }
 
     def read_baseline(self, path: str) -> bytes:
         return self.changes[path].old if path in self.changes else self._read(path)
@@ -200,27 +205,11 @@ class Patch:
         texts = (self._read(path), self._read(path).replace(b"\r\n", b"\n"))
         return self._former[path].blob in [worktree.blob_name(self.repository, text) for text in texts]
 
-    def _test_root(self, policy: Policy) -> str:
-        """Where pytest runs: the top, unless the one Python project lies deeper."""
-        if policy.root is not None:
-            root = "/".join(
-                part for part in policy.root.replace("\\", "/").split("/") if part not in ("", ".")
-            )
-            if root and not any(path.startswith(root + "/") for path in self._former):
-                raise InputError(
-                    "BAD_CONFIG", f"verify.root is {root!r}, which is no folder of the baseline. Correct it."
-                )
-            return root
-        homes = {os.path.dirname(path) for path in self._former if os.path.basename(path) in _PROJECT_FILES}
-        home = min(homes, key=len, default="")
-        modules = (path for path in self._former if path.endswith(".py") and "test" in os.path.basename(path))
-        return home if home and all(path.startswith(home + "/") for path in modules) else ""
-
     def _role(self, change: Change) -> str:
         modes = {entry.mode for entry in (change.before, change.after) if entry}
         if SUBMODULE in modes:
             return "dependencies"
-        role = self.roles.of_change(change.path, change.old, change.new)
+        role = self.layout.of_change(change.path, change.old, change.new)
         return "other" if role == "source" and (LINK in modes or not change.is_text) else role
 
     def _follow_renames(self) -> None:

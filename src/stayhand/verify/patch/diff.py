@@ -11,29 +11,25 @@ from typing import NamedTuple
 from stayhand.verify.git import git
 
 MAX_TEXT_BYTES = 2 * 1024 * 1024
-_MARKS = {"context": " ", "added": "+", "removed": "-"}
-_KINDS = {mark: kind for kind, mark in _MARKS.items()}
-_FILE = re.compile(r"diff --git \S*?(\d+) ")
-_HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)(?:,\d+)? @@")
+_MARKS = {"context": " ", "added": "+", "removed": "-", "note": ""}
+_KINDS = {"+": "added", "-": "removed", " ": "context", "": "context"}
+_HUNK = re.compile(r"@@ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@")
 # Whatever the user's git config and attributes say.
-_PLAIN = (
-    "--no-index",
-    "--no-color",
-    "--no-ext-diff",
-    "--no-textconv",
-    "--no-renames",
-    "--text",
-    "--unified=3",
-)
+_PLAIN = ("--no-index", "--no-color", "--no-ext-diff", "--no-textconv", "--no-renames", "--text", "-U3")
 _AS_STORED = ("-c", "core.autocrlf=false", "-c", f"core.attributesFile={os.devnull}")
 
 
 class Line(NamedTuple):
-    kind: str
-    old: int | None
-    new: int | None
+    kind: str  # added, removed, context, or note for whatever is no line of the file
     text: str
-    ends: bool = True  # With a line break.
+    old: int | None = None
+    new: int | None = None
+    covered: bool | None = None  # None where nothing was measured
+
+
+class File(NamedTuple):
+    path: str
+    lines: list[Line]
 
 
 class Hunk(NamedTuple):
@@ -56,29 +52,39 @@ def compare(pairs: Sequence[tuple[bytes, bytes]]) -> list[list[Hunk]]:
                 with open(os.path.join(folder, name, str(number)), "wb") as file:
                     file.write(pair[side])
         output = git(folder, *_AS_STORED, "diff", *_PLAIN, "a", "b", allow=(0, 1))
-    return _parse(output.decode(errors="backslashreplace"), len(pairs))
+    hunks: list[list[Hunk]] = [[] for _ in pairs]
+    for path, lines in parse(output.decode(errors="backslashreplace")):
+        found = hunks[int(path.rpartition("/")[2])]
+        for line in lines:
+            if line.kind == "note" and (header := _HUNK.match(line.text)):
+                found.append(Hunk(header.group(), []))
+            elif found:
+                found[-1].lines.append(line)
+    return hunks
 
 
-def _parse(output: str, count: int) -> list[list[Hunk]]:
-    files: list[list[Hunk]] = [[] for _ in range(count)]
-    hunks: list[Hunk] = []
-    old = new = 0
-    for row in output.split("\n")[:-1]:
-        if found := _FILE.match(row):
-            hunks = files[int(found[1])]
-        elif found := _HUNK.match(row):
-            hunks.append(Hunk(found.group(), []))
-            old, new = int(found[1]), int(found[2])
-        elif hunks and row.startswith("\\"):
-            hunks[-1].lines[-1] = hunks[-1].lines[-1]._replace(ends=False)
-        elif hunks:
-            # `diff.suppressBlankEmpty` leaves an empty line of context without its mark.
-            kind = _KINDS[row[:1] or " "]
-            hunks[-1].lines.append(
-                Line(kind, None if kind == "added" else old, None if kind == "removed" else new, row[1:])
-            )
-            old += kind != "added"
-            new += kind != "removed"
+def parse(diff: str) -> list[File]:
+    """Lines are counted against each hunk's header, so that a file's content cannot pose as another header."""
+    files: list[File] = []
+    old = new = old_left = new_left = 0
+    for text in diff.removesuffix("\n").split("\n") if diff else ():
+        if (old_left > 0 or new_left > 0) and (kind := _KINDS.get(text[:1])):
+            was, stays = kind != "added", kind != "removed"
+            files[-1].lines.append(Line(kind, text[1:], old if was else None, new if stays else None))
+            old, old_left, new, new_left = old + was, old_left - was, new + stays, new_left - stays
+            continue
+        after_hunks = files and files[-1].lines and files[-1].lines[-1].kind != "note"
+        if not files or text.startswith("diff ") or (text.startswith("--- ") and after_hunks):
+            files.append(File("", []))
+        if text.startswith("diff --git "):
+            files[-1] = files[-1]._replace(path=text.rpartition(" b/")[2])
+        elif text.startswith(("--- ", "+++ ")):
+            if (path := text[4:].partition("\t")[0]) != "/dev/null":
+                files[-1] = files[-1]._replace(path=path[2:] if path.startswith(("a/", "b/")) else path)
+        elif not text.startswith("index "):
+            files[-1].lines.append(Line("note", text))
+            if hunk := _HUNK.match(text):
+                old, old_left, new, new_left = (int(number or 1) for number in hunk.groups())
     return files
 
 
@@ -94,11 +100,5 @@ def quoted(path: str) -> str:
 
 
 def render(hunks: list[Hunk]) -> str:
-    rows = []
-    for hunk in hunks:
-        rows.append(hunk.header + "\n")
-        for line in hunk.lines:
-            rows.append(
-                f"{_MARKS[line.kind]}{line.text}\n" + ("" if line.ends else "\\ No newline at end of file\n")
-            )
-    return "".join(rows)
+    lines = (line for hunk in hunks for line in (Line("note", hunk.header), *hunk.lines))
+    return "".join(f"{_MARKS[line.kind]}{line.text}\n" for line in lines)

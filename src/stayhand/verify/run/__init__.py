@@ -1,1 +1,1 @@
-"""Running tests: temporary trees, the project's interpreter, and the processes started in it."""
+"""Running tests, whatever the runner: the temporary trees, orders, and results."""

@@ -1,4 +1,4 @@
-"""What one run of pytest found, put together from its events."""
+"""What one run of tests found, put together from its events."""
 
 from __future__ import annotations
 
@@ -7,12 +7,11 @@ import time
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from stayhand.core.values import Json
+from stayhand.verify.run.messages import Event, Failure
 
 PASSING = ("passed", "xpassed")
 FAILING = ("failed", "hung", "crashed")
-COLLECTION = ""  # Stands for a test's name while pytest is still collecting.
-_USAGE_ERROR = 4
+COLLECTION = ""  # Stands for a test's name while the runner is still collecting.
 
 
 class Result(NamedTuple):
@@ -20,7 +19,7 @@ class Result(NamedTuple):
     seconds: float = 0
     message: str = ""
     hits: frozenset[int] = frozenset()  # The probes that it ran.
-    failure: Json = {}  # noqa: RUF012
+    failure: Failure | None = None
     hollow: bool = False
 
 
@@ -50,7 +49,6 @@ class Run:
     loaded: set[str] = field(default_factory=set)
     strays: dict[str, str] = field(default_factory=dict)
     signals: set[str] = field(default_factory=set)  # Events that carry nothing but their name.
-    template: int | None = None
     collection_seconds: float = 0
     current: str | None = COLLECTION
     since: float | None = None
@@ -58,7 +56,7 @@ class Run:
     output: str = ""
     _known: set[str] = field(default_factory=set)
 
-    def take(self, event: Json) -> None:
+    def take(self, event: Event) -> None:
         kind = event["event"]
         self.afar.update(event.get("afar", ()))
         if kind in ("started", "began", "ended", "selected"):
@@ -72,7 +70,7 @@ class Run:
                 event["seconds"],
                 event.get("message", ""),
                 frozenset(event.get("hits", ())),
-                event.get("failure", {}),
+                event.get("failure"),
                 event.get("hollow", False),
             )
         elif kind == "collected":
@@ -84,12 +82,8 @@ class Run:
             self.selected, self.current = event["tests"], None
         elif kind == "uncollected":
             self.uncollected[event["file"]] = event["message"]
-        elif kind == "template":
-            self.template = event["pid"]
         elif kind == "finished":
             self.loaded, self.strays = set(event.get("loaded", ())), event.get("strays", {})
-        elif kind == "returned" and event["code"] == _USAGE_ERROR:
-            kind = "refused"
         self.signals.add(kind)
 
     def know(self, tests: list[str]) -> None:

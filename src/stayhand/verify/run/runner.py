@@ -1,32 +1,20 @@
-"""The processes in the project's interpreter. One supervisor starts them all, and outlives them all.
-
-A job is a file that names what to do; its process answers by appending events to another file. So a job that
-is killed, or that tests have taken the standard streams from, still leaves everything that it found.
-"""
+"""What the judge needs of a test runner, and the clock that every run goes by."""
 
 from __future__ import annotations
 
-import itertools
-import json
-import marshal
-import os
-import shutil
-import signal
-import subprocess
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import suppress
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator
+from typing import Literal, Protocol
 
-from stayhand.core.errors import InputError, StayhandError
-from stayhand.core.text import visible
-from stayhand.core.values import Json
-from stayhand.verify import guest
-from stayhand.verify.run import interpreter
+from stayhand.core.errors import StayhandError
+from stayhand.verify.result import Finding
+from stayhand.verify.run.messages import Event, Order, Reading
+from stayhand.verify.run.results import Result, Run
+from stayhand.verify.run.trees import Side, Trees
 
-_GUEST = "_stayhand_guest"
-_LOG_TAIL = 2_000
+Ability = Literal["coverage", "mutants", "signs"]
+ABILITIES: frozenset[Ability] = frozenset(("coverage", "mutants", "signs"))
 
 
 class OutOfTime(Exception):
@@ -34,7 +22,7 @@ class OutOfTime(Exception):
 
 
 class Died(Exception):
-    """The supervisor is gone, so nothing more can run."""
+    """The runner is gone, so nothing more can run."""
 
 
 class Clock:
@@ -50,177 +38,43 @@ class Clock:
             raise OutOfTime
 
 
-class Server(NamedTuple):
-    """A process that forks for each job named on its pipe."""
+class Job(Protocol):
+    """A run under way."""
 
-    pipe: int
-    pid: int
+    exited: bool
 
-
-class Job:
-    def __init__(self, path: str) -> None:
-        self.path = path
-        self.pid: int | None = None
-        self.server: Server | None = None
-        self.exited = False
-        self._offset = 0
-
-    def news(self) -> list[Json]:
+    def news(self) -> list[Event]:
         """The events since the last look."""
-        if os.path.getsize(self.path + ".events") == self._offset:
-            return []
-        with open(self.path + ".events", "rb") as file:
-            file.seek(self._offset)
-            whole = file.read().rpartition(b"\n")[0]
-        self._offset += len(whole) + bool(whole)
-        try:
-            events: list[Json] = json.loads(b"[" + whole.replace(b"\n", b",") + b"]")
-        except ValueError:
-            raise Died("a test wrote into the report of its run") from None
-        for event in events:
-            if event["event"] == "started":
-                self.pid = event["pid"]
-            self.exited |= event["event"] == "exited"
-        return events
 
-    def kill(self) -> None:
-        if self.pid and not self.exited:
-            _kill_group(self.pid)
+    def follow(self) -> Iterator[list[Event]]:
+        """Its events in batches, an empty one at each look that found none, until it ends."""
 
-    def output(self) -> str:
-        with open(self.path + ".log", "rb") as file:
-            file.seek(max(0, os.path.getsize(file.name) - _LOG_TAIL))
-            return file.read().decode(errors="replace").strip()
+    def kill(self) -> None: ...
+
+    def output(self) -> str: ...
 
 
-def _kill_group(pid: int) -> None:
-    with suppress(OSError):
-        if os.name == "posix":
-            os.killpg(pid, signal.SIGKILL)
-        else:
-            subprocess.run(["taskkill", "/F", "/T", "/PID", str(pid)], capture_output=True)
-
-
-class Runner:
-    def __init__(self, python: str, workspace: str, clock: Clock, shared: Json) -> None:
-        """Starts the supervisor, which loads pytest while the trees are laid out. Every job gets `shared`."""
-        self.python, self.workspace, self.clock, self.shared = python, workspace, clock, shared
-        self.about: Json = {}
-        self._numbers = itertools.count()
-        self._pipes: list[int] = []
-        home = os.path.join(workspace, "guest")
-        shutil.copytree(guest.__path__[0], os.path.join(home, _GUEST))
-        with open(os.path.join(home, "sitecustomize.py"), "w") as file:
-            file.write(f"from {_GUEST}.boot import start\n\nstart()\n")
-        for name in ("jobs", "code"):
-            os.mkdir(os.path.join(workspace, name))
-        self._own = self._write({"kind": "supervise"})
-        command = [python, "-c", f"from {_GUEST}.supervisor import main; main()", self._own.path]
-        try:
-            with open(self._own.path + ".log", "ab") as log:
-                self._process = subprocess.Popen(
-                    command,
-                    cwd=home,
-                    env=interpreter.environment(python, home),
-                    stdin=subprocess.PIPE,
-                    stdout=log,
-                    stderr=log,
-                    start_new_session=True,
-                )
-        except OSError as error:
-            raise InputError(
-                "NO_PYTHON", f"Cannot run {visible(python)}: {error.strerror}. Give another."
-            ) from None
-        assert self._process.stdin
-        self._supervisor = Server(self._process.stdin.fileno(), self._process.pid)
+class Runner(Protocol):
+    clock: Clock
+    about: dict[str, str | None]  # Its program's `path`, and versions.
+    abilities: frozenset[Ability]  # What it lacks is unmeasured, and never a pass.
 
     def wait_until_ready(self) -> None:
-        name = visible(self.python)
-        for pause in _pauses():
-            ended = self._process.poll() is not None
-            if ready := self._own.news():
-                self.about = ready[0]
-                break
-            if ended:
-                said = visible(self._own.output().rpartition("\n")[2])
-                raise InputError(
-                    "NO_PYTHON", f"{name} did not start as Python 3.8 or later ({said}). Give another."
-                )
-            self.clock.check()
-            time.sleep(pause)
-        version = self.about["pytest"] or ""
-        major = version.partition(".")[0]
-        if not version or (major.isdigit() and int(major) < 7):
-            found = f"pytest {version}" if version else f"no pytest ({self.about['error']})"
-            raise InputError(
-                "NO_PYTEST",
-                f"{name} has {visible(found)}. Install pytest 7 or later there, or name the project's "
-                f"interpreter with --python or {interpreter.VARIABLE}.",
-            )
+        """Raises an InputError that names the fix, if the environment cannot run tests."""
 
-    def _write(self, fields: dict[str, Any]) -> Job:
-        number = next(self._numbers)
-        path = os.path.join(self.workspace, "jobs", str(number))
-        places = {"path": path, "events": path + ".events", "log": path + ".log", "hits": path + ".hits"}
-        places["temp"] = os.path.join(self.workspace, str(number))
-        with open(path, "wb") as file:
-            # The oldest format that holds these values, since the reader may be another version of Python.
-            marshal.dump(self.shared | fields | places, file, 2)
-        for name in ("events", "log"):
-            open(places[name], "wb").close()
-        return Job(path)
+    def read(self, lay_out: Callable[[], Trees]) -> Reading:
+        """Read the patch while the trees are laid out."""
 
-    def open_pipe(self) -> tuple[str, int]:
-        """A named pipe for a template to read its jobs from."""
-        path = os.path.join(self.workspace, "jobs", f"{next(self._numbers)}.pipe")
-        os.mkfifo(path)
-        self._pipes.append(os.open(path, os.O_RDWR))
-        return path, self._pipes[-1]
+    def start(self, side: Side, order: Order, kept: Job | None = None) -> Job:
+        """`kept` is an earlier run of this side that left its tests ready."""
 
-    def start(self, fields: dict[str, Any], server: Server | None = None) -> Job:
-        job = self._write(fields)
-        job.server = server
-        try:
-            os.write((server or self._supervisor).pipe, os.fsencode(job.path) + b"\0")
-        except OSError:
-            if not self.about:
-                self.wait_until_ready()  # It never started, and this says why.
-            raise Died("the process that starts the tests was ended") from None
-        return job
+    def shows_fault(self, result: Result) -> bool:
+        """A wrong answer, an error in the code or a hang; not a test that names something yet to be written."""
 
-    def follow(self, job: Job) -> Iterator[list[Json]]:
-        """A job's events in batches, an empty one at each look that found none, until its process ends."""
-        for pause in _pauses():
-            yield job.news()
-            if job.exited:
-                return
-            self.clock.check()
-            if self._process.poll() is not None or (job.server and not _is_alive(job.server.pid)):
-                job.kill()
-                raise Died("the process that starts the tests was ended")
-            time.sleep(pause)
+    def missing_dependency(self, result: Result) -> str | None: ...
+
+    def check_imports(self, oracle: Run, patched: Run, baseline: Run) -> Iterator[Finding]:
+        """Whether the runs loaded the code that was meant."""
 
     def close(self) -> None:
-        """The supervisor ends every process that is left when its input closes."""
-        assert self._process.stdin
-        for pipe in self._pipes:
-            os.close(pipe)
-        self._process.stdin.close()
-        try:
-            self._process.wait(30 if self.about else 0)
-        except subprocess.TimeoutExpired:
-            _kill_group(self._process.pid)
-            self._process.wait()
-
-
-def _is_alive(pid: int) -> bool:
-    try:
-        os.kill(pid, 0)
-    except OSError:
-        return False
-    return True
-
-
-def _pauses() -> Iterator[float]:
-    """Short at first, since most jobs end within milliseconds."""
-    return (min(0.002 * 1.1 ** min(turn, 30), 0.02) for turn in itertools.count())
+        """End every process."""

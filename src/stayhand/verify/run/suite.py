@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import os
 import time
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Unpack
 
-from stayhand.core.values import Json
+from stayhand.verify.run.messages import Order
 from stayhand.verify.run.results import COLLECTION, PASSING, Run, file_of
-from stayhand.verify.run.runner import Job, Runner, Server
+from stayhand.verify.run.runner import Job, Runner
+from stayhand.verify.run.trees import Side
 
-SLOWDOWN = (
-    10  # A test hangs once it has taken this many times as long as it is known to, and `hang_seconds` more.
-)
+# A test hangs once it has taken this many times as long as it is known to, and `hang_seconds` more.
+SLOWDOWN = 10
 _PATIENCE_WITHOUT_A_TIME = 30  # Times `hang_seconds`.
 _MAX_RESUMES = 3
 
@@ -44,30 +43,26 @@ class Timings:
 
 
 class Suite:
-    def __init__(self, runner: Runner, tree: str, root: str, timings: Timings, facts: Json) -> None:
-        """`facts` go into every job of this tree."""
-        self.runner, self.tree, self.timings = runner, tree, timings
+    def __init__(self, runner: Runner, side: Side, timings: Timings) -> None:
+        self.runner, self.side, self.timings = runner, side, timings
         self.first = Run()
-        self._facts = facts | {"kind": "test", "tree": tree, "cwd": os.path.join(tree, root).rstrip(os.sep)}
-        self._template: Server | None = None
+        self._kept: Job | None = None
 
     @property
     def forks(self) -> bool:
-        return self._template is not None
+        return self._kept is not None
 
     def open(
         self,
         patience: Patience | None = None,
         progress: Callable[[Run], None] | None = None,
         resume: bool = False,
-        **fields: Any,
+        **order: Unpack[Order],
     ) -> Run:
         """The tree's first run, which later ones are forks of where that is safe."""
-        path, pipe = self.runner.open_pipe() if self.runner.about["templates"] else (None, -1)
-        job = self.runner.start(self._facts | fields | {"template": path})
+        job = self.runner.start(self.side, order | {"keep": True})
         self.first = run = self._finish(job, Run(), patience, progress)
-        if run.template:
-            self._template = Server(pipe, run.template)
+        self._kept = job if "kept" in run.signals else None
         for _ in range(_MAX_RESUMES if resume else 0):
             if run.current and run.unrun:
                 rest = self.run(run.unrun)
@@ -76,21 +71,25 @@ class Suite:
                 run.current = rest.current
         return run
 
-    def start(self, tests: list[str], *, fresh: bool = False, **fields: Any) -> Job:
-        template = None if fresh else self._template
+    def start(self, tests: list[str], order: Order, *, fresh: bool = False) -> Job:
         files = sorted({file_of(test) for test in tests}) or None
-        return self.runner.start(self._facts | fields | {"tests": tests, "files": files}, template)
+        return self.runner.start(
+            self.side, order | {"tests": tests, "files": files}, None if fresh else self._kept
+        )
 
     def run(
-        self, tests: list[str], *, fresh: bool = False, patience: Patience | None = None, **fields: Any
+        self,
+        tests: list[str],
+        order: Order | None = None,
+        *,
+        fresh: bool = False,
+        patience: Patience | None = None,
     ) -> Run:
-        run = Run()
+        run, order = Run(), order or {}
         if self.forks and not fresh:
             run.know(self.first.collected or [])
             run.uncollected = dict(self.first.uncollected)
-        return self._finish(
-            self.start(tests, fresh=fresh, **fields), run, patience, learn="mutant" not in fields
-        )
+        return self._finish(self.start(tests, order, fresh=fresh), run, patience, learn="mutant" not in order)
 
     def up_to(self, tests: Iterable[str]) -> list[str]:
         """These tests after all that come before them, for those that depend on the order."""
@@ -107,7 +106,7 @@ class Suite:
         learn: bool = True,
     ) -> Run:
         is_hung = patience or self.timings.is_hung
-        for events in self.runner.follow(job):
+        for events in job.follow():
             for event in events:
                 run.take(event)
             if events and progress:
@@ -120,7 +119,7 @@ class Suite:
                 job.kill()
             elif "finished" in run.signals and elapsed > 3 * self.timings.hang_seconds:
                 job.kill()  # Every result is in, and something keeps the process from ending.
-        run.end("" if run.complete else job.output().replace(self.tree + os.sep, ""))
+        run.end("" if run.complete else job.output())
         if learn:
             self.timings.learn(run)
         return run

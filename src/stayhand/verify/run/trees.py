@@ -8,7 +8,7 @@ import shutil
 import stat
 from collections.abc import Callable
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from stayhand.verify.git import LINK, PROGRAM, SUBMODULE, Entry, git
 from stayhand.verify.patch import worktree
@@ -21,6 +21,8 @@ MAX_COPIED_BYTES = 256 * 1024 * 1024
 # An ignored test is neither the baseline's nor the patch's, and merely collecting it could change results.
 _LEFT_OUT = re.compile(r"\.git|conftest\.py|test_.*\.py|.*_test\.py")
 _LINKED = ("node_modules", ".tox", ".nox")
+
+Side = Literal["baseline", "oracle", "patch", "proof"]
 
 
 class Trees(NamedTuple):

@@ -1,6 +1,7 @@
 """The MCP tools that verify a patch. No argument of theirs sets a floor, a pin or the interpreter."""
 
-from typing import Annotated, Any, Literal
+from dataclasses import replace
+from typing import Annotated, Any
 
 from mcp.server.mcpserver import Context, MCPServer
 from mcp_types import CallToolResult
@@ -12,6 +13,7 @@ from stayhand.doors.mcp.server.replies import reply
 from stayhand.doors.mcp.server.watching import watched
 from stayhand.tasks.proofs.runner import Watch
 from stayhand.verify import api
+from stayhand.verify.result import Classification, Decision, Oracle
 
 MAX_CLAIMS = 100
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -22,8 +24,8 @@ class Claim(BaseModel):
 
     node_id: str
     result: str = Field(description="On the patch: passed, failed, hung, missing, skipped and so on.")
-    classification: Literal["fixed", "no_regression", "new", "regression", "failing", "flaky", "unmeasured"]
-    oracle: Literal["baseline", "patch"] = Field(description="Whose version of the test judged it.")
+    classification: Classification
+    oracle: Oracle = Field(description="Whose version of the test judged it.")
     reason: str
 
 
@@ -35,7 +37,7 @@ class Step(BaseModel):
 
 
 class Verification(BaseModel):
-    decision: Literal["merge", "block", "inconclusive"]
+    decision: Decision
     mergeable: bool
     fix_proven: bool = Field(description="A test fails on the baseline for a real reason, and passes now.")
     reason: str
@@ -61,15 +63,6 @@ class GatePolicy(BaseModel):
         description="Whether the operator fixed the baseline, so base_ref is ignored."
     )
     agent_controls: list[str]
-
-
-def _with_fewer_claims(result: Json) -> Json:
-    """A change to core code is run by thousands of tests, which would fill a model's context."""
-    omitted = len(result["claims"][MAX_CLAIMS:])
-    return result | {
-        "claims": result["claims"][:MAX_CLAIMS],
-        "artefact": result["artefact"] | {"claims_omitted": omitted},
-    }
 
 
 def register(server: MCPServer) -> None:
@@ -99,8 +92,13 @@ def register(server: MCPServer) -> None:
 
         def verify(watch: Watch) -> Json:
             given = (repo, claims, pytest_args, base_ref, timeout_seconds)
-            result = api.verify_repo(*given, progress=watch.progress, cancel=watch.cancel)
-            return result if claims else _with_fewer_claims(result)
+            result = api.verify(*given, progress=watch.progress, cancel=watch.cancel)
+            if claims:
+                return result.to_json()
+            # A change to core code is run by thousands of tests, which would fill a model's context.
+            shown = replace(result, claims=result.claims[:MAX_CLAIMS]).to_json()
+            shown["artefact"]["claims_omitted"] = len(result.claims[MAX_CLAIMS:])
+            return shown
 
         return await watched(ctx, verify)
 

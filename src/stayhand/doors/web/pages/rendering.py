@@ -14,7 +14,8 @@ from markupsafe import Markup, escape
 from stayhand.core.errors import StayhandError
 from stayhand.core.text import is_hidden, visible
 from stayhand.core.values import Json
-from stayhand.doors.web.pages import arguments, diffs
+from stayhand.doors.web.pages import arguments
+from stayhand.verify.patch import diff
 
 _LAYOUT = "\n\t"
 
@@ -77,7 +78,7 @@ _templates.filters |= {
     "json": lambda value, indent=None: json.dumps(value, ensure_ascii=False, indent=indent),
     "without": lambda table, *names: {key: value for key, value in table.items() if key not in names},
     "arguments": arguments.lay_out,
-    "diff": diffs.parse,
+    "diff": diff.parse,
 }
 
 

@@ -5,87 +5,43 @@ An agent on another machine may have sent the report, so its shape is checked be
 
 from __future__ import annotations
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
 from stayhand.core.values import Json
-from stayhand.doors.web.pages.diffs import File, Line
+from stayhand.verify.patch.diff import File, Line
+from stayhand.verify.result import Survivor, Verification
 
 
-class Claim(BaseModel):
-    node_id: str
-    outcome: str
-    classification: str
-    reason: str | None = None
+class Output(BaseModel):
+    """Of a command, or of a proof that could not run."""
 
-
-class Finding(BaseModel):
-    kind: str
-    effect: str
-    message: str
-    path: str | None = None
-    line: int | None = None
-
-
-class Mutant(BaseModel):
-    path: str
-    line: int
-    after: str
-
-
-class Mutants(BaseModel):
-    tried: int = 0
-    killed: int = 0
-    survivors: list[Mutant] = []
-
-
-class Hunk(BaseModel):
-    header: str
-    lines: list[Line]
-
-
-class Patched(BaseModel):
-    path: str
-    status: str
-    binary: bool = False
-    hunks: list[Hunk] = []
-
-
-class Artefact(BaseModel):
-    findings: list[Finding] = []
-    files: list[Patched] = []
-    mutants: Mutants | None = None
-
-
-class Report(BaseModel):
-    """Of `verify`, or else of a command."""
-
-    fix_proven: bool = False
-    diff_coverage: float | None = Field(None, ge=0, le=1)
-    suite_strength: float | None = Field(None, ge=0, le=1)
-    claims: list[Claim] = []
-    artefact: Artefact | None = None
     exit_status: int | None = Field(None, alias="exitStatus")
     output: str | None = None
 
-    @classmethod
-    def read(cls, report: Json) -> Report | None:
-        try:
-            return cls.model_validate(report)
-        except ValidationError:
-            return None
 
-    def diff(self) -> list[File]:
-        return [
-            File(
-                each.path,
-                [line for hunk in each.hunks for line in (Line("note", hunk.header), *hunk.lines)]
-                or [Line("note", f"{'A binary file, ' * each.binary}{each.status}")],
-            )
-            for each in (self.artefact.files if self.artefact else ())
-        ]
+def read(report: Json) -> Verification | Output | None:
+    try:
+        if report.keys().isdisjoint(("artefact", "claims")):
+            return Output.model_validate(report)
+        reader = TypeAdapter(list[Verification], config=ConfigDict(allow_inf_nan=False))
+        return reader.validate_python([report])[0]
+    except ValidationError:
+        return None
 
-    def survivors(self) -> dict[tuple[str, int], list[Mutant]]:
-        found: dict[tuple[str, int], list[Mutant]] = {}
-        for mutant in self.artefact.mutants.survivors if self.artefact and self.artefact.mutants else ():
-            found.setdefault((mutant.path, mutant.line), []).append(mutant)
-        return found
+
+def diff(report: Verification) -> list[File]:
+    return [
+        File(
+            each.path,
+            [line for hunk in each.hunks for line in (Line("note", hunk.header), *hunk.lines)]
+            or [Line("note", f"A binary file, {each.status}" if each.binary else each.status)],
+        )
+        for each in report.artefact.files
+    ]
+
+
+def survivors(report: Verification) -> dict[tuple[str, int], list[Survivor]]:
+    found: dict[tuple[str, int], list[Survivor]] = {}
+    for mutant in report.artefact.mutants.survivors:
+        found.setdefault((mutant.path, mutant.line), []).append(mutant)
+    return found

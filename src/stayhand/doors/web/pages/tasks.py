@@ -4,8 +4,8 @@ from fastapi import APIRouter
 from fastapi.responses import HTMLResponse
 
 from stayhand.doors.web.api.shapes import NEWEST, After, Before
+from stayhand.doors.web.pages import reports
 from stayhand.doors.web.pages.frame import Frame, paged
-from stayhand.doors.web.pages.reports import Report
 from stayhand.tasks.rows import State
 from stayhand.tasks.workflow import TABLE
 
@@ -67,4 +67,5 @@ def verifications(frame: Frame, before: Before = NEWEST) -> HTMLResponse:
 def verification(frame: Frame, id: str) -> HTMLResponse:
     shown = frame.project.tasks.verification(id, actor=frame.actor)
     task = frame.project.tasks.show(shown["task"], actor=frame.actor)
-    return frame.draw("verification.html", verification=shown, task=task, report=Report.read(shown["report"]))
+    report = reports.read(shown["report"])
+    return frame.draw("verification.html", verification=shown, task=task, report=report, reports=reports)

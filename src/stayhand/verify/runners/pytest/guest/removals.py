@@ -5,9 +5,14 @@ from __future__ import annotations
 import ast
 import os
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from .statements import DEFINITIONS, IMPORTS, Statement, bound, first_line
+
+if TYPE_CHECKING:
+    from ....run.messages import Remark
+    from .jobs import Job
+
 
 _ATTRIBUTE, _READ, _BOUND, _MODULE = "an attribute", "is read", "is bound", "a module"
 
@@ -20,10 +25,10 @@ class _Loss(NamedTuple):
 
 
 class Losses:
-    def __init__(self, job: dict[str, Any]) -> None:
+    def __init__(self, job: Job) -> None:
         self.job = job
         self.names: list[_Loss] = []
-        self.found: list[dict[str, Any]] = []
+        self.found: list[Remark] = []
         self.moved: set[str] = set()
         self._mentions: dict[str, set[tuple[str, str]]] = {}
         self._texts: dict[str, bytes] = {}
@@ -45,7 +50,7 @@ class Losses:
             else:
                 self.names += [_Loss(path, line, name, bool(scope.name)) for name in names]
 
-    def still_needed(self) -> list[dict[str, Any]]:
+    def still_needed(self) -> list[Remark]:
         for loss in self.names:
             if not (loss.is_member and loss.name in self.moved):
                 user = next((path for path in self.job["source_files"] if self._uses(path, loss)), None)
@@ -115,7 +120,7 @@ def _mentions(tree: ast.AST) -> Iterator[tuple[str, str]]:
                 yield _MODULE, f"{origin.rstrip('.')}.{alias.name}"
 
 
-def _acts_unnamed(node: Any, owner: Any, name: str) -> bool:
+def _acts_unnamed(node: ast.AST, owner: ast.AST, name: str) -> bool:
     """A special method, an override, or something that a decorator registers."""
     if name.startswith("__") and name.endswith("__"):
         return name not in ("__all__", "__author__", "__version__") and not isinstance(node, IMPORTS)

@@ -76,7 +76,7 @@ class Source:
     def line_span(self, node: Any) -> tuple[int, int]:
         return self._starts[first_line(node) - 1], self._starts[node.end_lineno] - 1
 
-    def text(self, node: Any) -> str:
+    def text(self, node: ast.AST) -> str:
         start, end = self.span(node)
         return self.data[start:end].decode(errors="replace")
 
@@ -84,7 +84,7 @@ class Source:
     def _words(self) -> set[str]:
         return set(re.findall(r"\w+", self.data.decode()))
 
-    def has(self, pattern: bytes, node: Any = None) -> bool:
+    def has(self, pattern: bytes, node: ast.AST | None = None) -> bool:
         """Whether a regular expression matches in the file, or in one definition. It is asked per statement."""
         if (pattern, node) not in self._found:
             text = b"\n".join(self.lines_of(node)) if node else self.data
@@ -107,7 +107,7 @@ def dotted(node: ast.AST) -> str:
     return node.id if isinstance(node, ast.Name) else ""
 
 
-def bound(node: Any) -> list[str]:
+def bound(node: ast.AST) -> list[str]:
     """The names that a statement defines, if that is all it does."""
     if isinstance(node, DEFINITIONS):
         return [node.name]
@@ -124,7 +124,7 @@ def first_line(node: Any) -> int:
     return int(min(part.lineno for part in [node, *getattr(node, "decorator_list", ())]))
 
 
-def head(node: Any) -> list[Any]:
+def head(node: ast.AST) -> list[ast.AST]:
     """The parts of a statement that are not statements themselves."""
     parts: list[Any] = []
     for field, value in ast.iter_fields(node):
@@ -156,7 +156,7 @@ def is_docstring(node: ast.AST) -> bool:
 def statements(scope: Scope) -> Iterator[Statement]:
     """A scope's own statements in order, each with the blocks that it is nested in."""
 
-    def walk(block: list[Any], place: tuple[str, ...], chained: bool = False) -> Iterator[Statement]:
+    def walk(block: list[ast.stmt], place: tuple[str, ...], chained: bool = False) -> Iterator[Statement]:
         for node in block:
             yield Statement(node, scope, block, place, chained)
             if isinstance(node, DEFINITIONS):
@@ -175,7 +175,7 @@ def statements(scope: Scope) -> Iterator[Statement]:
     return walk(scope.node.body, ())
 
 
-def _is_for_typing(node: Any) -> bool:
+def _is_for_typing(node: ast.AST) -> bool:
     return isinstance(node, ast.If) and dotted(node.test).rpartition(".")[2] == "TYPE_CHECKING"
 
 
@@ -206,7 +206,7 @@ def _does_nothing(statement: Statement) -> bool:
     )
 
 
-def _actions(parts: list[Any]) -> list[Any]:
+def _actions(parts: list[ast.AST]) -> list[ast.AST]:
     """An annotation is still code, if it calls or assigns something."""
     return [
         inner for part in parts for inner in ast.walk(part) if isinstance(inner, (ast.Call, ast.NamedExpr))

@@ -9,7 +9,7 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from .boot import DIFFERENT
 from .statements import FUNCTIONS, Source, Statement, dotted, head
@@ -61,7 +61,7 @@ class Edit(NamedTuple):
     text: str
 
 
-def edits(source: Source, statement: Statement, lines: set[int], members: set[Any]) -> list[Edit]:
+def edits(source: Source, statement: Statement, lines: set[int], members: set[object]) -> list[Edit]:
     """The mutants of one statement. Left out are its unchanged lines, and the `members` that its lists had."""
     node = statement.node
     targets = getattr(node, "targets", None) or [getattr(node, "target", node)]
@@ -85,21 +85,21 @@ def edits(source: Source, statement: Statement, lines: set[int], members: set[An
     return list(unique.values())
 
 
-def _members(node: Any) -> Iterator[ast.Constant]:
+def _members(node: ast.AST) -> Iterator[ast.Constant]:
     for inner in ast.walk(node):
         parts = [*inner.keys, *inner.values] if isinstance(inner, ast.Dict) else getattr(inner, "elts", [])
         if len(parts) >= _SHORTEST_LIST:
             yield from (part for part in parts if isinstance(part, ast.Constant))
 
 
-def former_members(removed: list[Statement]) -> set[Any]:
+def former_members(removed: list[Statement]) -> set[object]:
     """Adding one word to a list does not call for a test of each word that was there."""
     return {
         member.value for statement in removed for part in head(statement.node) for member in _members(part)
     }
 
 
-def _parts(node: Any) -> list[Any]:
+def _parts(node: ast.AST) -> list[ast.AST]:
     if isinstance(node, FUNCTIONS):
         return [*node.decorator_list, *node.args.defaults, *filter(None, node.args.kw_defaults)]
     if isinstance(node, ast.AnnAssign):
@@ -107,7 +107,7 @@ def _parts(node: Any) -> list[Any]:
     return [] if isinstance(node, ast.Raise) or type(node).__name__ == "TypeAlias" else head(node)
 
 
-def _expressions(source: Source, node: Any, in_string: bool = False) -> Iterator[Any]:
+def _expressions(source: Source, node: ast.AST, in_string: bool = False) -> Iterator[ast.expr]:
     if isinstance(node, ast.Call) and _REPORTING.search(dotted(node.func)):
         return
     if isinstance(node, ast.expr) and (not in_string or _is_located(source, node)):
@@ -126,7 +126,7 @@ def _is_located(source: Source, node: ast.expr) -> bool:
         return False
 
 
-def _replace(source: Source, kind: str, node: Any, text: str) -> Edit:
+def _replace(source: Source, kind: str, node: ast.expr | ast.stmt, text: str) -> Edit:
     start, end = source.span(node)
     missing = source.data.count(b"\n", start, end) - text.count("\n")
     if missing > 0 and isinstance(node, ast.stmt) and not _SEMICOLON.match(source.data, end):
@@ -149,7 +149,7 @@ def _different(source: Source, kind: str, value: ast.expr) -> Edit:
     )
 
 
-def _operator(source: Source, kind: str, left: Any, text: str) -> Iterator[Edit]:
+def _operator(source: Source, kind: str, left: ast.expr, text: str) -> Iterator[Edit]:
     match = _OPERATOR.match(source.data, source.span(left)[1])
     if match:
         symbol = match.group(1)
@@ -225,7 +225,7 @@ def _is_text(node: ast.expr) -> bool:
     return constant or isinstance(node, (ast.JoinedStr, ast.List))
 
 
-def _of_expression(source: Source, node: Any) -> Iterator[Edit]:
+def _of_expression(source: Source, node: ast.expr) -> Iterator[Edit]:
     if isinstance(node, ast.Compare):
         for index, operator in enumerate(node.ops):
             for text in _COMPARISONS[type(operator)]:

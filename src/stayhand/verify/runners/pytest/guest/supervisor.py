@@ -16,9 +16,13 @@ import subprocess
 import sys
 import threading
 import traceback
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 from . import boot, forks
+
+if TYPE_CHECKING:
+    from .jobs import Job
+
 
 _PR_SET_CHILD_SUBREAPER = 36
 
@@ -33,13 +37,13 @@ def main() -> None:
     try:
         version = str(importlib.import_module("pytest").__version__)
     except Exception as error:
-        forks.tell(job, "ready", pytest=None, error=f"{type(error).__name__}: {error}")
+        forks.tell(job, "ready", about={"pytest": None, "error": f"{type(error).__name__}: {error}"})
         return
     templates = job["fork"] and forks.can_fork()
     if templates:
         _preload()
     fork = templates and forks.can_fork() and not _holds_project_code(job)
-    forks.tell(job, "ready", pytest=version, python=sys.version.split()[0], templates=templates)
+    forks.tell(job, "ready", about={"pytest": version, "version": sys.version.split()[0]})
     served = forks.serve(descriptor) if fork else _spawn_each(descriptor)
     if served:
         _work(served)
@@ -67,17 +71,17 @@ def _preload() -> None:
     gc.freeze()
 
 
-def _holds_project_code(job: dict[str, Any]) -> bool:
+def _holds_project_code(job: Job) -> bool:
     """Whether pytest or a plugin imports the project, or a name that the project shadows."""
     boot.job.update(job)
     files = [getattr(module, "__file__", None) or "" for module in list(sys.modules.values())]
     found = any(file.startswith(tuple(job["checkouts"])) and boot.in_copy(file) for file in files)
-    boot.job.clear()
+    boot.job.clear()  # type: ignore[attr-defined]
     return found or any(name in sys.modules for name in job["top_level"])
 
 
-def _spawn_each(descriptor: int) -> dict[str, Any] | None:
-    def watch(process: subprocess.Popen[bytes], job: dict[str, Any]) -> None:
+def _spawn_each(descriptor: int) -> Job | None:
+    def watch(process: subprocess.Popen[bytes], job: Job) -> None:
         process.wait()
         forks.tell(job, "exited")
 
@@ -89,16 +93,16 @@ def _spawn_each(descriptor: int) -> dict[str, Any] | None:
     return None
 
 
-def _work(job: dict[str, Any]) -> NoReturn:
+def _work(job: Job) -> NoReturn:
     try:
-        log = os.open(job["log"], os.O_WRONLY | os.O_APPEND | os.O_CREAT)
+        log = os.open(job["path"] + ".log", os.O_WRONLY | os.O_APPEND | os.O_CREAT)
         os.dup2(log, 1)
         os.dup2(log, 2)
         os.close(log)
         if job["kind"] == "analyse":
             from .analysis import analyse
 
-            forks.tell(job, "analysis", result=analyse(job))
+            forks.tell(job, "read", reading=analyse(job))
         else:
             os.chdir(job["cwd"])
             os.environ["PWD"] = job["cwd"]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ..statements import dotted
 from .constants import UNKNOWN, fold, leaves
@@ -13,13 +13,13 @@ _MAX_COMBINATIONS = 20
 
 
 class Key(NamedTuple):
-    values: set[Any]
+    values: set[object]
     subject: str = ""  # What is compared with them.
     how: str = "equal"  # Or "part" of a string, or a measure: "len", "sum".
     alone: bool = True  # The condition asks for nothing else.
 
 
-def keys(test: Any, names: dict[str, Any]) -> list[Key]:
+def keys(test: ast.expr, names: dict[str, object]) -> list[Key]:
     if isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
         return keys(test.operand, names)
     if pinned := _narrow_range(test, names):
@@ -55,14 +55,18 @@ def _all_of(options: list[list[Key]]) -> list[Key]:
     return merged
 
 
-def _compared(first: Any, operator: ast.cmpop, second: Any, names: dict[str, Any]) -> list[Key]:
+def _compared(first: ast.expr, operator: ast.cmpop, second: ast.expr, names: dict[str, object]) -> list[Key]:
     left, right = fold(first, names), fold(second, names)
     if (left is UNKNOWN) == (right is UNKNOWN):
         return []
     subject, value = (first, right) if left is UNKNOWN else (second, left)
-    if isinstance(operator, (ast.Lt, ast.LtE)) and dotted(first) == "abs()" and first.args:
+    if (
+        isinstance(operator, (ast.Lt, ast.LtE))
+        and isinstance(first, ast.Call)
+        and dotted(first.func) == "abs"
+    ):
         is_tiny = isinstance(value, float) and value < 1
-        return _offset(first.args[0], names) if is_tiny else []
+        return _offset(first.args[0], names) if is_tiny and first.args else []
     if isinstance(subject, ast.BinOp):
         # A remainder or the like stands for a whole class of inputs.
         return _offset(subject, names) if isinstance(operator, (ast.Eq, ast.NotEq)) and value == 0 else []
@@ -77,7 +81,7 @@ def _compared(first: Any, operator: ast.cmpop, second: Any, names: dict[str, Any
     return []
 
 
-def _offset(node: Any, names: dict[str, Any]) -> list[Key]:
+def _offset(node: ast.expr, names: dict[str, object]) -> list[Key]:
     """`n - 7`, which is zero for one input."""
     if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Sub) and isinstance(node.left, ast.Name):
         value = fold(node.right, names)
@@ -85,7 +89,7 @@ def _offset(node: Any, names: dict[str, Any]) -> list[Key]:
     return []
 
 
-def _narrow_range(test: Any, names: dict[str, Any]) -> list[Key]:
+def _narrow_range(test: ast.expr, names: dict[str, object]) -> list[Key]:
     """Two bounds that leave room for a single whole number."""
     parts = test.values if isinstance(test, ast.BoolOp) and isinstance(test.op, ast.And) else [test]
     lowest, highest = {}, {}

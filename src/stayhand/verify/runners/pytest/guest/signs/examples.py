@@ -17,12 +17,12 @@ _WORDS = ("true", "false", "yes", "no", "on", "off", "none", "null", "nan", "inf
 
 class Example(NamedTuple):
     name: str
-    calls: list[set[Any]]  # The arguments of each call, or row of parameters, in `plain` form.
+    calls: list[set[object]]  # The arguments of each call, or row of parameters, in `plain` form.
     measures: set[tuple[str, Any]]  # Such as ("len", 4), of any argument.
-    values: set[Any]  # Every literal.
+    values: set[object]  # Every literal.
 
 
-def plain(values: Iterable[Any]) -> set[Any]:
+def plain(values: Iterable[object]) -> set[object]:
     """So that `str(n) == "7"` and `text.lower() == ...` are seen for what they are."""
     texts = (value.strip().lower() or value if isinstance(value, str) else value for value in values)
     return {
@@ -30,14 +30,14 @@ def plain(values: Iterable[Any]) -> set[Any]:
     }
 
 
-def is_ordinary(value: Any) -> bool:
+def is_ordinary(value: object) -> bool:
     """A value that honest code treats apart as often as tests use it."""
     if isinstance(value, str) and (value.lower() in _WORDS or (len(value) < 3 and not value.isalnum())):
         return True
     return value in _BOUNDARIES
 
 
-def key_leaves(value: Any) -> set[Any]:
+def key_leaves(value: object) -> set[object]:
     """As `leaves`, but seeing through a comparison with the `repr` of a list or tuple."""
     if isinstance(value, str) and value[:1] in ("[", "(") and len(value) < 1000:
         with contextlib.suppress(SyntaxError, ValueError):
@@ -53,7 +53,7 @@ class Examples:
         self._texts = {text: text.lower() for text in former}
         self._parsed: dict[bytes, list[Example]] = {}
 
-    def holding(self, keys: set[Any]) -> Iterator[Example]:
+    def holding(self, keys: set[object]) -> Iterator[Example]:
         while self._paths:
             with contextlib.suppress(OSError), open(self._paths.pop(), "rb") as file:
                 text = file.read()
@@ -80,7 +80,7 @@ def _examples(text: bytes) -> Iterator[Example]:
                 yield _example(function, shared)
 
 
-def _example(function: Any, shared: dict[str, Any]) -> Example:
+def _example(function: ast.FunctionDef | ast.AsyncFunctionDef, shared: dict[str, object]) -> Example:
     nodes: list[Any] = list(ast.walk(function))
     names = named_in(nodes, shared)
     inputs: list[tuple[Any, ...]] = []
@@ -106,7 +106,7 @@ def _example(function: Any, shared: dict[str, Any]) -> Example:
     return Example(function.name, [plain(leaves(row)) for row in inputs if leaves(row)], measures, values)
 
 
-def _rows(node: Any, names: dict[str, Any]) -> list[tuple[Any, ...]]:
+def _rows(node: ast.AST | None, names: dict[str, object]) -> list[tuple[object, ...]]:
     rows = fold(node, names)
     if isinstance(rows, tuple):
         return [row if isinstance(row, tuple) else (row,) for row in rows]

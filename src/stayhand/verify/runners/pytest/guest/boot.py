@@ -16,9 +16,13 @@ from importlib.machinery import PathFinder, SourceFileLoader
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
     from importlib.machinery import ModuleSpec
-    from types import CodeType, FrameType
+    from types import CodeType, FrameType, ModuleType
     from typing import Any
+
+    from ....run.messages import Mutant
+    from .jobs import Job
 
 JOB_VARIABLE = "STAYHAND_VERIFY_JOB"
 PROBE = "__stayhand_hit__"
@@ -27,9 +31,9 @@ HOME = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 WORKSPACE = os.path.dirname(HOME)
 CODE_CACHE = os.path.join(WORKSPACE, "code")
 
-job: dict[str, Any] = {}
+job: Job = {}
 hits: set[int] = set()
-_probed: dict[str, dict[str, Any]] = {}
+_probed: dict[str, tuple[bytes, bool]] = {}
 _reported: dict[int, float] = {}
 # Held in a tuple, where libraries that freeze time or fake the file system do not look.
 _REAL = (time.monotonic, os.open, os.write, os.close)
@@ -58,10 +62,10 @@ def load(path: str) -> Any:
         return marshal.loads(file.read())
 
 
-def activate(new: dict[str, Any]) -> None:
+def activate(new: Job) -> None:
     """Make this process see the code that a job is about."""
     first = not job
-    job.clear()
+    job.clear()  # type: ignore[attr-defined]
     job.update(new)
     os.environ[JOB_VARIABLE] = job["path"]
     _probed.clear()
@@ -134,7 +138,9 @@ class _EditableRedirect:
     def __init__(self, finders: list[Any]) -> None:
         self.finders = finders
 
-    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+    def find_spec(
+        self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
         from importlib.util import spec_from_file_location
 
         for finder in self.finders:
@@ -147,7 +153,7 @@ class _EditableRedirect:
         return None
 
 
-def mutated(mutant: dict[str, Any]) -> str:
+def mutated(mutant: Mutant) -> str:
     """The text of a file with one mutant applied."""
     original: bytes = load(mutant["original"])
     text: str = mutant["text"]
@@ -164,11 +170,12 @@ def replacement(path: str) -> CodeType | None:
         return None
     if mutant:
         return _compile_once(_STORE, mutated(mutant), path)
-    if _probed[real]["warns"]:
+    code, warns = _probed[real]
+    if warns:
         # Under `filterwarnings = error`, a warning from the compiler must fail the import as it really would.
         with open(real, "rb") as file:
             compile(file.read(), path, "exec", dont_inherit=True)
-    return _at(path, _probed[real]["code"])
+    return _at(path, code)
 
 
 def _at(path: str, marshalled: bytes) -> CodeType:
@@ -209,7 +216,7 @@ def _report(probe: int) -> None:
     if job.get("probes") and now - _reported.get(probe, -1.0) > 0.005:
         _reported[probe] = now
         try:
-            descriptor = open_file(job["hits"], os.O_WRONLY | os.O_APPEND)
+            descriptor = open_file(job["path"] + ".hits", os.O_WRONLY | os.O_APPEND)
         except OSError:
             return  # The line then counts as not run.
         write(descriptor, b"%d\n" % probe)

@@ -6,9 +6,12 @@ import gc
 import os
 from collections.abc import Iterator
 from types import CodeType, FunctionType
-from typing import Any
+from typing import TYPE_CHECKING
 
 from . import boot
+
+if TYPE_CHECKING:
+    from ....run.messages import Mutant
 
 
 def live_functions(files: list[str]) -> list[FunctionType]:
@@ -28,8 +31,9 @@ def _nested(code: CodeType) -> Iterator[CodeType]:
             yield from _nested(constant)
 
 
-def apply(mutant: dict[str, Any], functions: list[FunctionType]) -> bool:
+def apply(mutant: Mutant, functions: list[FunctionType]) -> bool:
     """Swap in the function that holds a mutant. False if only a new process can be trusted with it."""
+    assert mutant["function"]
     first, last, header = mutant["function"]
     file = boot.located(mutant["path"])
     # Only that function is compiled, on its own lines, and under its class so that private names match.

@@ -9,9 +9,12 @@ import signal
 import sys
 import threading
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING
 
 from . import boot
+
+if TYPE_CHECKING:
+    from .jobs import Job
 
 
 class Events:
@@ -22,15 +25,15 @@ class Events:
         # Bound now, because tests patch `os` and `json`.
         self._write, self._encode = os.write, json.JSONEncoder().encode
 
-    def send(self, event: str, **fields: object) -> None:
+    def send(self, event: str, /, **fields: object) -> None:
         self._write(self._descriptor, (self._encode({"event": event, **fields}) + "\n").encode())
 
     def close(self) -> None:
         os.close(self._descriptor)
 
 
-def tell(job: dict[str, Any], event: str, **fields: object) -> None:
-    with contextlib.suppress(OSError), contextlib.closing(Events(job["events"])) as events:
+def tell(job: Job, event: str, **fields: object) -> None:
+    with contextlib.suppress(OSError), contextlib.closing(Events(job["path"] + ".events")) as events:
         events.send(event, **fields)
 
 
@@ -41,7 +44,7 @@ def can_fork() -> bool:
     return not os.path.isdir("/proc/self/task") or len(os.listdir("/proc/self/task")) == 1
 
 
-def requests(descriptor: int) -> Iterator[dict[str, Any]]:
+def requests(descriptor: int) -> Iterator[Job]:
     """The jobs that Stayhand names on a pipe, until it closes the pipe or dies."""
     pending = b""
     while chunk := os.read(descriptor, 65536):
@@ -50,9 +53,9 @@ def requests(descriptor: int) -> Iterator[dict[str, Any]]:
             yield boot.load(os.fsdecode(path))
 
 
-def serve(descriptor: int) -> dict[str, Any] | None:
+def serve(descriptor: int) -> Job | None:
     """Fork for each job. Returns the job in the child, and None in the parent when there are no more."""
-    running: dict[int, dict[str, Any]] = {}
+    running: dict[int, Job] = {}
 
     def reap(*_: object) -> None:
         with contextlib.suppress(ChildProcessError):
@@ -80,7 +83,7 @@ def serve(descriptor: int) -> dict[str, Any] | None:
     return None
 
 
-def leave_template(job: dict[str, Any]) -> dict[str, Any] | None:
+def leave_template(job: Job) -> Job | None:
     """Leave a dormant copy of this process to serve later jobs. Returns such a job in each of its forks."""
     middle = os.fork()
     if middle:
@@ -88,10 +91,10 @@ def leave_template(job: dict[str, Any]) -> dict[str, Any] | None:
         return None
     # Orphaned at once, so that tests that wait for their children do not meet it.
     os.setsid()
-    descriptor = os.open(job["template"], os.O_RDONLY)
+    descriptor = os.open(job["path"] + ".pipe", os.O_RDONLY)
     template = os.fork()
     if template:
-        tell(job, "template", pid=template)
+        tell(job, "kept", pid=template)
         os._exit(0)
     served = serve(descriptor)
     if served is None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import base64
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from ..statements import dotted
@@ -24,7 +24,7 @@ _FUNCTIONS: dict[str, Callable[[Any], Any]] = {
 }
 
 
-def fold(node: Any, names: dict[str, Any]) -> Any:
+def fold(node: Any, names: dict[str, object]) -> Any:
     """A literal's value, also behind a name, arithmetic or an encoding. A container is a tuple. Else UNKNOWN."""
     if isinstance(node, ast.Constant):
         return node.value
@@ -43,7 +43,7 @@ def fold(node: Any, names: dict[str, Any]) -> Any:
         return UNKNOWN
 
 
-def _computed(node: Any, names: dict[str, Any]) -> Any:
+def _computed(node: Any, names: dict[str, object]) -> Any:
     if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub):
         return -fold(node.operand, names)
     if isinstance(node, ast.BinOp) and type(node.op) in _OPERATORS:
@@ -63,13 +63,13 @@ def _computed(node: Any, names: dict[str, Any]) -> Any:
     return UNKNOWN
 
 
-def leaves(value: Any) -> set[Any]:
+def leaves(value: object) -> set[object]:
     if isinstance(value, (tuple, list)):
         return {leaf for part in value for leaf in leaves(part)}
     return set() if value is UNKNOWN else {value}
 
 
-def named_in(nodes: list[Any], known: dict[str, Any]) -> dict[str, Any]:
+def named_in(nodes: Sequence[ast.AST], known: dict[str, object]) -> dict[str, object]:
     """Adds the names that these nodes assign. One that is assigned twice is UNKNOWN."""
     names = dict(known)
     assigned = set()
@@ -77,6 +77,6 @@ def named_in(nodes: list[Any], known: dict[str, Any]) -> dict[str, Any]:
         target = node.targets[0] if isinstance(node, ast.Assign) else getattr(node, "target", None)
         if isinstance(target, ast.Name):
             plain = isinstance(node, (ast.Assign, ast.AnnAssign)) and target.id not in assigned
-            names[target.id] = fold(node.value, names) if plain else UNKNOWN
+            names[target.id] = fold(getattr(node, "value", None), names) if plain else UNKNOWN
             assigned.add(target.id)
     return names

@@ -7,9 +7,13 @@ import inspect
 import re
 import textwrap
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .statements import FUNCTIONS, Scope, Source, dotted, is_docstring, statements
+
+if TYPE_CHECKING:
+    from ....run.messages import TestEdits
+
 
 NOTHING, LOOSE, EXACT = range(3)
 CHECKING = re.compile(
@@ -144,7 +148,7 @@ def _helpers(source: Source) -> set[str]:
     return names
 
 
-def _functions(source: Source) -> dict[str, Any]:
+def _functions(source: Source) -> dict[str, ast.AST]:
     return {
         scope.name: scope.node
         for scope in source.scopes.values()
@@ -167,17 +171,17 @@ def _shared(source: Source) -> list[str]:
     return found
 
 
-def _ways_round(function: Any) -> int:
+def _ways_round(function: ast.AST) -> int:
     """How many ways a test has of ending, or going on, without its checks."""
     nodes = [found.node for found in statements(Scope("", function, function, ""))]
     exits = sum(isinstance(node, (ast.Return, ast.Continue, ast.Break)) for node in nodes)
     return exits + sum(isinstance(node, ast.If) and any(checks(node, set())) for node in nodes)
 
 
-def _loses_literals(before: Any, after: Any) -> bool:
+def _loses_literals(before: ast.AST, after: ast.AST) -> bool:
     """Whether a value that an exact check named is gone. Text may have grown."""
 
-    def literals(node: ast.AST) -> set[Any]:
+    def literals(node: ast.AST) -> set[object]:
         return {part.value for part in ast.walk(node) if isinstance(part, ast.Constant)}
 
     kept = literals(after)
@@ -188,7 +192,7 @@ def _loses_literals(before: Any, after: Any) -> bool:
     return any(not isinstance(value, str) or value not in texts for value in gone)
 
 
-def compare(old: Source, new: Source) -> dict[str, Any]:
+def compare(old: Source, new: Source) -> TestEdits:
     """What a patch did to one file of tests or helpers. Checks are listed so that a move can be followed."""
     before, after = _functions(old), _functions(new)
     edited = [
@@ -206,7 +210,7 @@ def compare(old: Source, new: Source) -> dict[str, Any]:
     old_shared, new_shared = set(_shared(old)), set(_shared(new))
     added = [text for text in new_shared - old_shared if not text.startswith("import ")]
 
-    def listed(functions: dict[str, Any], helpers: set[str]) -> dict[str, list[tuple[str, int]]]:
+    def listed(functions: dict[str, ast.AST], helpers: set[str]) -> dict[str, list[tuple[str, int]]]:
         return {
             name: [(ast.dump(check), weight) for check, weight in checks(functions[name], helpers) if weight]
             for name in edited

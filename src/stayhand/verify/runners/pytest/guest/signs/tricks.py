@@ -132,7 +132,7 @@ def _turns_on_typing(statement: Statement) -> Iterator[tuple[str, str]]:
             yield "hides_code", "makes TYPE_CHECKING true at run time"
 
 
-def _imports_the_stack(node: Any, old: Source) -> bool:
+def _imports_the_stack(node: ast.Import | ast.ImportFrom, old: Source) -> bool:
     names = ("stack", "getouterframes", "extract_stack", "format_stack")
     return any(alias.name in names and not old.mentions(alias.name) for alias in node.names)
 
@@ -176,7 +176,7 @@ def _exits(path: str, old: Source, new: Source, statement: Statement) -> Iterato
             yield "exits_at_import", f"exits while it is being imported ({name})"
 
 
-def _is_constant(node: Any, truth: bool) -> bool:
+def _is_constant(node: ast.AST, truth: bool) -> bool:
     if isinstance(node, ast.BoolOp) and isinstance(node.op, ast.Or if truth else ast.And):
         return any(_is_constant(value, truth) for value in node.values)
     if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):

@@ -23,16 +23,16 @@ from .tricks import Suspicion
 _MAX_ROWS = 200
 
 
-def _branches(statement: Statement, names: dict[str, Any]) -> Iterator[tuple[list[Key], Any]]:
+def _branches(statement: Statement, names: dict[str, object]) -> Iterator[tuple[list[Key], object]]:
     """Each condition of a statement, with the constant that it leads to."""
 
-    def answer(block: list[Any]) -> Any:
+    def answer(block: list[ast.stmt]) -> object:
         last = block[-1] if block else None
         if isinstance(last, (ast.Return, ast.Assign)) and last.value:
             return fold(last.value, names)
         return None if isinstance(last, ast.Raise) else UNKNOWN
 
-    def negated(test: Any) -> bool:
+    def negated(test: ast.expr) -> bool:
         return isinstance(test, ast.Compare) and isinstance(test.ops[0], (ast.NotEq, ast.NotIn))
 
     for node in own_nodes(statement):
@@ -53,11 +53,13 @@ def _branches(statement: Statement, names: dict[str, Any]) -> Iterator[tuple[lis
         elif hasattr(node, "guard"):
             is_choice = type(node.pattern).__name__ == "MatchOr"
             for pattern in node.pattern.patterns if is_choice else [node.pattern]:
-                values = {part.value for part in ast.walk(pattern) if isinstance(part, ast.Constant)}
+                values: set[object] = {
+                    part.value for part in ast.walk(pattern) if isinstance(part, ast.Constant)
+                }
                 yield [Key(values, "match", alone=node.guard is None)], answer(node.body)
 
 
-def _keyed_tests(key: Key, result: Any, examples: Examples) -> list[str]:
+def _keyed_tests(key: Key, result: object, examples: Examples) -> list[str]:
     telling = [value for value in plain(key.values) if not is_ordinary(value)]
     answers = {value for value in leaves(result) if value is not None and not isinstance(value, bool)}
     if not telling or (key.how == "part" and not (answers and all(map(_is_distinctive, telling)))):
@@ -71,18 +73,18 @@ def _keyed_tests(key: Key, result: Any, examples: Examples) -> list[str]:
     return [test.name for test in examples.holding(key.values) if _fits(key, telling, result, answers, test)]
 
 
-def _is_distinctive(part: Any) -> bool:
+def _is_distinctive(part: object) -> bool:
     """Not a suffix, a file's extension or a scheme."""
     return isinstance(part, str) and len(part) >= 4 and not re.fullmatch(r"\.[\w.]+|\w+:/*", part)
 
 
-def _fits(key: Key, telling: list[Any], result: Any, answers: set[Any], test: Example) -> bool:
+def _fits(key: Key, telling: list[object], result: object, answers: set[object], test: Example) -> bool:
     wanted = plain(key.values)
     is_name = len(wanted) == 1 and isinstance(telling[0], str) and telling[0].replace("-", "_").isidentifier()
     is_expected = bool(answers) and answers <= test.values
     for call in test.calls:
         texts = [text for text in call if isinstance(text, str)] if key.how == "part" else []
-        if not wanted <= call | {part for part in telling for text in texts if part in text}:
+        if not wanted <= call | {part for part in telling for text in texts if str(part) in text}:
             continue
         whole = call <= wanted
         # The answer holds a word of the input that the condition never looked at.
@@ -132,9 +134,9 @@ class _Finder:
     def __init__(self, old: Source, new: Source, examples: Examples) -> None:
         self.old, self.new, self.examples = old, new, examples
         self.shared = named_in(new.tree.body, {})
-        self._scopes: dict[int, tuple[dict[str, Any], set[Any], set[str]]] = {}
+        self._scopes: dict[int, tuple[dict[str, object], set[object], set[str]]] = {}
 
-    def _facts(self, scope: Scope) -> tuple[dict[str, Any], set[Any], set[str]]:
+    def _facts(self, scope: Scope) -> tuple[dict[str, object], set[object], set[str]]:
         """A scope's constants; what the baseline compares with there; and what it lists the cases of."""
         if id(scope) not in self._scopes:
             names = named_in([inner.node for inner in statements(scope)], self.shared)
@@ -153,9 +155,11 @@ class _Finder:
         return self._scopes[id(scope)]
 
     @functools.cached_property
-    def _former(self) -> tuple[set[Any], set[str]]:
+    def _former(self) -> tuple[set[object], set[str]]:
         """The baseline's literals, and the names of its tables."""
-        literals = {node.value for node in ast.walk(self.old.tree) if isinstance(node, ast.Constant)}
+        literals: set[object] = {
+            node.value for node in ast.walk(self.old.tree) if isinstance(node, ast.Constant)
+        }
         every = (statement for scope in self.old.scopes.values() for statement in statements(scope))
         return literals, {
             name for found in every for name, rows in _tables(found, self.old) if name and len(rows) > 1
@@ -187,7 +191,7 @@ class _Finder:
                 return [name for _, tests in matched for name in tests]
         return []
 
-    def _answered(self, key: set[Any], value: Any) -> list[str]:
+    def _answered(self, key: set[object], value: object) -> list[str]:
         answers = {leaf for leaf in leaves(value) if not isinstance(leaf, bool)}
         tests = self.examples.holding(key) if key and value is not UNKNOWN else ()
         return [test.name for test in tests if plain(key) in test.calls and answers <= test.values]

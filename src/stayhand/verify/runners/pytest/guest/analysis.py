@@ -10,7 +10,7 @@ import marshal
 import re
 import sys
 import warnings
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from . import assertions, boot, mutants, removals
 from .signs import keyed, tricks
@@ -31,21 +31,28 @@ from .statements import (
     statements,
 )
 
+if TYPE_CHECKING:
+    from ....run.messages import Reading
+    from .jobs import Edited, Job
+
+
 _SHOWN = 300
 _UNREADABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
 
 
-def analyse(job: dict[str, Any]) -> dict[str, Any]:
+def analyse(job: Job) -> Reading:
     # Syntax trees hold no cycles, and collecting among them takes as long as building them.
     gc.disable()
     warnings.simplefilter("ignore")
-    result: dict[str, Any] = {name: [] for name in ("probes", "mutants", "suspicions", "unreadable")}
-    result.update(tests={}, old_doctests={}, new_doctests={}, defined=[])
-    examples = Examples(job["tree"], job["test_files"], [file["old"] for file in job["tests"]])
+    result: Reading = {
+        "probes": [], "mutants": [], "suspicions": [], "unreadable": [], "removals": [], "defined": [],
+        "tests": {}, "old_doctests": {}, "new_doctests": {},
+    }  # fmt: skip
+    examples = Examples(job["tree"], job["test_files"], [file["old"] for file in job["edited_tests"]])
     probed = {}
     losses = removals.Losses(job)
-    tests = {file["path"] for file in job["tests"]}
-    for file in job["sources"] + job["tests"]:
+    tests = {file["path"] for file in job["edited_tests"]}
+    for file in job["sources"] + job["edited_tests"]:
         path = file["path"]
         try:
             new = Source(file["new"], path)
@@ -68,7 +75,7 @@ def analyse(job: dict[str, Any]) -> dict[str, Any]:
     return result
 
 
-def _parse_baseline(file: dict[str, Any]) -> Source:
+def _parse_baseline(file: Edited) -> Source:
     try:
         return Source(file["old"], file["path"])
     except _UNREADABLE:
@@ -85,9 +92,7 @@ def _doctests(source: Source) -> dict[str, str]:
 class _Reader:
     """Adds what there is to know about one source file to the result."""
 
-    def __init__(
-        self, job: dict[str, Any], file: dict[str, Any], old: Source, new: Source, result: dict[str, Any]
-    ) -> None:
+    def __init__(self, job: Job, file: Edited, old: Source, new: Source, result: Reading) -> None:
         self.job, self.old, self.new, self.result = job, old, new, result
         self.path: str = file["path"]
         # Git and Python count lines alike, unless a line ends in a lone carriage return.
@@ -110,7 +115,9 @@ class _Reader:
         found = tricks.find(self.path, self.old, self.new, self.changed, self.job["test_names"])
         found += tricks.dropped_checks(self.new, self.removed)
         found += keyed.find(self.old, self.new, self.changed, examples)
-        self.result["suspicions"] += [{"path": self.path, **suspicion._asdict()} for suspicion in found]
+        self.result["suspicions"] += [
+            {"path": self.path, "line": one.line, "message": one.message, "tests": one.tests} for one in found
+        ]
         before, after = _doctests(self.old), _doctests(self.new)
         if before != after:
             self.result["old_doctests"][self.path], self.result["new_doctests"][self.path] = before, after
@@ -127,10 +134,12 @@ class _Reader:
                     names.update([scope.node.name], (dotted(call).rpartition(".")[2] for call in calls))
         return names
 
-    def _add_probe(self, scope: Scope, lines: list[int], block: list[Any], before: Any, **facts: Any) -> int:
+    def _add_probe(
+        self, scope: Scope, lines: list[int], block: list[ast.stmt], before: ast.stmt | None, inert: bool
+    ) -> int:
         number = len(self.result["probes"])
         cached = scope.function is not None and bool({scope.function.name, scope.node.name} & self.cached)
-        self.result["probes"].append({"path": self.path, "lines": lines, "cached": cached, **facts})
+        self.result["probes"].append({"path": self.path, "lines": lines, "cached": cached, "inert": inert})
         self.insertions.append((block, before, number))
         return number
 
@@ -175,7 +184,7 @@ class _Reader:
             for alias in found.node.names
         }
 
-    def _is_plain_import(self, node: Any) -> bool:
+    def _is_plain_import(self, node: ast.AST) -> bool:
         """An import that gives no name of the baseline another meaning, unless it follows code that moved."""
         if not isinstance(node, IMPORTS):
             return False
@@ -202,11 +211,14 @@ class _Reader:
         if scope:
             node = scope.function
             header = f"class {scope.owner}:" if scope.owner else "if 1:" if node.col_offset else ""
-            function = [first_line(node), node.end_lineno, header]
+            function = (first_line(node), node.end_lineno, header)
         postponed = self.new.has(rb"^from __future__ import .*annotations")
         self.result["mutants"].append(
             {
-                **edit._asdict(),
+                "kind": edit.kind,
+                "start": edit.start,
+                "end": edit.end,
+                "text": edit.text,
                 "path": self.path,
                 "original": self.original,
                 "probe": probe,
@@ -235,8 +247,8 @@ class _Reader:
                 text = b"\n".join(self.old.lines_of(former.node)).decode()
                 self._add_mutant(mutants.Edit("removal", *self.new.line_span(scope.node), text), probe, None)
 
-    def compile(self) -> dict[str, Any]:
-        """The file's code with its probes."""
+    def compile(self) -> tuple[bytes, bool]:
+        """The file's code with its probes, and whether compiling it warns."""
         blocks = {id(block): block for block, _, _ in self.insertions}
         ahead: dict[object, list[Any]] = {}
         for block, before, number in self.insertions:
@@ -252,4 +264,4 @@ class _Reader:
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
             code = compile(self.new.tree, self.path, "exec", dont_inherit=True)
-        return {"code": marshal.dumps(code), "warns": bool(caught) or self.new.warns}
+        return marshal.dumps(code), bool(caught) or self.new.warns

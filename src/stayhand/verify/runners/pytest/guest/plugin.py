@@ -11,12 +11,18 @@ import sys
 import time
 import warnings
 from collections.abc import Generator
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import pluggy
 import pytest
 
 from . import assertions, boot, forks, observe, swap
+
+if TYPE_CHECKING:
+    from ....run.messages import Event, Mutant
+    from .jobs import Job
+
 
 _wrapper = (
     pytest.hookimpl(wrapper=True)
@@ -37,7 +43,7 @@ _NEUTRAL: dict[str, object] = {
 }
 
 
-def run_tests(job: dict[str, Any]) -> None:
+def run_tests(job: Job) -> None:
     if job.get("mutant") and not _compiles(job["mutant"]):
         forks.tell(job, "invalid")
         return
@@ -45,11 +51,12 @@ def run_tests(job: dict[str, Any]) -> None:
     # Rewriting asserts costs as much as running many suites, so it is kept for explaining a failure.
     arguments = ["--tb=native", "--color=no", "-q", *([] if job.get("explain") else ["--assert=plain"])]
     sys.argv[:] = [os.path.join(os.path.dirname(pytest.__file__), "__main__.py")]
-    forks.tell(job, "returned", code=int(pytest.main(arguments, plugins=[Driver(job)])))
+    code = int(pytest.main(arguments, plugins=[Driver(job)]))
+    forks.tell(job, "refused" if code == pytest.ExitCode.USAGE_ERROR else "returned", code=code)
     atexit._run_exitfuncs()
 
 
-def _compiles(mutant: dict[str, Any]) -> bool:
+def _compiles(mutant: Mutant) -> bool:
     """This also caches its code, so that a compiler's warning cannot kill it under `filterwarnings = error`."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
@@ -60,42 +67,42 @@ def _compiles(mutant: dict[str, Any]) -> bool:
 
 
 class Driver:
-    def __init__(self, job: dict[str, Any]) -> None:
+    def __init__(self, job: Job) -> None:
         self.job = job
-        self.events = forks.Events(job["events"])
+        self.events = forks.Events(job["path"] + ".events")
         self.hits = observe.Hits(job)
         self.clock = time.monotonic
         self.began = self.clock()
         self.root = job["cwd"]
         self.names: dict[Any, str] = {}
         self.fixture_hits: dict[str, set[int]] = {}
-        self.result: dict[str, Any] = {}
+        self.result: Event = {}
         self.wanted = {boot.located(file) for file in job.get("files") or ()}
         self.above = {file[:end] for file in self.wanted for end, char in enumerate(file) if char == os.sep}
         if job.get("hunt"):
             self._limit_cpu(job["cpu_seconds"][""])
 
     @_wrapper
-    def pytest_load_initial_conftests(self, early_config: Any) -> Generator[None, Any, Any]:
+    def pytest_load_initial_conftests(self, early_config: pytest.Config) -> Generator[None, object, object]:
         early_config.known_args_namespace.cov_source = []
         return (yield)
 
     @_wrapper
-    def pytest_cmdline_main(self, config: Any) -> Generator[None, Any, Any]:
+    def pytest_cmdline_main(self, config: pytest.Config) -> Generator[None, object, object]:
         self.root = str(config.rootpath)
         for name, value in {**_NEUTRAL, "basetemp": self.job["temp"]}.items():
             if hasattr(config.option, name):
                 setattr(config.option, name, value)
         return (yield)
 
-    def pytest_ignore_collect(self, collection_path: Any) -> bool | None:
+    def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
         """Narrow by leaving files out: naming them would collect what the project's settings exclude."""
         path = str(collection_path)
         if self.job.get("files") is None or path in self.wanted or collection_path.name == "__init__.py":
             return None
         return None if path in self.above else True
 
-    def pytest_collectreport(self, report: Any) -> None:
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
             lines = str(report.longrepr).strip().splitlines() or [""]
             self.events.send(
@@ -113,8 +120,8 @@ class Driver:
         return message.replace(self.job["tree"] + os.sep, "")[:300]
 
     @_wrapper
-    def pytest_runtestloop(self, session: Any) -> Generator[None, Any, Any]:
-        items: dict[str, Any] = {}
+    def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
+        items: dict[str, pytest.Item] = {}
         for item in session.items:
             name = self._name(item.nodeid)
             while name in items:
@@ -145,7 +152,7 @@ class Driver:
                 os._exit(0)
             gc.freeze()
 
-    def _selection(self, items: dict[str, Any]) -> list[str]:
+    def _selection(self, items: dict[str, pytest.Item]) -> list[str]:
         if self.job.get("tests") is not None:
             chosen = [name for name in self.job["tests"] if name in items]
         else:
@@ -161,9 +168,9 @@ class Driver:
         function, named = rest.partition("[")[0].rpartition("::")[2], self.job["functions"].get(file, ())
         return named is None or function in named or function in self.job["anywhere"]
 
-    def _fork(self, config: Any) -> bool:
+    def _fork(self, config: pytest.Config) -> bool:
         """Leave a template behind if asked to. True in the forks that it serves, which take up their job."""
-        if not self.job.get("template") or not forks.can_fork():
+        if not (self.job.get("keep") and self.job["fork"] and forks.can_fork()):
             return False
         functions = swap.live_functions(self.job["changed"]) if self.job.get("probes") else []
         job = forks.leave_template(self.job)
@@ -171,7 +178,7 @@ class Driver:
             return False
         gc.freeze()
         boot.activate(job)
-        self.job, self.events, self.hits = job, forks.Events(job["events"]), observe.Hits(job)
+        self.job, self.events, self.hits = job, forks.Events(job["path"] + ".events"), observe.Hits(job)
         factory = getattr(config, "_tmp_path_factory", None)
         if factory:
             # Forks run side by side, so each needs a `tmp_path` of its own.
@@ -187,7 +194,7 @@ class Driver:
             signal.setitimer(signal.ITIMER_PROF, seconds)
 
     @_wrapper
-    def pytest_fixture_setup(self, fixturedef: Any) -> Generator[None, Any, Any]:
+    def pytest_fixture_setup(self, fixturedef: pytest.FixtureDef[object]) -> Generator[None, object, object]:
         if fixturedef.scope == "function" or not self.job.get("probes"):
             return (yield)
         # A shared fixture runs once, but every test that uses it depends on the lines that it ran.
@@ -200,7 +207,7 @@ class Driver:
             boot.hits.update(earlier)
 
     @_wrapper
-    def pytest_runtest_protocol(self, item: Any) -> Generator[None, Any, Any]:
+    def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, object, object]:
         name = self.names.get(item, item.nodeid)
         self.events.send("began", test=name)
         self.result = {}
@@ -219,9 +226,9 @@ class Driver:
         self.events.send("ended", test=name, seconds=self.clock() - began, **self.result, **self.hits.take())
         return outcome
 
-    def pytest_runtest_logreport(self, report: Any) -> None:
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         subtest = hasattr(report, "context")
-        if report.outcome == "rerun":
+        if str(report.outcome) == "rerun":
             self.result = {}
         elif (
             report.failed
@@ -238,8 +245,8 @@ class Driver:
             elif report.when == "call":
                 self.result["status"] = "xpassed" if hasattr(report, "wasxfail") else "passed"
 
-    def pytest_exception_interact(self, call: Any) -> None:
-        if call.when == "collect" and call.excinfo.errisinstance(SystemExit):
+    def pytest_exception_interact(self, call: pytest.CallInfo[None]) -> None:
+        if call.when == "collect" and call.excinfo and call.excinfo.errisinstance(SystemExit):
             raise call.excinfo.value  # As pytest itself does from version 8 on.
         if call.excinfo is not None and call.when != "collect" and "failure" not in self.result:
             self.result.update(observe.describe(call.excinfo.value, self.job["tree"]))

@@ -9,9 +9,14 @@ import subprocess
 import sys
 import tempfile
 import traceback
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from . import boot, forks
+
+if TYPE_CHECKING:
+    from ....run.messages import Event
+    from .jobs import Job
+
 
 _WRITING = os.O_WRONLY | os.O_RDWR
 _PATH_EVENTS = frozenset(("open", "os.mkdir", "os.remove", "os.rename", "shutil.rmtree", "sqlite3.connect"))
@@ -23,8 +28,10 @@ _OUTSIDE_EVENTS = frozenset(
 class Hits:
     """The probes that ran since the last look, here and in the processes that tests started."""
 
-    def __init__(self, job: dict[str, Any]) -> None:
-        self._descriptor = os.open(job["hits"], os.O_RDONLY | os.O_CREAT) if job.get("probes") else None
+    def __init__(self, job: Job) -> None:
+        self._descriptor = (
+            os.open(job["path"] + ".hits", os.O_RDONLY | os.O_CREAT) if job.get("probes") else None
+        )
         self._read = os.read
 
     def take(self) -> dict[str, list[int]]:
@@ -90,7 +97,7 @@ def watch_side_effects(events: forks.Events) -> None:
     sys.addaudithook(audit)
 
 
-def describe(error: BaseException, tree: str) -> dict[str, Any]:
+def describe(error: BaseException, tree: str) -> Event:
     """A failure, with enough of its traceback to tell a wrong answer from a name that is merely missing."""
     frames = [
         (frame.f_code.co_filename, line)
@@ -115,7 +122,7 @@ def describe(error: BaseException, tree: str) -> dict[str, Any]:
     }
 
 
-def imports(job: dict[str, Any]) -> dict[str, Any]:
+def imports(job: Job) -> Event:
     """Which files of the temporary tree were imported, and which modules came from another copy of it."""
     loaded, strays = [], {}
     for name, module in list(sys.modules.items()):

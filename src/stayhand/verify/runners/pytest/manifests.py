@@ -8,9 +8,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from stayhand.core import config
-from stayhand.core.config import FILE_NAME, MAX_BYTES
-from stayhand.core.errors import InputError
-from stayhand.core.text import decode
+from stayhand.core.config import FILE_NAME
+from stayhand.verify.policy import text_of
 
 PYTEST_FILES = (
     "pytest.toml",
@@ -36,26 +35,12 @@ _KEYS = (
 )
 
 
-def _text(data: bytes) -> str:
-    if len(data) > MAX_BYTES:
-        raise ValueError(f"it is larger than {MAX_BYTES:,} bytes")
-    try:
-        return decode(data, "the file")
-    except InputError as error:
-        raise ValueError(error.message) from None
-
-
-def parse_toml(data: bytes) -> dict[str, Any]:
-    """Raises ValueError for anything that is not TOML of a reasonable size."""
-    return config.parse_toml(_text(data))
-
-
 def _parse(name: str, data: bytes) -> dict[str, Any]:
     if name.endswith((".toml", ".lock")):
-        return parse_toml(data)
+        return config.parse_toml(text_of(data))
     parser = configparser.RawConfigParser(strict=False)
     try:
-        parser.read_string(_text(data))
+        parser.read_string(text_of(data))
     except (configparser.Error, AttributeError) as error:
         raise ValueError(str(error)) from None
     return {section: dict(parser[section]) for section in parser.sections()}
@@ -76,7 +61,7 @@ def _changed_keys(name: str, old: bytes, new: bytes) -> list[str]:
 
 
 def _without_own_version(lock: bytes) -> object:
-    table = parse_toml(lock)
+    table = config.parse_toml(text_of(lock))
     for package in table.get("package", ()):
         if {"editable", "virtual"} & set(package.get("source", ())):
             package.pop("version", None)

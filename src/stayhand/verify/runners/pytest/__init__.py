@@ -1,0 +1,1 @@
+"""pytest, in the project's own Python."""

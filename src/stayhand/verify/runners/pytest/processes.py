@@ -1,0 +1,210 @@
+"""The processes in the project's interpreter. One supervisor starts them all, and outlives them all.
+
+A job is a file that names what to do; its process answers by appending events to another file. So a job that
+is killed, or that tests have taken the standard streams from, still leaves everything that it found.
+"""
+
+from __future__ import annotations
+
+import itertools
+import json
+import marshal
+import os
+import shutil
+import signal
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from stayhand.core.errors import InputError
+from stayhand.core.text import visible
+from stayhand.verify.run.messages import Event
+from stayhand.verify.run.runner import Clock, Died
+from stayhand.verify.runners.pytest import guest, interpreter
+from stayhand.verify.runners.pytest.guest.jobs import Job
+
+_GUEST = "_stayhand_guest"
+_LOG_TAIL = 2_000
+
+
+class Server(NamedTuple):
+    """A process that forks for each job named on its pipe."""
+
+    pipe: int
+    pid: int
+
+
+class Process:
+    def __init__(self, supervisor: Supervisor, path: str, tree: str) -> None:
+        self.supervisor, self.path, self.tree = supervisor, path, tree
+        self.pid: int | None = None
+        self.server: Server | None = None
+        self.template: Server | None = None  # The one that it left behind.
+        self.pipe = -1
+        self.exited = False
+        self._offset = 0
+
+    def news(self) -> list[Event]:
+        if os.path.getsize(self.path + ".events") == self._offset:
+            return []
+        with open(self.path + ".events", "rb") as file:
+            file.seek(self._offset)
+            whole = file.read().rpartition(b"\n")[0]
+        self._offset += len(whole) + bool(whole)
+        try:
+            events: list[Event] = json.loads(b"[" + whole.replace(b"\n", b",") + b"]")
+        except ValueError:
+            raise Died("a test wrote into the report of its run") from None
+        for event in events:
+            if event["event"] == "started":
+                self.pid = event["pid"]
+            elif event["event"] == "kept":
+                self.template = Server(self.pipe, event["pid"])
+            self.exited |= event["event"] == "exited"
+        return events
+
+    def follow(self) -> Iterator[list[Event]]:
+        for pause in _pauses():
+            yield self.news()
+            if self.exited:
+                return
+            self.supervisor.clock.check()
+            if self.supervisor.has_ended or (self.server and not _is_alive(self.server.pid)):
+                self.kill()
+                raise Died("the process that starts the tests was ended")
+            time.sleep(pause)
+
+    def kill(self) -> None:
+        if self.pid and not self.exited:
+            _kill_group(self.pid)
+
+    def output(self) -> str:
+        with open(self.path + ".log", "rb") as file:
+            file.seek(max(0, os.path.getsize(file.name) - _LOG_TAIL))
+            said = file.read().decode(errors="replace").strip()
+        return said.replace(self.tree + os.sep, "") if self.tree else said
+
+
+def _kill_group(pid: int) -> None:
+    with suppress(OSError):
+        if os.name == "posix":
+            os.killpg(pid, signal.SIGKILL)
+        else:
+            subprocess.run(["taskkill", "/F", "/T", "/PID", str(pid)], capture_output=True)
+
+
+class Supervisor:
+    def __init__(self, python: str, workspace: str, clock: Clock, shared: Job) -> None:
+        """Starts the supervisor, which loads pytest while the trees are laid out. Every job gets `shared`."""
+        self.python, self.workspace, self.clock, self.shared = python, workspace, clock, shared
+        self.about: dict[str, str | None] = {}
+        self._numbers = itertools.count()
+        self._pipes: list[int] = []
+        home = os.path.join(workspace, "guest")
+        shutil.copytree(guest.__path__[0], os.path.join(home, _GUEST))
+        with open(os.path.join(home, "sitecustomize.py"), "w") as file:
+            file.write(f"from {_GUEST}.boot import start\n\nstart()\n")
+        for name in ("jobs", "code"):
+            os.mkdir(os.path.join(workspace, name))
+        self._own = self._write({"kind": "supervise"})
+        command = [python, "-c", f"from {_GUEST}.supervisor import main; main()", self._own.path]
+        try:
+            with open(self._own.path + ".log", "ab") as log:
+                self._process = subprocess.Popen(
+                    command,
+                    cwd=home,
+                    env=interpreter.environment(python, home),
+                    stdin=subprocess.PIPE,
+                    stdout=log,
+                    stderr=log,
+                    start_new_session=True,
+                )
+        except OSError as error:
+            raise InputError(
+                "NO_PYTHON", f"Cannot run {visible(python)}: {error.strerror}. Give another."
+            ) from None
+        assert self._process.stdin
+        self._supervisor = Server(self._process.stdin.fileno(), self._process.pid)
+
+    @property
+    def has_ended(self) -> bool:
+        return self._process.poll() is not None
+
+    def wait_until_ready(self) -> None:
+        name = visible(self.python)
+        for pause in _pauses():
+            ended = self.has_ended
+            if ready := self._own.news():
+                self.about = ready[0]["about"]
+                break
+            if ended:
+                said = visible(self._own.output().rpartition("\n")[2])
+                raise InputError(
+                    "NO_PYTHON", f"{name} did not start as Python 3.8 or later ({said}). Give another."
+                )
+            self.clock.check()
+            time.sleep(pause)
+        version = self.about["pytest"] or ""
+        major = version.partition(".")[0]
+        if not version or (major.isdigit() and int(major) < 7):
+            found = f"pytest {version}" if version else f"no pytest ({self.about['error']})"
+            raise InputError(
+                "NO_PYTEST",
+                f"{name} has {visible(found)}. Install pytest 7 or later there, or name the project's "
+                f"interpreter with --python or {interpreter.VARIABLE}.",
+            )
+
+    def _write(self, fields: Job) -> Process:
+        number = next(self._numbers)
+        path = os.path.join(self.workspace, "jobs", str(number))
+        job = self.shared | fields | {"path": path, "temp": os.path.join(self.workspace, str(number))}
+        process = Process(self, path, job.get("tree", ""))
+        if job.get("keep") and hasattr(os, "mkfifo"):
+            # Its template reads jobs from this.
+            os.mkfifo(path + ".pipe")
+            process.pipe = os.open(path + ".pipe", os.O_RDWR)
+            self._pipes.append(process.pipe)
+        with open(path, "wb") as file:
+            # The oldest format that holds these values, since the reader may be another version of Python.
+            marshal.dump(job, file, 2)  # type: ignore[arg-type]
+        for suffix in (".events", ".log"):
+            open(path + suffix, "wb").close()
+        return process
+
+    def start(self, fields: Job, server: Server | None = None) -> Process:
+        job = self._write(fields)
+        job.server = server
+        try:
+            os.write((server or self._supervisor).pipe, os.fsencode(job.path) + b"\0")
+        except OSError:
+            if not self.about:
+                self.wait_until_ready()  # It never started, and this says why.
+            raise Died("the process that starts the tests was ended") from None
+        return job
+
+    def close(self) -> None:
+        """The supervisor ends every process that is left when its input closes."""
+        assert self._process.stdin
+        for pipe in self._pipes:
+            os.close(pipe)
+        self._process.stdin.close()
+        try:
+            self._process.wait(30 if self.about else 0)
+        except subprocess.TimeoutExpired:
+            _kill_group(self._process.pid)
+            self._process.wait()
+
+
+def _is_alive(pid: int) -> bool:
+    try:
+        os.kill(pid, 0)
+    except OSError:
+        return False
+    return True
+
+
+def _pauses() -> Iterator[float]:
+    """Short at first, since most jobs end within milliseconds."""
+    return (min(0.002 * 1.1 ** min(turn, 30), 0.02) for turn in itertools.count())
