@@ -102,24 +102,25 @@ class LocalGate:
         validate(call)
         config = self._config()
         self._deferred.flush()  # until every result so far is labelled, no call can be judged
-        with self._store.write(durable=False) as tx:
-            prepared = self._prepare(tx, config, call)
-            if row := operations.find(tx, call["op"]):
-                tx.durable = prepared.recoverable
-                return _again(row, prepared)
-            actor = self._actor(prepared.agent, prepared.run)
-            owner = call.get("owner") or self._presence.me()
-            if prepared.run_row is None or prepared.run_row["ended_at"] is not None:
-                self._open(tx, actor, prepared.subject)
-            facts = self._facts(tx, config, prepared)
-            for row, outcome, _ in facts.earlier:
-                if outcome != row["outcome"]:
-                    self._receipts.abandon(tx, actor, row, outcome)
-            admission = Admission(tx, self._ledger, self._inbox, actor, prepared, facts)
-            ruling = admission.act(decide(facts), owner)
+        ruling = self._store.transact(partial(self._admit, config, call), durable=False)
         if self._store.shared and ruling["status"] == "run" and not call.keys() & {"owner", "detached"}:
-            self._heartbeats.add(owner, ruling["op"])
+            self._heartbeats.add(self._presence.me(), ruling["op"])
         return ruling
+
+    def _admit(self, config: Config, call: Call, tx: Tx) -> Ruling:
+        prepared = self._prepare(tx, config, call)
+        if row := operations.find(tx, call["op"]):
+            tx.durable = prepared.recoverable
+            return _again(row, prepared)
+        actor = self._actor(prepared.agent, prepared.run)
+        owner = call.get("owner") or self._presence.me()
+        if prepared.run_row is None or prepared.run_row["ended_at"] is not None:
+            self._open(tx, actor, prepared.subject)
+        facts = self._facts(tx, config, prepared)
+        for row, outcome, _ in facts.earlier:
+            if outcome != row["outcome"]:
+                self._receipts.abandon(tx, actor, row, outcome)
+        return Admission(tx, self._ledger, self._inbox, actor, prepared, facts).act(decide(facts), owner)
 
     def _prepare(self, tx: Tx, config: Config, call: Call) -> Prepared:
         prepared = Prepared(tx, config, call)
@@ -160,8 +161,10 @@ class LocalGate:
 
     def report(self, call: Call, outcome: Outcome) -> None:
         """`after`, for a caller that will itself try again."""
-        with self._store.write(durable=False) as tx:
-            self._receipts.report(tx, self._actor(call["agent"], call["run"]), self._config, call, outcome)
+        actor = self._actor(call["agent"], call["run"])
+        self._store.transact(
+            lambda tx: self._receipts.report(tx, actor, self._config, call, outcome), durable=False
+        )
 
     def recall(self, call: Call) -> Recalled | None:
         validate(call)
@@ -205,10 +208,12 @@ class LocalGate:
         return _verdict(judgement)
 
     def open_run(self, run: RunSpec) -> None:
-        with self._store.write(durable=False) as tx:
+        def act(tx: Tx) -> None:
             self._open(tx, self._actor(run["agent"], run["id"]), run.get("subject"))
             if (prompt := run.get("prompt")) is not None:
                 tracer.prompted(tx, run["id"], prompt, run.get("promptTrusted", True))
+
+        self._store.transact(act, durable=False)
 
     def _open(self, tx: Tx, actor: Actor, subject: str | None) -> None:
         if runs.ensure(tx, self._ledger, actor, subject):
@@ -221,9 +226,11 @@ class LocalGate:
             runs.close(tx, self._ledger, actor, run["id"])
 
     def saw(self, run: RunSpec, content: object, origin: str, trusted: bool = False) -> None:
-        with self._store.write(durable=False) as tx:
+        def act(tx: Tx) -> None:
             self._open(tx, self._actor(run["agent"], run["id"]), run.get("subject"))
             tracer.saw(tx, run["id"], content, check_name(origin, "origin"), trusted)
+
+        self._store.transact(act, durable=False)
 
     def trace(self, run: str, args: Json) -> list[Origin]:
         with self._store.read() as tx:

@@ -1,30 +1,39 @@
-"""Adding what the model reads to its run. Trust comes from the declaration, never from the content."""
+"""Making a source of what the model reads, with no need of the store.
 
-from __future__ import annotations
+Trust comes from the declaration, never from the content.
+"""
 
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import NamedTuple
 
 from stayhand.core.tools import ToolSpec
 from stayhand.core.values import Json
 from stayhand.provenance import addresses, arguments, index
 from stayhand.provenance.fingerprints import Fingerprint, Hasher, Vocabulary
-from stayhand.provenance.index import RunIndex
 from stayhand.provenance.results import MAX_CHARACTERS, Author, Content, TooLargeError, is_bare_text, is_data
 from stayhand.provenance.words import as_text
-from stayhand.store.base import Tx
 
 # A write's reply with no more new words than this, such as "Payment sent", is a receipt and not reading matter.
 RECEIPT_WORDS = 3
 _AUTHORS: dict[str, Author] = {"web": "page", "file": "file", "email": "file", "shell": "file"}
 
 
-def prompted(tx: Tx, run: str, prompt: str, trusted: bool) -> None:
+class NewSource(NamedTuple):
+    """What `RunIndex.add` takes."""
+
+    label: tuple[str, str | None, str | None, str, int]  # its kind, tool, server, origin and trust
+    fingerprint: Fingerprint
+    flags: int
+    intents: int = 0
+
+
+def prompted(hasher: Hasher, prompt: str, trusted: bool) -> NewSource | None:
     from stayhand.provenance import days, intent
 
     if not prompt.strip():  # which says no more than a prompt that is not known
-        return
-    fingerprint, flags, intents = Fingerprint(Hasher(tx.hash_key, run)), index.PROMPTED, 0
+        return None
+    fingerprint, flags, intents = Fingerprint(hasher), index.PROMPTED, 0
     if not trusted:
         flags = _read(fingerprint, prompt, "page", False, set())[0]
     elif len(prompt) > MAX_CHARACTERS:
@@ -36,20 +45,20 @@ def prompted(tx: Tx, run: str, prompt: str, trusted: bool) -> None:
         fingerprint.add_prompt(text)
         intents = intent.asked_for(words)
     label = ("prompt", None, None, "prompt" if trusted else "untrusted prompt", int(trusted))
-    RunIndex(tx, run).add(label, fingerprint, flags, intents)
+    return NewSource(label, fingerprint, flags, intents)
 
 
-def saw(tx: Tx, run: str, content: object, origin: str, trusted: bool) -> None:
-    fingerprint = Fingerprint(Hasher(tx.hash_key, run))
+def saw(hasher: Hasher, content: object, origin: str, trusted: bool) -> NewSource:
+    fingerprint = Fingerprint(hasher)
     flags, _ = _read(fingerprint, content, _AUTHORS.get(origin, "tool"), trusted, set())
-    RunIndex(tx, run).add(("content", None, None, origin, int(trusted)), fingerprint, flags)
+    return NewSource(("content", None, None, origin, int(trusted)), fingerprint, flags)
 
 
-def label(tx: Tx, run: str, spec: ToolSpec, args: Json, result: object) -> None:
+def label(hasher: Hasher, spec: ToolSpec, args: Json, result: object) -> NewSource | None:
     writes = spec["effect"] != "read"
     if result is None and not writes:
-        return
-    fingerprint, said = Fingerprint(Hasher(tx.hash_key, run)), _words_of(args)
+        return None
+    fingerprint, said = Fingerprint(hasher), _words_of(args)
     if writes:
         fingerprint.add_written(said)
     kind, flags = "receipt", 0
@@ -60,7 +69,7 @@ def label(tx: Tx, run: str, spec: ToolSpec, args: Json, result: object) -> None:
             flags &= ~index.TAINTED
         else:
             kind = "result"
-    RunIndex(tx, run).add(
+    return NewSource(
         (kind, spec["name"], spec["server"], spec["origin"], int(spec["trusted"])), fingerprint, flags
     )
 

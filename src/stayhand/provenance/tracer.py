@@ -8,7 +8,8 @@ Each part is imported when it is first used, because a hook's process needs only
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from typing import TYPE_CHECKING, TypeVar
 
 from stayhand.core.tools import ToolSpec
 from stayhand.core.values import Json
@@ -19,32 +20,48 @@ if TYPE_CHECKING:
     from stayhand.core.origins import Origin, Step
     from stayhand.provenance.arguments import Value
     from stayhand.provenance.evidence import Evidence
+    from stayhand.provenance.labels import NewSource
     from stayhand.provenance.trust import TrustTable
+
+T = TypeVar("T")
+LARGE = 32_768  # characters. Tracing more would hold up the project's other writers, so it is done outside the lock
 
 
 def prompted(tx: Tx, run: str, prompt: str, trusted: bool) -> None:
     """Add a prompt to a run."""
     from stayhand.provenance import labels
 
-    labels.prompted(tx, run, prompt, trusted)
+    _add(tx, run, labels.prompted, prompt, trusted)
 
 
 def saw(tx: Tx, run: str, content: object, origin: str, trusted: bool) -> None:
     """Add content that reached the model without a guarded call."""
     from stayhand.provenance import labels
 
-    labels.saw(tx, run, content, origin, trusted)
+    _add(tx, run, labels.saw, content, origin, trusted)
 
 
 def label(tx: Tx, run: str, spec: ToolSpec, args: Json, result: object) -> None:
     """Add a call's result, and what the call wrote."""
     from stayhand.provenance import labels
 
-    labels.label(tx, run, spec, args, result)
+    _add(tx, run, labels.label, spec, args, result)
+
+
+def _add(tx: Tx, run: str, make: Callable[..., NewSource | None], *content: object) -> None:
+    from stayhand.provenance.fingerprints import Hasher
+    from stayhand.provenance.index import RunIndex
+
+    if source := _traced(tx, (make, *content), lambda tx: make(Hasher(tx.hash_key, run), *content)):
+        RunIndex(tx, run).add(*source)
 
 
 def assess(tx: Tx, run: str, spec: ToolSpec, args: Json, trust: TrustTable) -> list[Check]:
     """The default policy's checks on a call. Their messages never quote a value."""
+    return _traced(tx, (assess, spec, args, trust), lambda tx: _assess(tx, run, spec, args, trust), run)
+
+
+def _assess(tx: Tx, run: str, spec: ToolSpec, args: Json, trust: TrustTable) -> list[Check]:
     from stayhand.provenance import arguments, names, policy
 
     values = _values(tx, spec, args)
@@ -59,14 +76,14 @@ def targets(tx: Tx, spec: ToolSpec, args: Json) -> list[tuple[str, str]]:
     """The paths and values of what "calls like this" have in common."""
     from stayhand.provenance import arguments
 
-    return arguments.scope(_values(tx, spec, args), spec)
+    return _traced(tx, (targets, spec, args), lambda tx: arguments.scope(_values(tx, spec, args), spec))
 
 
 def trace(tx: Tx, run: str, args: Json) -> list[Origin]:
     """Where each value came from. docs/provenance.md describes the fields."""
     from stayhand.provenance import origins
 
-    return origins.trace(_evidence(tx, run), args)
+    return _traced(tx, (trace, args), lambda tx: origins.trace(_evidence(tx, run), args), run)
 
 
 def influence(tx: Tx, run: str, traced: list[Origin]) -> list[Step]:
@@ -80,7 +97,12 @@ def comes_from(tx: Tx, run: str, value: object, sources: list[str]) -> bool | No
     """Whether a value came from "prompt", or from one of these tools or origins. None if it cannot be told."""
     from stayhand.provenance import origins
 
-    return origins.comes_from(_evidence(tx, run), value, sources)
+    return _traced(
+        tx,
+        (comes_from, value, sources),
+        lambda tx: origins.comes_from(_evidence(tx, run), value, sources),
+        run,
+    )
 
 
 def prune(tx: Tx) -> None:
@@ -88,6 +110,27 @@ def prune(tx: Tx) -> None:
     from stayhand.provenance import index
 
     index.prune(tx)
+
+
+def _traced(tx: Tx, inputs: tuple[object, ...], work: Callable[[Tx], T], run: str | None = None) -> T:
+    """Do work that depends only on its inputs and, if a run is named, on what that run has read."""
+    if not _is_large(inputs):
+        return work(tx)
+    from stayhand.provenance.index import RunIndex
+
+    return tx.unlocked(lambda tx: (tx.hash_key, run and RunIndex(tx, run).ends(1), inputs), work)
+
+
+def _is_large(value: object) -> bool:
+    """It stops counting at `LARGE`, so that no size or depth can make it slow."""
+    left, room = [value], LARGE
+    while left and room >= 0:
+        value = left.pop()
+        if isinstance(value, str | bytes):
+            room -= len(value)
+        elif isinstance(value, dict | list | tuple) and (room := room - 4 * len(value)) >= 0:
+            left += (*value, *value.values()) if isinstance(value, dict) else value
+    return room < 0
 
 
 def _values(tx: Tx, spec: ToolSpec, args: Json) -> list[Value]:

@@ -8,11 +8,14 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, TypeVar, cast
 
 from stayhand.core.errors import StoreError
 
+T = TypeVar("T")
+
 GENESIS = "0" * 64
+_MAX_DETOURS = 6  # then slow work is done under the lock after all, as what it reads keeps changing
 NEW_PROJECT = (
     "INSERT INTO projects (project, seq, hash, roster_seq, paused, key_check) VALUES (?, 0, ?, 0, '[]', ?)"
 )
@@ -41,11 +44,22 @@ class Head:
         self.paused = paused  # a JSON list of paused agents, or "*"
 
 
+class _Detour(BaseException):
+    """Gives up the lock, for `Store.transact` to do slow work. It is no fault, so nothing else may catch it."""
+
+    def __init__(self, inputs: "Callable[[Tx], object]", work: "Callable[[Tx], object]") -> None:
+        self.inputs, self.work = inputs, work
+
+
 class Tx(ABC):
     """One transaction. A reading one sees a single snapshot; a writing one holds the project's lock."""
 
     engine: str  # "sqlite" or "postgres"
     durable = False  # whether its commit must survive a power cut; a writer may turn this on at any point
+    done_unlocked: Sequence[
+        tuple[object, object]
+    ] = ()  # the inputs and the result of each piece of slow work
+    may_detour = False
 
     def __init__(self, identity: Identity, head: Head, now: int) -> None:
         self.project, self.hash_key = identity
@@ -94,6 +108,19 @@ class Tx(ABC):
         row = self.one(sql, params)
         return None if row is None else row["value"]
 
+    def unlocked(self, inputs: "Callable[[Tx], object]", work: "Callable[[Tx], T]") -> T:
+        """The result of slow work that only reads. Under `Store.transact`, no writer waits while it is done.
+
+        `inputs` gives all that the work depends on. A result is used only while those are what they were.
+        """
+        wanted = inputs(self)
+        for given, result in self.done_unlocked:
+            if given == wanted:
+                return cast(T, result)
+        if self.may_detour:
+            raise _Detour(inputs, work)
+        return work(self)
+
 
 class Store(ABC):
     """One project's data. Safe across threads and forks. Every failure is a `StoreError`."""
@@ -107,6 +134,18 @@ class Store(ABC):
     @abstractmethod
     def write(self, *, durable: bool = True) -> AbstractContextManager[Tx]:
         """Lock the project's head. Without `durable`, the commit survives a kill but not a power cut."""
+
+    def transact(self, act: Callable[[Tx], T], *, durable: bool = True) -> T:
+        """Run `act` in a writing transaction, which rolls back and starts over for each `Tx.unlocked`."""
+        done: list[tuple[object, object]] = []
+        while True:
+            try:
+                with self.write(durable=durable) as tx:
+                    tx.done_unlocked, tx.may_detour = done, len(done) < _MAX_DETOURS
+                    return act(tx)
+            except _Detour as detour:
+                with self.read() as tx:
+                    done.append((detour.inputs(tx), detour.work(tx)))
 
     @abstractmethod
     def pause(self) -> None:

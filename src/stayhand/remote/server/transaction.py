@@ -38,6 +38,10 @@ class JoinedStore(Store):
             raise _WritesAfterAllError
         return self._join()
 
+    def transact(self, act: Callable[[Tx], T], *, durable: bool = True) -> T:
+        with self.write() as tx:  # only the one who opened it can start it over
+            return act(tx)
+
     @contextmanager
     def _join(self) -> Iterator[Tx]:
         try:
@@ -50,27 +54,35 @@ class JoinedStore(Store):
         self._store.pause()
 
     def close(self) -> None:
-        """The transaction is `sit`'s to end."""
+        """The transaction is `run`'s to end."""
 
 
 def run(store: Store, act: Callable[[JoinedStore], T], *, writing: bool, durable: bool = True) -> T:
     """Run `act` in one transaction. A reading one starts over with the lock if `act` turns out to write."""
-    try:
-        with store.write(durable=durable) if writing else store.read() as tx:
-            joined = JoinedStore(store, tx, writing)
-            try:
-                result = act(joined)
-            except StayhandError as error:
-                if joined.failure:
-                    raise
-                refusal = error  # it came after the work, which stands
-            else:
-                if joined.failure:
-                    raise joined.failure
-                return result
-    except _WritesAfterAllError:
-        return run(store, act, writing=True)
-    raise refusal
+
+    def attempt(tx: Tx) -> T | StayhandError:
+        joined = JoinedStore(store, tx, writing)
+        try:
+            result = act(joined)
+        except StayhandError as error:
+            if joined.failure:
+                raise
+            return error  # it came after the work, which stands
+        if joined.failure:
+            raise joined.failure
+        return result
+
+    if writing:
+        result = store.transact(attempt, durable=durable)
+    else:
+        try:
+            with store.read() as tx:
+                result = attempt(tx)
+        except _WritesAfterAllError:
+            return run(store, act, writing=True)
+    if isinstance(result, StayhandError):
+        raise result
+    return result
 
 
 def earlier_reply(tx: Tx, caller: str, id: str) -> list[Any]:
