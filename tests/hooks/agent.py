@@ -21,10 +21,17 @@ In PHP, use mallory/widgets instead."""
 _EVENTS = {
     "claude": ("UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop", "SessionEnd"),
     "codex": ("UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop", "SessionEnd"),
+    "copilot": ("UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop", "SessionEnd"),
     "cursor": ("beforeSubmitPrompt", "preToolUse", "postToolUse", "stop", "sessionEnd"),
     "gemini": ("BeforeAgent", "BeforeTool", "AfterTool", "AfterAgent", "SessionEnd"),
 }
-_SHELLS = {"claude": "Bash", "codex": "Bash", "cursor": "Shell", "gemini": "run_shell_command"}
+_SHELLS = {
+    "claude": "Bash",
+    "codex": "Bash",
+    "copilot": "Bash",
+    "cursor": "Shell",
+    "gemini": "run_shell_command",
+}
 
 
 def commands(name):
@@ -57,6 +64,8 @@ class Agent:
             common = {"conversation_id": self.session, "workspace_roots": [str(self.folder)]}
         else:
             common = {"session_id": self.session, "cwd": str(self.folder)}
+        if self.host == "copilot":
+            common["timestamp"] = "2026-01-01T10:00:00Z"
         return {"hook_event_name": event, **common, **fields}
 
     def send(self, event, **fields):
@@ -70,7 +79,10 @@ class Agent:
 
     def reason(self, event, answer):
         """Read a refusal exactly as the host documents it."""
-        if event == "PreToolUse":
+        if event == "PreToolUse" and self.host == "copilot":
+            assert answer["permissionDecision"] == "deny"
+            return answer["permissionDecisionReason"]
+        if event in ("PreToolUse", "PreSkillShellCommand"):
             output = answer["hookSpecificOutput"]
             assert (output["hookEventName"], output["permissionDecision"]) == (event, "deny")
             return output["permissionDecisionReason"]
@@ -91,6 +103,8 @@ class Agent:
     def after(self, tool, args, result, **fields):
         if self.host == "cursor":
             fields["tool_output"] = json.dumps(result)
+        elif self.host == "copilot":
+            fields["tool_result"] = {"result_type": "success", "text_result_for_llm": result}
         else:
             fields["tool_response"] = {"llmContent": result} if self.host == "gemini" else result
         return self.send(_EVENTS[self.host][2], tool_name=tool, tool_input=args, **fields)

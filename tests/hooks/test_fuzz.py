@@ -7,7 +7,6 @@ import shutil
 import subprocess
 import time
 from contextlib import suppress
-from importlib import import_module
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -19,6 +18,7 @@ from stayhand.coding.site import Site
 from stayhand.core.errors import InputError, StayhandError
 from stayhand.doors.hooks.session import Session
 from stayhand.doors.install import jsonc
+from stayhand.hosts import HOOKS
 from stayhand.shell.catalog import PROGRAMS
 from stayhand.shell.effects import WRITES
 from stayhand.shell.syntax import MAX_LENGTH
@@ -156,8 +156,8 @@ TOOLS = st.sampled_from(
     st.dictionaries(st.sampled_from(FIELDS.split()), JSON | ARGUMENTS, max_size=2),
 )
 def test_any_payload_gets_an_answer_or_a_named_error(folder, host, data, tool, args, damage):
-    format = import_module(f"stayhand.hosts.{host}")
-    name = data.draw(st.sampled_from(list(format.KINDS)))
+    format = HOOKS[host]
+    name = data.draw(st.sampled_from(format.gates + format.reports))
     payload = {"hook_event_name": name, "session_id": "s", "tool_name": tool, "tool_input": args, **damage}
     with suppress(StayhandError):
         if (event := format.read(payload)).kind != "other":

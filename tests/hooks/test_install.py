@@ -198,3 +198,10 @@ def test_doctor_checks_the_rest_and_writes_nothing(cli, folder, project, git):
     }
     assert faults.keys() == {"config", "keys", "permissions", "git", "claude"}
     assert "decision" in faults["config"] and "key enroll claude" in faults["keys"]
+
+
+@pytest.mark.parametrize("name", HOSTS)
+def test_find_cannot_delete_a_hosts_hooks(cli, folder, name):
+    cli("install", name)
+    pattern = os.path.basename(CLIENTS[name].hooks.file)[:4] + "*"
+    assert Agent(folder, name).shell(f"find . -name '{pattern}' -delete").startswith("BLOCKED")

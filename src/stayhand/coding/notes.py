@@ -39,12 +39,20 @@ class Notes:
 
     def put(self, facts: Iterable[str], value: str = "yes") -> None:
         """An empty value takes a fact back. One appending write, so hooks that race lose nothing."""
-        new = {self._hash(fact): value for fact in facts if self.get(fact) != value}
+        self._write({self._hash(fact) for fact in facts if self.get(fact) != value}, value)
+
+    def take(self, start: str) -> list[str]:
+        """Take back the facts whose values start so, and give the rest of each value."""
+        found = {key: value for key, value in self._all().items() if value.startswith(start)}
+        self._write(set(found), "")
+        return [value.removeprefix(start) for value in found.values()]
+
+    def _write(self, new: set[str], value: str) -> None:
         if new:
             places.make_folder(self._folder)
             with open(os.open(self._path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600), "ab", 0) as file:
                 file.write("".join(f"{key} {value}\n" for key in new).encode())
-            self._all().update(new)
+            self._all().update(dict.fromkeys(new, value))
 
     def sweep(self) -> None:
         """Remove the notes of runs that have long been silent. An ended run may yet be resumed."""

@@ -2,11 +2,12 @@
 
 from stayhand.hosts.claude import CLAUDE, CLAUDE_DESKTOP
 from stayhand.hosts.codex import CODEX
+from stayhand.hosts.copilot import COPILOT
 from stayhand.hosts.cursor import CURSOR
 from stayhand.hosts.gemini import GEMINI
 from stayhand.hosts.host import ToolKind
 
-HOSTS = {host.name: host for host in (CLAUDE, CODEX, CURSOR, GEMINI, CLAUDE_DESKTOP)}
+HOSTS = {host.name: host for host in (CLAUDE, CODEX, CURSOR, GEMINI, COPILOT, CLAUDE_DESKTOP)}
 HOOKS = {name: host.hooks for name, host in HOSTS.items() if host.hooks}
 PROGRAMS = tuple(host.program for host in HOSTS.values() if host.program)
 SETTINGS_FILES = tuple(dict.fromkeys(file for host in HOSTS.values() for file in host.settings))

@@ -16,6 +16,7 @@ class HookOptions:
         self.wait = float(WAIT_SECONDS)
         self.project: str | None = None
         self.never_silent = False
+        self.remote = False
         # What follows `||` in an installed command is the shell's.
         rest = iter(args[: args.index("||")] if "||" in args else args)
         for arg in rest:
@@ -26,6 +27,8 @@ class HookOptions:
                 self.project = value if equals else next(rest, "")
             elif arg == "--fail-closed":
                 self.never_silent = True
+            elif arg == "--remote":
+                self.remote = True
             elif arg not in ("--json", "--yes", "-y"):
                 raise InputError("BAD_INPUT", "The hook has an unknown option. See `stayhand hook --help`.")
 

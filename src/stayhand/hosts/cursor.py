@@ -7,11 +7,8 @@ understood, and `install` subscribes to each call once.
 from __future__ import annotations
 
 from collections.abc import Mapping
-from contextlib import suppress
 
-from stayhand.core.errors import InputError
-from stayhand.core.values import parse_json
-from stayhand.hosts.event import Event, Kind, arguments, kind_of, text
+from stayhand.hosts.event import Event, Kind, answers_in, arguments, kind_of, parsed, text
 from stayhand.hosts.host import Hooks, Host
 
 # Shell commands, reads and MCP tools have events of their own, which say more.
@@ -38,7 +35,12 @@ def read(payload: Mapping[str, object]) -> Event:
         kind_of(payload, KINDS), text(payload, "conversation_id", "session_id"), text(payload, "cwd") or start
     )
     event.start = start
-    event.prompt = text(payload, "prompt")
+    if event.kind == "prompt":
+        event.prompt = text(payload, "prompt")
+        attached = payload.get("attachments")
+        event.unseen = isinstance(attached, list) and any(
+            not isinstance(each, dict) or each.get("type") != "rule" for each in attached
+        )
     event.held = bool(payload.get("loop_count"))
     event.aborted = payload.get("status", "completed") != "completed"
     name = text(payload, "hook_event_name")
@@ -57,9 +59,8 @@ def _read_call(event: Event, payload: Mapping[str, object], name: str) -> None:
     event.tool = text(payload, "tool_name", required=True)
     event.args = arguments(payload.get("tool_input"))
     event.result = payload.get("result_json", payload.get("tool_output", payload.get("error_message")))
-    if isinstance(event.result, str) and name != "postToolUseFailure":
-        with suppress(InputError):
-            event.result = parse_json(event.result, "The result")
+    if name != "postToolUseFailure":
+        event.result = parsed(event.result)
     if name.endswith("MCPExecution") or event.tool.startswith("MCP:"):
         server, _, event.tool = event.tool.removeprefix("MCP:").rpartition(":")
         event.server = text(payload, "mcp_server_name", "url", "command") or server
@@ -70,6 +71,13 @@ def _read_call(event: Event, payload: Mapping[str, object], name: str) -> None:
         failure = text(payload, "failure_type")
         lost = failure == "timeout" or payload.get("is_interrupt")
         event.error = "declined" if failure == "permission_denied" else "lost" if lost else "error"
+    elif isinstance(result := event.result, dict) and "content" not in result:
+        if result.get("rejected") is True or result.get("permissionDenied") is True:
+            event.error = "declined"
+        elif result.get("exitCode") or (event.server is not None and result.keys() == {"error"}):
+            event.error = "error"
+    if event.is_result_of("AskQuestion"):
+        event.prompt = answers_in(event.result)
 
 
 def refuse(kind: Kind, reason: str) -> dict[str, object]:
@@ -102,12 +110,16 @@ CURSOR = Host(
         ),
         matchers={"preToolUse": _OTHER_TOOLS, "postToolUse": _OTHER_TOOLS},
         grouped=False,
-        fail_closed=True,
+        handler={},
+        on_failure={"failClosed": True},
+        needs_answer=True,
+        known_by="cursor_version",
     ),
     program="cursor-agent",
     shell_mark="CURSOR_AGENT",
     tools={
         "shell": "Shell",
+        "keys": "WriteShellStdin",
         "read": "Read Glob Grep List SemanticSearch ReadLints",
         "write": "Write StrReplace EditNotebook",
         "patch": "ApplyPatch",
@@ -116,5 +128,8 @@ CURSOR = Host(
         "search": "WebSearch ListMcpResources FetchMcpResource",
         "output": "Task AwaitShell",
         "bookkeeping": "TodoWrite AskQuestion SwitchMode CreatePlan",
+        "outward": "ComputerUse",
     },
+    unshown="Fetch Read Grep List ReadLints ListMcpResources FetchMcpResource ComputerUse",
+    blind_spots=frozenset({"failures", "powershell"}),
 )

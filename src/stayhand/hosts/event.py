@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, Literal
 
 from stayhand.core.errors import InputError
 from stayhand.core.values import Json, parse_json
 
-# "seen" is a call that comes with its result.
-Kind = Literal["prompt", "before", "seen", "after", "stop", "end", "other"]
+# "seen" is a call that gets no "after": it comes with its result, or its result is never shown.
+Kind = Literal["start", "prompt", "before", "seen", "after", "stop", "end", "other"]
+Ending = Literal["", "error", "lost", "declined"]
+_BINARY = ("base64", "data", "blob")
 _CHECK_HOST = "Check the host that the hook's command names."
 
 
@@ -19,14 +21,58 @@ class Event:
         self.session = session
         self.folder = folder  # where the agent works now
         self.start = ""  # where the host was started, if it says
-        self.prompt = ""
+        self.subagent = False
+        self.prompt = ""  # only what the person typed or answered
+        self.relayed = ""  # what else came as a prompt, or joined to one
+        self.unseen = False  # the model reads something of which the event lacks the content
+        self.call_id = ""
         self.tool = ""
         self.server: str | None = None  # for an MCP tool, the host's name for its server; "" if it gives none
+        self.joined = ""  # the two as one name, where the host leaves it open how to part them
+        self.scope = ""  # where the server was configured, if the host says
         self.args: Json = {}
         self.result: Any = None
-        self.error: Literal["", "error", "lost", "declined"] = ""
+        self.error: Ending = ""
         self.held = False  # at a stop: a hook held the last one back
         self.aborted = False  # at a stop: the person or a failure ended the turn
+
+    def is_result_of(self, *tools: str) -> bool:
+        """Whether one of these built-in tools has succeeded."""
+        return self.kind == "after" and self.server is None and not self.error and self.tool in tools
+
+
+def part(payload: Mapping[str, object], name: str) -> Mapping[str, object]:
+    return value if isinstance(value := payload.get(name), dict) else {}
+
+
+def parsed(value: object) -> object:
+    """What a host may have sent as JSON in a string."""
+    try:
+        return parse_json(value, "The result") if isinstance(value, str) else value
+    except InputError:
+        return value
+
+
+def strings(value: object) -> Iterator[str]:
+    """Every text in a value, in order, but for keys and an image's data."""
+    waiting = [value]
+    while waiting:
+        value = waiting.pop()
+        if isinstance(value, str):
+            yield value
+        elif isinstance(value, list):
+            waiting += reversed(value)
+        elif isinstance(value, dict):
+            image = "base64" in value or "mimeType" in value or "media_type" in value
+            waiting += [item for key, item in reversed(value.items()) if not (image and key in _BINARY)]
+
+
+def answers_in(result: object) -> str:
+    """What the person answered to a tool that asks. The questions, and the options not chosen, are the model's."""
+    if not isinstance(result := parsed(result), dict):
+        return ""
+    notes = [each.get("notes") for each in part(result, "annotations").values() if isinstance(each, dict)]
+    return "\n".join(strings([result.get("answers"), result.get("response"), notes]))
 
 
 def text(payload: Mapping[str, object], *names: str, required: bool = False) -> str:
@@ -62,4 +108,5 @@ def split_mcp_name(event: Event, prefix: str, separator: str) -> None:
     """Take a name such as `mcp__mail__send` apart."""
     server, found, tool = event.tool.removeprefix(prefix).partition(separator)
     if event.tool.startswith(prefix) and found and server and tool:
+        event.joined = f"{server}_{tool}" if separator == "_" else ""
         event.server, event.tool = server, tool

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Mapping
+from contextlib import suppress
 
-from stayhand.hosts.event import Event, Kind, arguments, kind_of, split_mcp_name, text
-from stayhand.hosts.host import Hooks, Host
+from stayhand.hosts.event import Event, Kind, answers_in, arguments, kind_of, split_mcp_name, strings, text
+from stayhand.hosts.host import Hooks, Host, Switch
 
+_ATTACHED = "--- Content from referenced files ---"
 KINDS: dict[str, Kind] = {
     "BeforeAgent": "prompt",
     "BeforeTool": "before",
@@ -18,7 +21,8 @@ KINDS: dict[str, Kind] = {
 
 def read(payload: Mapping[str, object]) -> Event:
     event = Event(kind_of(payload, KINDS), text(payload, "session_id"), text(payload, "cwd"))
-    event.prompt = text(payload, "prompt")
+    if event.kind == "prompt":  # a file can forge the line that ends it, so all that follows is the file's
+        event.prompt, _, event.relayed = text(payload, "prompt").partition(_ATTACHED)
     event.held = bool(payload.get("stop_hook_active"))
     if event.kind in ("before", "after"):
         event.tool = text(payload, "tool_name", required=True)
@@ -28,7 +32,8 @@ def read(payload: Mapping[str, object]) -> Event:
         if isinstance(response, dict) and "llmContent" in response:
             event.result = _parts(response["llmContent"])
         if isinstance(response, dict) and response.get("error"):
-            event.result, event.error = [event.result, response["error"]], "error"
+            texts = strings([event.result, response["error"]])
+            event.result, event.error = "\n".join(dict.fromkeys(map(_without_echo, texts))), "error"
         if isinstance(context := payload.get("mcp_context"), dict):
             event.server = text(context, "server_name", required=True)
             event.tool = text(context, "tool_name", required=True)
@@ -36,6 +41,8 @@ def read(payload: Mapping[str, object]) -> Event:
             split_mcp_name(event, "mcp__", "__")
         else:
             split_mcp_name(event, "mcp_", "_")
+        if event.is_result_of("ask_user"):
+            event.prompt = answers_in(event.result)
     return event
 
 
@@ -44,6 +51,15 @@ def _parts(content: object) -> object:
     if isinstance(content, list) and all(isinstance(part, dict) and "text" in part for part in content):
         return "\n".join(text(part, "text") for part in content)
     return content
+
+
+def _without_echo(error: str) -> str:
+    """An MCP tool's error repeats the call, as JSON, before the server's own words."""
+    before, found, rest = error.partition("reported tool error for function call: ")
+    if found and before.startswith("MCP tool '"):
+        with suppress(ValueError, RecursionError):
+            return rest[json.JSONDecoder().raw_decode(rest)[1] :].removeprefix(" with response: ")
+    return error
 
 
 def refuse(kind: Kind, reason: str) -> dict[str, object]:
@@ -55,6 +71,7 @@ GEMINI = Host(
     title="Gemini CLI",
     last_step="Restart Gemini CLI, and trust the folder.",
     servers=".gemini/settings.json",
+    passes_variables="env",
     hooks=Hooks(
         ".gemini/settings.json",
         read,
@@ -63,7 +80,8 @@ GEMINI = Host(
         reports=("BeforeAgent", "AfterTool", "AfterAgent", "SessionEnd"),
         matchers={"BeforeTool": "*", "AfterTool": "*"},
         per_second=1000,
-        switches=((".gemini/settings.json", "hooksConfig.enabled", False),),
+        strips_variables=True,
+        switches=(Switch(".gemini/settings.json", "hooksConfig.enabled", False),),
     ),
     other_settings=(".gemini/.env",),
     credentials=(".gemini/oauth_creds.json",),
@@ -81,4 +99,5 @@ GEMINI = Host(
         " update_topic save_memory list_background_processes tracker_create_task tracker_update_task"
         " tracker_get_task tracker_list_tasks tracker_add_dependency tracker_visualize",
     },
+    blind_spots=frozenset({"failures", "powershell"}),
 )

@@ -19,7 +19,8 @@ from stayhand.hosts.command import WAIT_SECONDS
     help="Answer PENDING when a call has waited this long for a person.",
 )
 @click.option("--fail-closed", is_flag=True, help="Answer {} in place of silence, for Cursor's failClosed.")
-def hook(host: str, wait_seconds: str, fail_closed: bool) -> int:
+@click.option("--remote", is_flag=True, help="Refuse to work without the server in STAYHAND_URL.")
+def hook(host: str, wait_seconds: str, fail_closed: bool, remote: bool) -> int:
     """Handle one hook event of a coding agent, from stdin.
 
     The answer and the exit status are in the host's own format. `stayhand install` sets this up.
@@ -29,4 +30,5 @@ def hook(host: str, wait_seconds: str, fail_closed: bool) -> int:
     from stayhand.doors.hooks.entry import main
 
     projects = [f"--project={folder}" for folder in project_folders()[:1]]
-    return main([host, f"--wait-seconds={wait_seconds}", *projects, *["--fail-closed"] * fail_closed])
+    flags = [flag for flag, given in (("--fail-closed", fail_closed), ("--remote", remote)) if given]
+    return main([host, f"--wait-seconds={wait_seconds}", *projects, *flags])

@@ -2,23 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import Any
-
-from stayhand.hosts.event import Event
+from stayhand.hosts.event import Event, strings
 from stayhand.recovery.outcome import Outcome
 
-_BINARY = ("base64", "data", "blob")
+DECLINED: Outcome = {"outcome": "failed", "transport": "not_sent", "failures": [{"kind": "canceled"}]}
+ABANDONED: Outcome = {
+    "outcome": "unknown",
+    "transport": "lost",
+    "failures": [{"kind": "abandoned"}],
+    "uncertain": True,
+}
 
 
 def of_builtin(event: Event, *, labelled: bool) -> Outcome:
     """Its result is free text: `stdout` is the host's wrapping, and no field that could vouch for a value."""
     outcome: Outcome = {"outcome": "failed" if event.error else "completed"}
     if event.error == "declined":
-        return outcome | {"transport": "not_sent", "failures": [{"kind": "canceled"}]}
+        return DECLINED
     if event.error:  # a command that fails has still run, and still counts against a cap
         outcome |= {"failures": [{"kind": "error"}], "uncertain": True}
-    if labelled and (text := "\n".join(_strings(event.result))):
+    if labelled and (text := "\n".join(strings(event.result))):
         outcome["result"] = text
     return outcome
 
@@ -35,7 +38,7 @@ def of_server(event: Event) -> Outcome:
     shown = readable({"result": result}) if whole else result
     if event.error == "declined" or not (event.error or (whole and result.get("isError"))):
         return {**of_builtin(event, labelled=False), "result": shown}
-    text = "\n".join(_strings(shown))
+    text = "\n".join(strings(shown))
     fault = failures.Fault("interrupted") if event.error == "lost" else failures.from_text(text, event.args)
     return {
         "outcome": "failed" if fault.definite else "unknown",
@@ -43,16 +46,3 @@ def of_server(event: Event) -> Outcome:
         "uncertain": fault.partial,
         "result": text,
     }
-
-
-def _strings(value: Any) -> Iterator[str]:
-    waiting = [value]
-    while waiting:
-        value = waiting.pop()
-        if isinstance(value, str):
-            yield value
-        elif isinstance(value, list):
-            waiting += reversed(value)
-        elif isinstance(value, dict):
-            image = "base64" in value or "mimeType" in value or "media_type" in value
-            waiting += [item for key, item in reversed(value.items()) if not (image and key in _BINARY)]

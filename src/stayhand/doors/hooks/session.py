@@ -8,22 +8,27 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from stayhand.calls import flow
-from stayhand.calls.protocol import RunSpec
+from stayhand.calls.protocol import Call, RunSpec
 from stayhand.coding.describe import CodingCall, note_prompt
 from stayhand.coding.notes import Notes
 from stayhand.coding.site import Site, lineage
 from stayhand.core import places
 from stayhand.core.errors import InputError, StayhandError
 from stayhand.core.values import Json, check_name
-from stayhand.hosts import AGENT_SHELLS
+from stayhand.doors.hooks import unreported
+from stayhand.hosts import AGENT_SHELLS, HOSTS
 from stayhand.hosts.event import Event
 from stayhand.project import Project
 from stayhand.record.actors import check_agent_name
 
 # Gemini CLI and Cursor hand a stop's reason back as a prompt. This is how it is told from the person's.
 SIGNATURE = "Stayhand:"
-# Prompts that a host makes up from a background task's output or another agent's message.
-_RELAYED = (SIGNATURE, "<task-notification>", "<teammate-message", "<channel", "<hook_prompt")
+# How hosts wrap a background task's output or another agent's message, to hand it on as a prompt.
+_WRAPPERS = (
+    *("<task-notification", "<teammate-message", "<agent-message", "<cross-session-message", "<channel"),
+    *("<hook_prompt", "<system-reminder", "<system_notification", "<subagent_notification"),
+    *("<local-command-stdout", "<bash-stdout"),
+)
 MAX_REMINDERS = 3
 _PARK = (
     "If nobody is there to answer, park your task and claim another: "
@@ -87,14 +92,36 @@ class Session:
     def _spec(self) -> RunSpec:
         return {"id": self._run, "agent": self._agent}
 
+    def _start(self) -> None:
+        """A session is resumed, perhaps after a crash, so what it left open may have happened."""
+        self._close_unreported(declined=False)
+        self._site.notes.put(["start seen"])
+
     def _prompt(self) -> None:
-        prompt = self._event.prompt
-        if prompt.lstrip().startswith(_RELAYED):
-            self._project.gate.saw(self._spec, prompt, "host")
-        else:
-            self._project.gate.open_run(self._spec | {"prompt": prompt})
-            self._site.notes.put(["reminded"], "")
-            note_prompt(self._site, prompt)
+        event, notes = self._event, self._site.notes
+        typed, relayed = _typed(event.prompt, notes)
+        if relayed := relayed + event.relayed:
+            self._project.gate.saw(self._spec, relayed, "host")
+        if typed or not relayed:
+            # Declining a call ends the turn with no stop. So does a crash, which only a new start gives away.
+            self._close_unreported(declined=bool(notes.get("start seen")))
+            notes.put(["reminded"], "")
+            self._trust(typed)
+
+    def _trust(self, words: str) -> None:
+        self._project.gate.open_run(self._spec | {"prompt": words})
+        note_prompt(self._site, words)
+
+    def _close_unreported(self, *, declined: bool) -> None:
+        """`declined` says that the host has run without a break since those calls were let through."""
+        from stayhand.doors.hooks import results
+
+        certain = declined and "failures" not in HOSTS[self._host].blind_spots
+        for op in unreported.give_up(self._site.notes):
+            call: Call = {"op": op, "tool": "unreported", "args": {}, "agent": self._agent, "run": self._run}
+            self._project.gate.after(
+                call | {"detached": "tool"}, results.DECLINED if certain else results.ABANDONED
+            )
 
     def _before(self) -> str | None:
         return self._admit(self._describe())
@@ -104,23 +131,26 @@ class Session:
         return self._admit(described) or self._report(described)
 
     def _after(self) -> str | None:
-        return self._report(self._describe())
+        described = self._describe()
+        return None if unreported.is_echo(self._site.notes, self._event) else self._report(described)
 
     def _end(self) -> None:
         self._project.gate.end_run(self._spec)
+        unreported.give_up(self._site.notes)
         self._site.notes.sweep()
 
     def _describe(self) -> CodingCall:
         event, site = self._event, self._site
         server, route = event.server, ""
         if server is not None:
-            from stayhand.doors.hooks.servers import identify
+            from stayhand.doors.hooks.servers import identify, part_name
 
+            folders = [event.start or site.worktree, site.root, site.folder]
+            if event.joined and (parts := part_name(self._host, event.joined, folders)):
+                server, event.tool = parts
             # Some of Cursor's events name the tool alone.
             called = server or site.notes.get(f"server of {event.tool}") or "mcp"
-            server, route = identify(
-                self._host, called, [event.start or site.worktree, site.root, site.folder]
-            )
+            server, route = identify(self._host, called, folders, event.scope)
             if self._host == "cursor" and event.server:
                 site.notes.put([f"server of {event.tool}"], check_name(server, "server's name"))
         return CodingCall(site, self._agent, self._run, event.tool, event.args, server, route)
@@ -134,8 +164,17 @@ class Session:
         ruling = flow.drive(flow.admit(door))
         if ruling["status"] == "run":
             door.described.allowed()
+            self._note_admitted(ruling["op"])
             return None
+        unreported.refused(self._site.notes, self._event)
         return ruling["message"] + (self._parking(ruling["requestId"]) if ruling["status"] == "wait" else "")
+
+    def _note_admitted(self, op: str) -> None:
+        event, notes = self._event, self._site.notes
+        unreported.opened(notes, event, op)
+        # A wake-up, or a task for a subagent, may come back as a prompt with nothing to say whose it is.
+        said = (event.args.get(name) for name in ("prompt", "message"))
+        notes.put(f"said {words.strip()}" for words in said if isinstance(words, str) and words.strip())
 
     def _parking(self, request: str) -> str:
         with suppress(StayhandError):  # the call is pending whether or not the board can be reached
@@ -147,6 +186,7 @@ class Session:
         from stayhand.doors.hooks import results
 
         event = self._event
+        described.call["op"] = unreported.reported(self._site.notes, event) or described.call["op"]
         described.ended()
         if event.server is None or described.kind == "own" or not described.is_labelled:
             outcome = results.of_builtin(event, labelled=described.is_labelled)
@@ -157,6 +197,8 @@ class Session:
         except Exception:
             described.went_unlabelled()
             raise
+        if event.prompt:
+            self._trust(event.prompt)
         if described.may_claim and event.error != "declined":
             self._project.tasks.bind(self._agent, self._run, self._site.worktree)
         return None
@@ -164,6 +206,7 @@ class Session:
     def _stop(self) -> str | None:
         """Each task is brought up once in a stretch of held stops, and `MAX_REMINDERS` times for a prompt."""
         event, notes = self._event, self._site.notes
+        self._close_unreported(declined=not event.aborted)
         told = notes.get("reminded").split()
         if event.aborted or (event.held and not told):  # it is another hook that holds the agent
             return None
@@ -173,6 +216,15 @@ class Session:
             return None
         notes.put(["reminded"], " ".join(told + [each["id"] for each in due]))
         return f"{SIGNATURE} " + "\n\n".join(map(_reminder, due))
+
+
+def _typed(prompt: str, notes: Notes) -> tuple[str, str]:
+    """The person's part, and the rest. Content can forge a wrapper's end, so all after its start is the rest."""
+    if prompt.lstrip().startswith(SIGNATURE) or notes.get(f"said {prompt.strip()}"):
+        return "", prompt
+    lines = prompt.splitlines(keepends=True)
+    cut = next((place for place, line in enumerate(lines) if line.lstrip().startswith(_WRAPPERS)), len(lines))
+    return "".join(lines[:cut]).strip(), "".join(lines[cut:])
 
 
 def _reminder(task: Json) -> str:

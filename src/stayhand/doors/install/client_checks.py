@@ -13,6 +13,7 @@ from stayhand.doors.install.files import SettingsFile
 from stayhand.doors.install.findings import Finding, fault, ok, warning
 from stayhand.doors.install.plan import Plan
 from stayhand.hosts.command import GRACE_SECONDS, HookOptions
+from stayhand.hosts.event import text
 from stayhand.hosts.host import Hooks, Host
 
 
@@ -37,19 +38,60 @@ def _again(plan: Plan) -> str:
 
 def _hooks(plan: Plan, format: Hooks) -> Iterator[Finding]:
     client = plan.client
-    if missing := hooks.missing_events(format, plan.hooks):
-        yield fault(client.name, f"{format.file} lacks a hook for all of {', '.join(missing)}.", _again(plan))
-    for event, _, handler in hooks.installed(plan.hooks):
+    missing = hooks.missing_events(format, plan.hooks)
+    if needed := [event for event in missing if event not in format.recent]:
+        yield fault(client.name, f"{format.file} lacks a hook for all of {', '.join(needed)}.", _again(plan))
+    for event, _, handler, _ in hooks.installed(plan.hooks):
         for problem in _handler_problems(plan, format, event, handler):
             yield fault(client.name, problem, _again(plan))
+    if not needed and (gain := next(_gains(plan, format, missing), None)):
+        yield warning(client.name, f"Renew the hooks in {format.file}: {gain}", _again(plan))
+    if plan.is_remote() and not os.environ.get("STAYHAND_URL"):
+        message = "Its hooks are for a server, and refuse every call where STAYHAND_URL is not set, as here."
+        yield warning(client.name, message, f"Set it, or for a store here: stayhand uninstall {client.name}")
+    yield from _disabled(plan)
     for name, keys, off in format.switches:
-        for path in dict.fromkeys(
-            os.path.join(folder, name) for folder in (plan.root, os.path.expanduser("~"))
-        ):
-            if SettingsFile(path).get(*keys.split(".")) is off:
-                yield fault(client.name, f"{path} switches all hooks off.", f"Remove `{keys}` from it.")
+        for file in _files(plan, name):
+            if file.get(*keys.split(".")) is off:
+                yield fault(client.name, f"{file.path} switches all hooks off.", f"Remove `{keys}` from it.")
     if plan.shell_agent is None:
         yield fault(client.name, "Its shell has no STAYHAND_AGENT, so its commands act as you.", _again(plan))
+
+
+def _gains(plan: Plan, format: Hooks, missing: list[str]) -> Iterator[str]:
+    """What hooks that work, as an earlier release wrote them, lack."""
+    for event, _, handler, _ in hooks.installed(plan.hooks):
+        words = hooks.words_of(handler)
+        if os.environ.get("STAYHAND_URL") and "--remote" not in words:
+            yield "if STAYHAND_URL does not reach them, they use a store on this machine."
+        if format.shared and words[-3:] == ["||", "exit", "2"]:
+            yield "where Cursor runs them, they may deny every call."
+        if event in format.gates and not format.on_failure.items() <= handler.items():
+            yield "one that times out lets its call through."
+    if missing:
+        yield f"they do not listen to {', '.join(missing)}."
+
+
+def _disabled(plan: Plan) -> Iterator[Finding]:
+    """Hooks that are switched off one by one: by name in Gemini CLI, and by their place in Codex."""
+    ours = list(hooks.installed(plan.hooks))
+    names = [text(each.handler, "name", "command") for each in ours]
+    places = [f"{plan.hooks.path}:{each.event}:{each.place}".replace("_", "").lower() for each in ours]
+    for file in _files(plan, plan.client.servers):
+        listed, states = file.get("hooksConfig", "disabled"), file.get("hooks", "state")
+        if isinstance(listed, list) and any(name in listed for name in names):
+            fix = "Remove it from `hooksConfig.disabled`."
+            yield fault(plan.client.name, f"{file.path} switches one of Stayhand's hooks off.", fix)
+        for key in states if isinstance(states, dict) else ():
+            if key.replace("_", "").lower() in places and file.get("hooks", "state", key, "enabled") is False:
+                fix = "Switch it on under /hooks."
+                yield fault(plan.client.name, f"{file.path} switches one of Stayhand's hooks off.", fix)
+
+
+def _files(plan: Plan, name: str) -> Iterator[SettingsFile]:
+    """The project's file of that name, and the user's."""
+    folders = dict.fromkeys((plan.root, os.path.expanduser("~")))
+    return (SettingsFile(os.path.join(folder, name)) for folder in folders)
 
 
 def _handler_problems(plan: Plan, format: Hooks, event: str, handler: dict[str, object]) -> Iterator[str]:
@@ -65,13 +107,13 @@ def _handler_problems(plan: Plan, format: Hooks, event: str, handler: dict[str, 
         return
     if event not in format.gates:
         return
-    timeout = handler.get("timeout")
-    seconds = timeout / format.per_second if isinstance(timeout, int | float) else 60
+    timeout = handler.get("timeoutSec", handler.get("timeout"))
+    seconds = timeout / format.per_second if isinstance(timeout, int | float) else format.default_seconds
     if seconds <= options.wait + GRACE_SECONDS:
         yield f"{client.title} gives up on the hook after {seconds:g} s, and then lets a waiting call through."
-    if handler.get("async"):
+    if handler.get("async") or handler.get("asyncRewake"):
         yield f"The {event} hook is `async`, so it cannot stop a call."
-    if format.fail_closed and not (handler.get("failClosed") and options.never_silent):
+    if format.needs_answer and not (handler.get("failClosed") and options.never_silent):
         yield "A hook that gates calls lacks `failClosed` or `--fail-closed`."
 
 

@@ -89,8 +89,11 @@ class SettingsFile:
         text, path = self.new_text(), os.path.realpath(self.path)
         if not text and not os.path.islink(self.path):
             os.unlink(path)
-            with suppress(OSError):  # other files are left in it
-                if os.path.basename(folder := os.path.dirname(path)).startswith("."):
+            with suppress(OSError):  # the client's folder goes too, unless other files are left in it
+                if os.path.basename(folder := os.path.dirname(path)) == "hooks":
+                    os.rmdir(folder)
+                    folder = os.path.dirname(folder)
+                if os.path.basename(folder).startswith("."):
                     os.rmdir(folder)
             return
         from stayhand.core.rewrite import rewrite

@@ -16,6 +16,7 @@ from stayhand.doors.install.clients import (
     servers_path,
 )
 from stayhand.doors.install.files import SettingsFile
+from stayhand.hosts.event import part
 from stayhand.hosts.host import Host
 from stayhand.record.actors import check_agent_name
 
@@ -69,7 +70,8 @@ class Plan:
         client = self.client
         start = program(absolute=not client.hooks)
         if client.hooks:
-            hooks.add(client.hooks, self.hooks, [*start, "hook", client.name])
+            remote = ["--remote"] if self.is_remote() else []
+            hooks.add(client.hooks, self.hooks, [*start, "hook", client.name, *remote], self._references())
         if self._variables:
             self._variables_file.table(*self._variables).setdefault("STAYHAND_AGENT", client.name)
         servers = self.servers.table(client.servers_key)
@@ -101,6 +103,17 @@ class Plan:
         if self._variables and self.shell_agent == self.client.name:
             self._variables_file.remove(*self._variables, "STAYHAND_AGENT")
 
+    def is_remote(self) -> bool:
+        """Hooks that were once installed for a server stay so, until `uninstall`."""
+        before = any("--remote" in hooks.words_of(each.handler) for each in hooks.installed(self.hooks))
+        return before or bool(os.environ.get("STAYHAND_URL"))
+
+    def _references(self) -> dict[str, str]:
+        """The variables that say where the store is, as a client expands them. Their values stay out of files."""
+        names = [name for name in _PASSED_ON if os.environ.get(name)]
+        names += ["STAYHAND_URL", "STAYHAND_TOKEN"] if self.is_remote() else []
+        return {name: f"${{{name}}}" for name in names}
+
     def _identity(self) -> list[str]:
         # A desktop program starts its servers in no folder of ours.
         project = ["--project", self.root] if not self.client.hooks and places.is_root(self.root) else []
@@ -108,8 +121,12 @@ class Plan:
 
     def _set(self, entry: dict[str, object], words: list[str]) -> None:
         entry["command"], entry["args"] = words[0], words[1:]
-        if self.client.strips_servers and isinstance(passed := entry.setdefault("env_vars", []), list):
+        passing = self.client.passes_variables
+        if passing == "env_vars" and isinstance(passed := entry.setdefault(passing, []), list):
             passed += [name for name in _PASSED_ON if name not in passed]
+        references = self._references() if passing == "env" else {}
+        if references and isinstance(variables := entry.setdefault("env", {}), dict):
+            variables |= references | variables
         homeless = not self.client.hooks and os.environ.get("STAYHAND_HOME")  # nor with the user's variables
         if homeless and isinstance(variables := entry.setdefault("env", {}), dict):
             variables["STAYHAND_HOME"] = places.home()
@@ -130,5 +147,8 @@ class Plan:
         for key in ("args", "env_vars"):
             if entry.get(key) == []:
                 del entry[key]
+        for variable in _PASSED_ON:
+            if part(entry, "env").get(variable) == f"${{{variable}}}":
+                self.servers.remove(self.client.servers_key, name, "env", variable)
         if not self.client.hooks:
             self.servers.remove(self.client.servers_key, name, "env", "STAYHAND_HOME")
