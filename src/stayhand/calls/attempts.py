@@ -21,7 +21,7 @@ from typing import Literal
 
 from stayhand.core.text import visible
 from stayhand.core.tools import ToolSpec
-from stayhand.recovery.failures import TRANSIENT, Fault
+from stayhand.recovery.failures import TRANSIENT, UNCLEAR, Fault
 from stayhand.recovery.outcome import Outcome
 from stayhand.recovery.retries import DEFAULT_DEADLINE, MAX_ATTEMPTS, backoff
 
@@ -45,6 +45,7 @@ _WORDS = {
     "refused": ("a call that it made was stopped", "Read that refusal before calling again."),
     "control": ("the tool handed control back", "Call it again when it can go on."),
     "interrupted": ("it was interrupted", _LATER),
+    UNCLEAR: ("the reply reports an error", "Read the error before calling again."),
     "error": ("the tool raised an error", "Tell the user if it happens again."),
 }
 
@@ -131,7 +132,7 @@ class Attempts:
 
 def _replied(fault: Fault) -> bool:
     by_contract = (fault.error or "").startswith("contract:")
-    return by_contract or fault.status is not None or fault.kind in ("application", "schema")
+    return by_contract or fault.status is not None or fault.kind in ("application", "schema", UNCLEAR)
 
 
 def _cause(fault: Fault) -> str:

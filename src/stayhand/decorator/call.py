@@ -28,9 +28,10 @@ from stayhand.decorator.tool import Tool
 from stayhand.decorator.values import readable, text_of
 from stayhand.recovery import lookups
 from stayhand.recovery.contracts import broken_contract
-from stayhand.recovery.exceptions import from_exception, from_response, passes_through
+from stayhand.recovery.exceptions import from_exception, passes_through
 from stayhand.recovery.failures import Fault
 from stayhand.recovery.outcome import Outcome
+from stayhand.recovery.responses import from_response
 
 log = logging.getLogger("stayhand")
 

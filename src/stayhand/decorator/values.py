@@ -16,7 +16,7 @@ from typing import Any
 
 from stayhand.core.errors import InputError
 from stayhand.core.values import MAX_ARGUMENT_BYTES, MAX_DEPTH, Json, too_deep
-from stayhand.recovery.exceptions import is_response
+from stayhand.recovery.responses import body_of, is_response
 
 SCALARS = frozenset({str, int, float, bool, type(None)})
 # Packages whose values are wholly described by their text, such as a UUID or a URL.
@@ -207,7 +207,7 @@ def _loose(value: Any) -> Any:
     if isinstance(value, set | frozenset | deque):
         return list(value)
     if is_response(value):
-        return value.text
+        return body_of(value)
     if (fields := _fields(value)) is not None:
         return fields
     kind: Any = type(value)

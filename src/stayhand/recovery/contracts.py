@@ -40,11 +40,9 @@ def broken_contract(names: Iterable[str], body: object) -> Fault | None:
             kind, _ = kind_of_text(str(said))
             data = body.get("data") if name == "graphql" else None
             # GraphQL runs the other fields of a mutation when one fails.
-            partial = kind == "server" or (
-                isinstance(data, dict) and any(v is not None for v in data.values())
-            )
-            # A service that lost touch with its own backend knows no more than its caller does.
-            definite = kind not in ("timeout", "connection")
+            partial = isinstance(data, dict) and any(value is not None for value in data.values())
+            # A service that crashed, or lost touch with its own backend, knows no more than its caller does.
+            definite = kind not in ("timeout", "connection", "server")
             return Fault(kind or "application", definite=definite, partial=partial, error=f"contract:{name}")
     return None
 

@@ -1,16 +1,14 @@
-"""What a Python tool's exception, or the HTTP response that it returned, says about its attempt.
-
-Libraries are recognised by the names of their classes and attributes, so none is imported.
-"""
+"""What a Python tool's exception says about its attempt. Libraries are recognised by name, and none is imported."""
 
 from __future__ import annotations
 
 import sys
 from collections.abc import Iterator
-from typing import Any
 
 from stayhand.core.errors import StayhandError
-from stayhand.recovery.failures import MAX_TEXT, TRANSIENT, Fault, from_status
+from stayhand.recovery.failures import TRANSIENT, Fault
+from stayhand.recovery.responses import attribute, class_names, from_http_error
+from stayhand.recovery.services import from_service_error
 
 # Exceptions by which an agent framework steers its own loop, by top-level package.
 _CONTROL_FLOW = {
@@ -28,7 +26,7 @@ _KIND_BY_CLASS = {
         (
             *("NetworkError", "RemoteProtocolError", "ProxyError", "ChunkedEncodingError", "ProtocolError"),
             *("URLError", "IncompleteRead", "BadStatusLine", "gaierror", "MaxRetryError", "SSLEOFError"),
-            *("ClientPayloadError", "ConnectionClosedError"),
+            *("ClientPayloadError", "ConnectionClosedError", "HttpProcessingError"),
         ),
         "connection",
     ),
@@ -43,37 +41,13 @@ class DefiniteFailure(Exception):
     """Raise it from a tool that knows that its write had no effect, and that trying again will not help."""
 
 
-def _get(owner: object, name: str) -> Any:
-    """An attribute of a stranger's object, whose properties may raise anything."""
-    try:
-        return getattr(owner, name, None)
-    except Exception:
-        return None
-
-
-def _class_names(value: object) -> Iterator[tuple[str, str]]:
-    return ((str(base.__module__).partition(".")[0], base.__name__) for base in type(value).__mro__)
-
-
 def _is_control_flow(error: BaseException) -> bool:
-    return any(name in _CONTROL_FLOW.get(package, ()) for package, name in _class_names(error))
+    return any(name in _CONTROL_FLOW.get(package, ()) for package, name in class_names(error))
 
 
 def passes_through(error: BaseException) -> bool:
     """Whether it must reach the caller as it is: a cancellation, an exit, or a framework's own signal."""
     return not isinstance(error, Exception) or _is_control_flow(error)
-
-
-def is_response(value: object) -> bool:
-    """Whether a tool's result is the response object of an HTTP client."""
-    return type(value).__name__ == "Response" and isinstance(_get(value, "status_code"), int)
-
-
-def from_response(result: Any) -> Fault | None:
-    """The failure in a result, if that is an HTTP response with an error status."""
-    if not is_response(result) or result.status_code < 400:
-        return None
-    return from_status(result.status_code, _get(result, "headers"), _body(result))
 
 
 def from_exception(error: BaseException, definite: tuple[type[Exception], ...] = ()) -> Fault:
@@ -89,7 +63,7 @@ def from_exception(error: BaseException, definite: tuple[type[Exception], ...] =
         fault = _recognise(error) or Fault("declared")
         fault.definite = True
     elif (fault := _unaided(error)).definite:
-        # A 409 on the tool's second try, or a ModelRetry, says nothing of the timeout that led to it.
+        # A 404 on the tool's second try, or a ModelRetry, says nothing of the timeout that led to it.
         before = map(_recognise, _chain(error, "__context__"))
         fault.definite = not any(one and one.kind in TRANSIENT and not one.definite for one in before)
     fault.error = type(error).__name__
@@ -121,15 +95,15 @@ def _chain(error: BaseException, link: str) -> Iterator[BaseException]:
 def _recognise(error: BaseException) -> Fault | None:
     if isinstance(error, StayhandError):  # its `http_status` is not a reply to this tool
         return None
-    if fault := _from_http_error(error):
+    if fault := from_http_error(error) or from_service_error(error):
         return fault
-    if isinstance(reason := _get(error, "reason"), Exception) and not _get(reason, "reason"):
+    if isinstance(reason := attribute(error, "reason"), Exception) and not attribute(reason, "reason"):
         return _recognise(reason) or _by_class(error)
     return _by_class(error)
 
 
 def _by_class(error: BaseException) -> Fault | None:
-    for _, name in _class_names(error):
+    for _, name in class_names(error):
         if name in _KIND_BY_CLASS:
             return Fault(_KIND_BY_CLASS[name])
         if "Timeout" in name:
@@ -137,34 +111,3 @@ def _by_class(error: BaseException) -> Fault | None:
         if name.endswith("ConnectionError"):
             return Fault("connection")
     return None
-
-
-def _from_http_error(error: BaseException) -> Fault | None:
-    response = _get(error, "response")
-    if isinstance(response, dict) and isinstance(meta := response.get("ResponseMetadata"), dict):  # botocore
-        statuses, headers, body = (
-            [meta.get("HTTPStatusCode")],
-            meta.get("HTTPHeaders"),
-            str(response.get("Error")),
-        )
-    else:
-        response = _get(error, "resp") if response is None else response
-        statuses = [_get(error, name) for name in ("status_code", "http_status", "status")]
-        statuses += [_get(response, name) for name in ("status_code", "status")]
-        if any(package == "google" or name == "HTTPError" for package, name in _class_names(error)):
-            statuses.append(_get(error, "code"))  # elsewhere `code` is too often something else
-        headers = _get(error, "headers") or _get(response, "headers") or response
-        body = ""
-    for status in statuses:
-        if isinstance(status, int) and 400 <= status <= 599:
-            body = body or (_body(response) + _body(error) if status == 403 else "")
-            return from_status(int(status), headers, body)
-    return None
-
-
-def _body(owner: object) -> str:
-    """As much of a reply's text as can be had without using up a stream that the caller may want."""
-    for name in ("text", "body", "data", "message", "content"):
-        if isinstance(body := _get(owner, name), str | bytes | dict):
-            return str(body)[:MAX_TEXT]
-    return ""

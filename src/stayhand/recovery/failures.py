@@ -11,6 +11,7 @@ from stayhand.recovery.outcome import Failure
 from stayhand.recovery.retries import retry_after
 
 TRANSIENT = frozenset({"timeout", "connection", "server", "rate_limit", "not_sent"})
+UNCLEAR = "unclear"  # an MCP error whose words tell of neither a refusal nor a failure on the way
 MAX_TEXT = 2000
 
 
@@ -54,12 +55,17 @@ _KIND_BY_STATUS = {
     408: "timeout",
     409: "conflict",
     410: "not_found",
+    412: "conflict",
     429: "rate_limit",
+    **dict.fromkeys((444, 460, 499), "connection"),  # a load balancer's words for a connection that was cut
 }
+# A conflict is what the second request hears when a client has sent it twice, and the first one landed.
+_IN_DOUBT = frozenset({409, 412, 429, 444, 460, 499})
+_AWS_THROTTLED = r"(?i)throttl|throughputexceeded|requestlimitexceeded|toomanyrequests"
 
 
-def from_status(status: int, headers: object = None, body: str = "") -> Fault:
-    """An HTTP status of 400 or more. Of these only a 5xx or a 429 leaves a write in doubt."""
+def from_status(status: int, headers: object = None, body: str = "", *, resent: bool = False) -> Fault:
+    """An HTTP status of 400 or more. If the request was `resent`, it says nothing of the earlier one."""
     kind = "server" if status >= 500 else _KIND_BY_STATUS.get(status, "input")
     said = _lower(headers)
     wait = retry_after(said, time.time())
@@ -67,9 +73,15 @@ def from_status(status: int, headers: object = None, body: str = "") -> Fault:
         kind = "rate_limit"
         # GitHub asks for a minute's pause where it names no time.
         wait = 60.0 if wait is None and "secondary rate limit" in body.lower() else wait
-    elif status == 400 and "throttl" in body[:MAX_TEXT].lower():
+    elif status == 400 and re.search(_AWS_THROTTLED, body[:MAX_TEXT]):
         kind = "rate_limit"
-    return Fault(kind, definite=status < 500 and status != 429, status=status, wait=wait)
+    elif status == 400 and "RequestTimeout" in body[:MAX_TEXT]:
+        kind = "timeout"
+    return Fault(kind, definite=_refuses(status) and not resent, status=status, wait=wait)
+
+
+def _refuses(status: int) -> bool:
+    return status < 500 and status not in _IN_DOUBT
 
 
 def _throttled(body: str) -> bool:
@@ -96,8 +108,9 @@ _KIND_BY_WORDS = (
     ),
     (
         "server",
-        r"internal[ _](?:server[ _])?error|bad gateway|service[ _]unavailable|temporarily unavailable",
+        r"internal[ _](?:server[ _])?error|fatal_error|bad gateway|service[ _]unavailable|temporarily unavailable",
     ),
+    ("conflict", r"already[ _]|name_taken|duplicate|\bconflict"),
     (
         "auth",
         r"unauthori[sz]ed|unauthenticated|not[ _]authed|authentication|bad credentials"
@@ -109,6 +122,24 @@ _KIND_BY_WORDS = (
     ),
     ("not_found", r"not[ _]found|enoent|no such|does not exist|unknown tool"),
     ("input", r"invalid|validation error|bad request|is required|missing required"),
+)
+# Other words by which a service turns a request down.
+_REFUSAL = (
+    r"refus|reject|declin|denied|not (?:allowed|permitted|supported|enough|a valid|valid|a directory|empty)"
+    r"|unsupported|insufficient|too (?:low|high|long|short|large|small|big|many|few)|exceeds|out of (?:range|stock)"
+    r"|(?:must|should) (?:not |be|have|contain|match|provide)|required|missing|malformed|read-only|eisdir|enotdir"
+    r"|(?:could not|couldn't|cannot|can't|unable to) find|no match|nothing to commit"
+    r"|(?:unknown|unrecognized) (?!error|reason|outcome|stat)"
+)
+# Words of a crash, a cut-off request or work half done. Beside them, "invalid" or "missing" proves nothing.
+_OUTPUT = r"output (?:validation|schema)|structured content"
+_CRASH = (
+    r"\b(?:type|reference|range|syntax|key|index|attribute|assertion|jsondecode)error\b|traceback|panic|nonetype"
+    r"|undefined \(reading|propert(?:y|ies) .{0,60}of (?:undefined|null)|is not (?:a function|defined|iterable)"
+    r"|invalid (?:time value|character|json|memory)|unexpected (?:token|end)|\bresponse\b(?! (?:code|status))|\breply\b"
+    r"|abort|terminated|\beof\b|cancell?ed|interrupted|killed|premature"
+    r"|partial|(?:may|might) have|\b(?:succeeded|created|sent|charged|paid|saved|applied|written)\b.{0,80}\bbut\b"
+    f"|{_OUTPUT}"
 )
 _STATUS_IN_TEXT = (
     r"(?:\bhttp(?:/[\d.]{1,3})?|\bstatus(?:[ _]?code)?|\berror|\bcode|\breturned|\bresponded with|^)"
@@ -139,11 +170,18 @@ def from_text(text: str, args: object = None) -> Fault:
     # All that the Python SDK says of a tool that crashed: an unclassified exception, with its text withheld.
     if re.fullmatch(r"(?:Error executing tool [^\s:]*+:? ?)++", text.strip()):
         return Fault("error")
-    if status is not None:
-        return Fault(kind or "error", definite=status < 500 and status != 429, status=status, wait=wait)
     if kind in TRANSIENT:
-        return Fault(kind, wait=wait)
-    return Fault(kind or "application", definite=True, partial=True)
+        return Fault(kind, definite=status is not None and _refuses(status), status=status, wait=wait)
+    said = text[:MAX_TEXT].lower()
+    if status is not None:
+        refused = _refuses(status) and not re.search(r"redirect|retries|\battempts\b", said)
+    else:
+        refused = (
+            kind != "conflict" and bool(kind or re.search(_REFUSAL, said)) and not re.search(_CRASH, said)
+        )
+    if not refused:
+        return Fault(UNCLEAR, status=status)
+    return Fault(kind or "application", definite=True, partial=status is None, status=status, wait=wait)
 
 
 def _strings(value: object) -> Iterator[str]:
@@ -156,13 +194,16 @@ def _strings(value: object) -> Iterator[str]:
 
 def from_rpc_error(code: object, message: str, args: object = None) -> Fault:
     """A JSON-RPC error in place of a result. Only those that reject the request itself are definite."""
-    if code in (-32700, -32600, -32601, -32602):
+    # The TypeScript SDK calls a result that breaks the output schema invalid params, after the tool has run.
+    if code in (-32700, -32600, -32601, -32602) and not re.search(_OUTPUT, message[:MAX_TEXT].lower()):
         fault = Fault("input", definite=True)
     elif code == -32042:  # the server wants the user to visit a URL first
         fault = Fault("control", definite=True, partial=True)
     else:
         fault = from_text(message, args)
-        if fault.partial:  # words such as "not found" may come from a crash after the effect
+        if (
+            fault.partial or fault.kind == UNCLEAR
+        ):  # words such as "not found" may come from a crash after the effect
             fault = Fault("timeout" if code == -32001 else "error")
     if fault.status is None and isinstance(code, int) and abs(code) < 2**31:
         fault.status = code
