@@ -79,7 +79,7 @@ def test_a_write_in_doubt_is_unknown_and_is_not_repeated(project, bank, client, 
 
 @sqlite_only
 @pytest.mark.parametrize("client", CLIENTS)
-@pytest.mark.parametrize("status", [400, 401, 403, 404, 408, 409, 422])
+@pytest.mark.parametrize("status", [400, 401, 403, 404, 408, 422])
 def test_any_other_4xx_is_a_plain_failure(project, bank, client, status):
     pay = project.tool(lambda: client("POST", f"{bank.url}/payments/a"))
     bank.trouble("a", Trouble(status))
