@@ -9,6 +9,7 @@ from stayhand.coding.site import Site
 from stayhand.core.errors import InputError
 from stayhand.core.values import Json
 from stayhand.hosts import tool_kind
+from stayhand.hosts.event import strings
 from stayhand.shell.effects import MANIFESTS, Effects, Place, is_known
 
 _FILESYSTEM_SERVER = {
@@ -22,23 +23,59 @@ _FILESYSTEM_ARGUMENTS = (
 )
 _PATH_ARGUMENTS = (
     *("file_path", "notebook_path", "path", "paths", "absolute_path", "dir_path", "target_file"),
-    *("target_notebook", "include", "source", "destination"),
+    *("target_notebook", "include", "source", "destination", "filePath", "filePaths", "dirPath"),
 )
+_FETCHED = ("url", "urls", "prompt", "ws")
 _READING_NAMES = ("read", "get", "list", "search", "view", "find")
-_NEW_TEXT = ("content", "contents", "new_string", "newText")
+_NEW_TEXT = ("content", "contents", "new_string", "newText", "file_text", "new_str", "newString", "code")
 _FOLDER_ARGUMENTS = ("workdir", "working_directory", "dir_path", "directory", "cwd")
 # What a model words anew when it calls again, and which changes nothing about what runs.
 _REMARKS = ("description", "justification", "timeout", "timeout_ms", "yield_time_ms", "wait_for_previous")
+# The words in an argument's name, and the shapes of a value, that make it a path, a command or an address.
+_REACHING_NAME = (
+    r"(?i)path|file|dir(?:ectory)?s?$|folder|cwd|cmd|command|script$|^code$|ur[li]s?$|link|host|domain|address"
+    r"|mail|recipient|^(?:to|b?cc)$|account|iban|phone"
+)
+_REACHING_VALUE = r"://|\w@\w|\A(?=\S*+\Z).*(?:[/\\]|\w\.[A-Za-z]{2}|\d\.\d{1,3}\.\d{1,3}\.\d)"
 _SHELL_VARIABLES = ("TMPDIR", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "STAYHAND_HOME", "STAYHAND_AGENT")
 
 
 def kind_of(tool: str, server: str | None, args: Json) -> str | None:
     """None for a tool that the gate's default policy must judge."""
     if server is None:
-        return tool_kind(tool)
+        return _built_in(tool, args)
     if not args.keys() <= set(_FILESYSTEM_ARGUMENTS.split()):
         return None
     return next((kind for kind, names in _FILESYSTEM_SERVER.items() if tool in names.split()), None)
+
+
+def _built_in(tool: str, args: Json) -> str | None:
+    kind = tool_kind(tool)
+    if kind is None:  # hosts add tools every month, and one that is told of no place can reach none
+        return None if _reaches_out(args) else "other"
+    if kind == "shell" and "ws" in args and "command" not in args:  # it listens to a WebSocket
+        return "fetch"
+    # Copilot gives one name to all its editors, of which one takes a patch and one can also view.
+    if kind == "write" and _texts(args, "input", "patch"):
+        return "patch"
+    if kind == "write" and args.get("command") == "view" and tool in ("Edit", "str_replace_editor"):
+        return "read"
+    return None if kind == "outward" else kind
+
+
+def _reaches_out(args: Json) -> bool:
+    waiting: list[object] = [args]
+    while waiting:
+        value = waiting.pop()
+        if isinstance(value, dict):
+            if any(re.search(_REACHING_NAME, name) for name in value):
+                return True
+            waiting += value.values()
+        elif isinstance(value, list):
+            waiting += value
+        elif isinstance(value, str) and re.search(_REACHING_VALUE, value.strip()):
+            return True
+    return False
 
 
 def essential(kind: str | None, args: Json) -> Json:
@@ -55,14 +92,17 @@ def is_manifest(name: str) -> bool:
 def effects_of(kind: str | None, tool: str, args: Json, site: Site) -> Effects:
     effects = Effects()
     # What a strange tool calls a path or a source may be any text.
-    named = [
-        each for each in _texts(args, *_PATH_ARGUMENTS) if kind or (len(each) <= 4096 and is_known(each))
-    ]
+    named = [each for part in _parts(args) for each in _texts(part, *_PATH_ARGUMENTS)]
+    named = [each for each in named if kind or (len(each) <= 4096 and is_known(each))]
     paths = [_absolute(path, site) for path in named]
     if kind == "shell" or (kind is None and isinstance(args.get("command"), str) and "path" not in args):
         return _shell(args, site, strict=kind == "shell")
     if kind == "keys":  # typed into a running program, which may be a shell
-        return _shell({"command": args.get("chars", "")}, site, strict=False)
+        typed = _texts(args, "chars", "input", "command")
+        effects = _shell({"command": "\n".join(typed)}, site, strict=False)
+        if args.get("chars_length") and not typed:  # all that Cursor tells
+            effects.add("hidden-code", tool)
+        return effects
     if kind == "foreign-shell":
         effects = _shell(args, site, strict=False)
         effects.add("hidden-code", tool)
@@ -74,11 +114,10 @@ def effects_of(kind: str | None, tool: str, args: Json, site: Site) -> Effects:
         moved = [_absolute(path, site) for path in _texts(args, "source")]
         written = [path for path in _required(paths, "path") if path not in moved]
         effects.add("move", *moved)
-        effects.add("overwrite" if moved or _texts(args, "content", "contents") else "edit", *written)
-        edits = args["edits"] if isinstance(args.get("edits"), list) else []
-        texts = [
-            text for each in (args, *edits) if isinstance(each, dict) for text in _texts(each, *_NEW_TEXT)
-        ]
+        effects.add(
+            "overwrite" if moved or _texts(args, "content", "contents", "file_text") else "edit", *written
+        )
+        texts = [text for part in _parts(args) for text in _texts(part, *_NEW_TEXT)]
         effects.texts = dict.fromkeys(written, "\n".join(texts))
     elif kind == "patch":
         from stayhand.shell.patches import patched_files
@@ -91,12 +130,26 @@ def effects_of(kind: str | None, tool: str, args: Json, site: Site) -> Effects:
         added = "\n".join(line[1:] for line in patch.split("\n") if line.startswith("+"))
         effects.texts = dict.fromkeys(effects.targets("edit"), added)
     elif kind == "fetch":
-        asked = "\n".join(_required(_texts(args, "url", "urls", "prompt"), "url"))
-        found = re.findall(r"(?i)https?://\S+", asked) or _texts(args, "url")
-        effects.places = [Place(url.rstrip(".,;:!?)\"'"), "read") for url in found]
+        asked = "\n".join(_required(list(strings([args.get(name) for name in _FETCHED])), "url"))
+        effects.places = _links(asked) or [Place(url, "read") for url in _texts(args, "url")]
+    elif kind == "search":  # it may also open a page, or save a resource
+        effects.places = _links(
+            "\n".join(strings([args.get(name) for name in ("open", "find", "screenshot")]))
+        )
+        effects.add("overwrite", *(_absolute(path, site) for path in _texts(args, "download_path") if path))
     elif kind is None:
         effects.add("given", *paths)
     return effects
+
+
+def _parts(args: Json) -> list[Json]:
+    """The arguments, and each of the edits that they list."""
+    lists = (each for name in ("edits", "replacements") if isinstance(each := args.get(name), list))
+    return [args, *(edit for each in lists for edit in each if isinstance(edit, dict))]
+
+
+def _links(text: str) -> list[Place]:
+    return [Place(url.rstrip(".,;:!?)\"'"), "read") for url in re.findall(r"(?i)(?:http|ws)s?://\S+", text)]
 
 
 def _shell(args: Json, site: Site, *, strict: bool) -> Effects:
