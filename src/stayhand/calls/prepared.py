@@ -40,7 +40,7 @@ class Prepared:
     def __init__(self, tx: Tx, config: Config, call: Call, handed: Operation | None = None) -> None:
         self._tx, self._key = tx, tx.hash_key
         self.handed = handed  # the hook's operation, if this call takes one over
-        self.call = call
+        self.call, self.config = call, config
         self.op, self.tool, self.args = call["op"], call["tool"], call["args"]
         self.agent, self.run, self.server = call["agent"], call["run"], call.get("server")
         self.names = tools.tool_names(self.tool, self.server)

@@ -39,6 +39,8 @@ class Config:
         self.trust: Json = data.get("trust", {})
         self.approvals: Json = data.get("approvals", {})
         self.notify: Json = data.get("notify", {})
+        self.log: Json = data.get("log", {})
+        self.slack: Json = data.get("slack", {})
         self.limits: Json = data.get("limits", {})
         self.tasks: Json = data.get("tasks", {})
         for place, rule in enumerate(self.rules, 1):
@@ -49,8 +51,10 @@ class Config:
             rule["id"] = _fingerprint("rule", rule)
             rule.setdefault("name", f"rule {place}")
         for place, cap in enumerate(self.caps, 1):
-            # Not the name or the maximum: editing those must not reset what has been used.
-            cap["id"] = _fingerprint("cap", {key: cap[key] for key in cap.keys() - {"name", "max"}})
+            # Not the name, maximum or decision: editing those must not reset what has been used.
+            cap["id"] = _fingerprint(
+                "cap", {key: cap[key] for key in cap.keys() - {"name", "max", "decision"}}
+            )
             cap.setdefault("name", f"cap {place}")
 
     def tool(self, names: tuple[str, ...]) -> Json:

@@ -54,6 +54,8 @@ class RequestView(TypedDict):
     waitedSeconds: int
     aliveAt: str | None
     waiters: list[dict[str, str]]
+    show: NotRequired[list[str]]  # as the tool declares them
+    secret: NotRequired[list[str]]
     # Once it is decided:
     answer: NotRequired[str | None]
     note: NotRequired[str | None]

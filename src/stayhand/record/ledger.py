@@ -179,6 +179,10 @@ class Ledger:
         )
         head.seq, head.hash = seq, events.digest(body)
         tallies.fold(tx, seq)
+        if seq % tallies.BATCH == 0:
+            from stayhand.record import terms
+
+            terms.index(tx)
         if about == ABOUT:
             head.roster_seq = seq
             tx.scratch["roster changed"] = True

@@ -106,16 +106,24 @@ class Runs:
         self._actor = actor
 
     def list(
-        self, *, agent: str | None = None, open: bool = False, limit: int = 100, before: int = 2**62
+        self,
+        *,
+        agent: str | None = None,
+        subject: str | None = None,
+        since: str | None = None,
+        open: bool = False,
+        limit: int = 100,
+        before: int = 2**62,
     ) -> builtins.list[RunView]:
-        """Newest first. For the next page, pass the last one's `seq` as `before`."""
-        where = "" if agent is None else " AND agent = ?"
+        """Newest first; `since` is when they started. For the next page, pass the last one's `seq` as `before`."""
+        equal = {name: value for name, value in (("agent", agent), ("subject", subject)) if value is not None}
+        where = "".join(f" AND {name} = ?" for name in equal)
         if open:
             where += " AND ended_at IS NULL"
         with self._store.read() as tx:
             rows = tx.all(
-                f"SELECT * FROM runs WHERE project = ? AND seq < ?{where} ORDER BY seq DESC LIMIT ?",
-                (tx.project, before, *([] if agent is None else [agent]), limit),
+                f"SELECT * FROM runs WHERE project = ? AND seq > ? AND seq < ?{where} ORDER BY seq DESC LIMIT ?",
+                (tx.project, query.period(tx, since)[0], before, *equal.values(), limit),
             )
             return [view(tx, row) for row in rows]
 

@@ -134,6 +134,24 @@ class Tokens:
         with self._store.read() as tx:
             return self._holder(tx, secret, kind, proof)
 
+    def person(self, name: str) -> Actor:
+        """A person whom `serve` knows by other means. Their role is that of their key, or their best token."""
+        with self._store.read() as tx:
+            member = self._ledger.roster(tx).members.get(name)
+        if member and member.role == "person" and not member.retired:
+            return Actor(who=name)
+        held = {
+            each["role"]
+            for each in self.list(actor=Actor())
+            if (each["name"], each["state"]) == (name, "active")
+        }
+        if role := next((role for role in reversed(ROLES) if role in held), None):
+            return Actor(who=name, role=role)
+        raise ForbiddenError(
+            "ROLE_REQUIRED",
+            f"{visible(name)} has no role here. An admin gives one: stayhand token create NAME",
+        )
+
     def sign_in(self, secret: str, kind: str) -> Session | None:
         """Open a session with a token, or with a link, which is then spent. Only `serve` can sign for it."""
         with self._store.write() as tx:

@@ -7,7 +7,7 @@ from fastapi import APIRouter
 from stayhand.core.errors import ForbiddenError
 from stayhand.core.values import check_name
 from stayhand.doors.web.access import Anyone, Served, Viewer, Worker
-from stayhand.doors.web.api.shapes import NEWEST, After, Before, Limit, Shape
+from stayhand.doors.web.api.shapes import NEWEST, After, Before, Limit, Shape, Since, Subject
 from stayhand.record import events
 from stayhand.record.runs import RunView
 
@@ -47,13 +47,15 @@ def list_runs(
     project: Served,
     actor: Anyone,
     agent: str | None = None,
+    subject: Subject = None,
+    since: Since = None,
     open: bool = False,
     limit: Limit = 100,
     before: Before = NEWEST,
 ) -> list[RunView]:
     """Newest first. An agent sees only its own."""
     agent = actor.which or (agent and check_name(agent, "agent's name"))
-    return project.runs.list(agent=agent, open=open, limit=limit, before=before)
+    return project.runs.list(agent=agent, subject=subject, since=since, open=open, limit=limit, before=before)
 
 
 # A caller chooses its run's id, which may hold a slash.

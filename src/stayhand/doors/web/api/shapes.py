@@ -16,6 +16,8 @@ NEWEST = 2**53 - 1
 Limit = Annotated[int, Query(ge=1, le=1000, description="At most this many.")]
 Offset = Annotated[int, Query(ge=0, le=10**9, description="Skip this many.")]
 Before = Annotated[int, Query(ge=0, le=NEWEST, description="For the next page, the last item's `seq`.")]
+Since = Annotated[str | None, Query(description="A date, a time or an age, such as `7d`.")]
+Subject = Annotated[str | None, Query(min_length=1, description="Only this subject's.")]
 After = Annotated[int, Query(ge=0, le=NEWEST, description="For the next page, the last event's `seq`.")]
 
 
