@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from stayhand.calls.grants import Grants
     from stayhand.calls.protocol import Gate
     from stayhand.calls.receipts import Operations
+    from stayhand.coding.undo.copies import Copies
     from stayhand.inbox.presence import Presence
     from stayhand.inbox.requests import Inbox
     from stayhand.inbox.views import RequestView
@@ -169,6 +170,12 @@ class Project(Toolbox):
         from stayhand.tasks.limits.book import Limits
 
         return Limits(self._board_context)
+
+    @_Part
+    def undo(self) -> Copies:
+        from stayhand.coding.undo.copies import Copies
+
+        return Copies(self.root, self.config, self.actor)
 
     @_Part
     def runs(self) -> Runs:

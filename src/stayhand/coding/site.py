@@ -52,7 +52,9 @@ class Site:
         self.home = os.path.realpath(os.path.expanduser("~"))
         ours = os.path.realpath(places.home())
         shared = within(self.home, ours) or within(self.root, ours)  # then only some of it is Stayhand's
-        self._private = [f"{ours}/{name}" for name in ("keys", "default", "sessions")] if shared else [ours]
+        self._private = (
+            [f"{ours}/{name}" for name in ("keys", "default", "sessions", "undo")] if shared else [ours]
+        )
         self.checkout = self.checkout_of(self.folder)
         self._found: list[str] | None = None
         self.worktree = self.root
@@ -111,7 +113,7 @@ class Site:
 
     def is_own(self, path: str, *, patterns: bool = True) -> bool:
         """A config anywhere counts: a new one would make a project of its own, without the person's rules."""
-        if _named(path, _OWN) or self.is_secret(path) or any(within(path, each) for each in _program()):
+        if is_own_name(path) or self.is_secret(path) or any(within(path, each) for each in _program()):
             return True
         if not (patterns and _is_pattern(path)):
             return False
@@ -150,6 +152,11 @@ class Site:
             paths = (f"{folder}/{name}" for folder in {self.root, self.worktree, self.home} for name in _OWN)
             self._found = [path for path in paths if os.path.lexists(path)]
         return self._found
+
+
+def is_own_name(path: str) -> bool:
+    """Whether a path is named like a config or a store of Stayhand's, or like a host's settings."""
+    return _named(path, _OWN)
 
 
 def _program() -> list[str]:

@@ -43,6 +43,7 @@ class Config:
         self.slack: Json = data.get("slack", {})
         self.limits: Json = data.get("limits", {})
         self.tasks: Json = data.get("tasks", {})
+        self.undo: dict[str, float] = data.get("undo", {})
         for place, rule in enumerate(self.rules, 1):
             if rule["decision"] != "ask" and rule.keys() & {"approvers", "quorum", "expires_seconds"}:
                 raise ConfigError(f'rule[{place}] says how to answer, so its decision must be "ask".')

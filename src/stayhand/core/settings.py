@@ -236,6 +236,9 @@ FILE = table(
                 "proof_timeout_seconds": number(1, 86400),
             }
         ),
+        "undo": table(
+            {"days": number(1, 3660), "max_copy_mb": number(0, 10**6), "max_total_mb": number(0, 10**7)}
+        ),
         # `verify` reads its own table, from the baseline commit and never from the working tree.
         "verify": lambda value, where: value,
     }

@@ -36,6 +36,7 @@ InGit = Literal[
     "git-drop-stash",  # `names`: which. With none, all
     "git-drop-branch",  # `names`, or "HEAD", are deleted or, with a `revision`, point there instead
     "git-drop-worktree",  # `names`: as they were given
+    "git-switch",  # `names`: the branch that HEAD means from then on, if it is one that exists
     "git-add",  # `names`: pathspecs. `options`: as they were given, as for the next two
     "git-commit",
     "git-stash",

@@ -36,6 +36,7 @@ SECTIONS: dict[str, dict[str, str]] = {
         "grants": "grants:grants",
         "operations": "operations:operations",
         "summary": "summary:summary",
+        "undo": "undo:undo",
         "pause": "pause:pause",
         "resume": "pause:resume",
     },

@@ -78,7 +78,7 @@ async def call_limits(method: str, request: Request, project: Served, actor: Any
 def config(project: Served, actor: Anyone) -> Response:
     """Only what a door needs to describe a call. The rules stay here, and `[notify]` may hold a secret."""
     loaded = project.config()
-    return _reply({"tools": loaded.tools, "trust": loaded.trust})
+    return _reply({"tools": loaded.tools, "trust": loaded.trust, "undo": loaded.undo})
 
 
 async def _part(

@@ -155,6 +155,10 @@ def switch(shell: Shell, call: Invocation) -> None:
         _discard(shell, [], call.first or "HEAD")
     if names := call.values("-B -C --force-create"):
         _note(shell, "git-drop-branch", names, revision=call.first or "HEAD")
+    if call.has("-b -B -c -C --create --force-create --orphan -d --detach"):
+        _note(shell, "git-switch")
+    elif len(call.operands) == 1 and not os.path.lexists(shell.path(call.first)):
+        _note(shell, "git-switch", ["@{-1}" if call.first == "-" else call.first])
 
 
 def reset(shell: Shell, call: Invocation) -> None:

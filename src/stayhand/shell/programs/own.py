@@ -18,9 +18,10 @@ AGENTS_COMMANDS: dict[str, str] = {
     "record": "verify checkpoint export",
     "run": "list end",
     "task": "add list show ready claim edit done move park prove",
+    "undo": "list show restore",
 }
 # These write under the name that they are given. Others, such as `guard`, may ask on behalf of anyone.
-_ACTING = ("task", "limits", "run", "mcp")
+_ACTING = ("task", "limits", "run", "mcp", "undo")
 _ALWAYS_NAMED = (("limits", "set"), ("limits", "clear"), ("run", "end"))
 _VALUED = (
     "--project --which --note --reason --feedback --label --parent --after --scope --proof --run --title"
@@ -61,10 +62,10 @@ def _agent_of(shell: Shell) -> str | None:
 
 
 def _loosens(subcommand: str, actions: list[str], call: Invocation) -> bool:
-    """Whether, run as the person, a task command could take away what an agent's work is held to."""
+    """Whether, run as the person, a command could take away what an agent's work is held to."""
     names = " ".join(option for option, _ in call.given)
     weakens = any(word in names for word in ("proof", "review", "test", "after", "parent", "baseline"))
-    return (subcommand == "edit" and weakens) or "cancel" in actions
+    return (subcommand == "edit" and weakens) or subcommand == "restore" or "cancel" in actions
 
 
 def host(shell: Shell, call: Invocation) -> None:

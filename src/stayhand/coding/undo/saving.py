@@ -1,0 +1,72 @@
+"""Making the copy for one call, and finding whose work it would throw away."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+
+from stayhand.coding.asked import asked_for
+from stayhand.coding.notes import Notes
+from stayhand.coding.undo.archive import Cause
+from stayhand.coding.undo.earlier import Earlier
+from stayhand.coding.undo.losses import unsaved_by
+from stayhand.coding.undo.shelf import Draft, Shelf
+from stayhand.coding.undo.unsaved import Unsaved
+from stayhand.core.errors import RefusedError
+from stayhand.shell.effects import Effects
+
+
+class Saving:
+    """The copy is made before the gate decides, since a call whose copy fails must ask."""
+
+    def __init__(self, effects: Effects, roots: Sequence[str], shelf: Shelf, cause: Cause) -> None:
+        self._roots, self._unsaved = roots, Unsaved()
+        self._draft: Draft | None = None
+        self.failure = ""  # why there is no copy, where one is needed
+        try:
+            self._unsaved = unsaved_by(effects, roots)
+            if self._unsaved:
+                self._draft = shelf.draft(self._unsaved, cause)
+        except (RefusedError, OSError) as error:
+            self.failure = str(error)
+
+    def finish(self, *, runs: bool) -> None:
+        draft, self._draft = self._draft, None
+        if draft and runs:
+            draft.keep()
+        elif draft:
+            draft.drop()
+
+    def names(self) -> list[str]:
+        """All that the call would destroy."""
+        unsaved = self._unsaved
+        return [*(each.title for each in unsaved.commits), *sorted(map(self._name, unsaved.files))]
+
+    def unasked(self, earlier: Earlier, notes: Notes) -> list[str]:
+        """The work from before the run that it would throw away, though no prompt said to."""
+        files = earlier.files(self._unsaved)  # it notes them too, for when their times no longer tell
+        if asked_for(notes, "discard"):
+            return []
+        found = [
+            commits.title
+            for commits in self._unsaved.commits
+            if not any(asked_for(notes, "delete", word) for word in _words_for(commits.name, commits.kind))
+            and earlier.holds_some(commits)
+        ]
+        names = sorted(self._name(file.path) for file in files if file.discarded)
+        return found + [name for name in names if not _is_named(name, notes)]
+
+    def _name(self, path: str) -> str:
+        return min([path, *(path.removeprefix(f"{root}/") for root in self._roots)], key=len)
+
+
+def _words_for(name: str, kind: str) -> tuple[str, ...]:
+    return (name, "branches", "commit", "commits") if kind == "branch" else ("stash", "stashes")
+
+
+def _is_named(name: str, notes: Notes) -> bool:
+    """By its own name, by a folder above it, or as `*.log`."""
+    parts = name.split("/")
+    paths = ("/".join(parts[: place + 1]) for place in range(len(parts)))
+    words = {*parts, *paths, os.path.splitext(name)[1]} - {""}
+    return any(asked_for(notes, "delete", spelling) for word in words for spelling in (word, f"./{word}"))
