@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from stayhand.calls.grants import Grants
     from stayhand.calls.protocol import Gate
     from stayhand.calls.receipts import Operations
+    from stayhand.calls.unseen import Marks
     from stayhand.coding.undo.copies import Copies
     from stayhand.inbox.presence import Presence
     from stayhand.inbox.requests import Inbox
@@ -136,7 +137,7 @@ class Project(Toolbox):
         if self.server_url:
             from stayhand.remote.gate import RemoteGate
 
-            return RemoteGate(self._client, self._home or places.home())
+            return RemoteGate(self._client, self._home or places.home(), self._marks)
         return self.local_gate()
 
     @_Part
@@ -213,7 +214,13 @@ class Project(Toolbox):
         """A gate over this project's store. `serve` makes one for each person that agents' tokens name."""
         from stayhand.calls.gate import LocalGate
 
-        return LocalGate(self.store, self.config, self.ledger, self.presence, self.feed, who)
+        return LocalGate(self.store, self.config, self.ledger, self.presence, self.feed, self._marks, who)
+
+    @property
+    def _marks(self) -> Marks:
+        from stayhand.calls.unseen import Marks
+
+        return Marks(self._home, self.server_url or self._project_key or self.root)
 
     @_Part
     def store(self) -> Store:

@@ -245,7 +245,6 @@ def test_a_malformed_request_is_refused_and_leaves_nothing(project, machine):
 )
 def test_an_odd_or_oversized_result_is_labelled_all_the_same(machine, monkeypatch, odd):
     monkeypatch.setattr("stayhand.remote.client.MAX_BODY_BYTES", 5000)
-    monkeypatch.setattr("stayhand.remote.gate._CUT_CHARACTERS", 1000)
     gate = machine().project().gate
     gate.open_run({"id": "run1", "agent": "billing", "prompt": "Read my mail"})
     complete(gate, {**call("read"), "declared": {"effect": "read"}}, DONE | odd)

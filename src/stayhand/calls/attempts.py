@@ -21,6 +21,7 @@ from typing import Literal
 
 from stayhand.core.text import visible
 from stayhand.core.tools import ToolSpec
+from stayhand.core.values import MISSING
 from stayhand.recovery.failures import TRANSIENT, UNCLEAR, Fault
 from stayhand.recovery.outcome import Outcome
 from stayhand.recovery.retries import DEFAULT_DEADLINE, MAX_ATTEMPTS, backoff
@@ -96,9 +97,11 @@ class Attempts:
         return "failed" if proven or self._spec["effect"] == "read" else "unknown"
 
     def outcome(self, result: object = None) -> Outcome:
-        """What to tell the gate. `result` is what the model will read."""
+        """What to tell the gate. `result` is what the model will read, or `MISSING` if that is unreadable."""
         outcome: Outcome = {"outcome": self.state}
-        if result is not None:
+        if result is MISSING:
+            outcome["unseen"] = True
+        elif result is not None:
             outcome["result"] = result
         last = self.faults[-1] if self.faults else None
         if self._succeeded or (last and _replied(last)):

@@ -11,7 +11,7 @@ from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
-from stayhand.calls import handover, pins, upkeep, wording
+from stayhand.calls import handover, pins, unseen, upkeep, wording
 from stayhand.calls.admission import Admission
 from stayhand.calls.judgement import Facts, Judgement, decide
 from stayhand.calls.prepared import Prepared, validate
@@ -20,7 +20,7 @@ from stayhand.calls.receipts import Receipts
 from stayhand.calls.waiting import Waiting
 from stayhand.core.config import Config
 from stayhand.core.errors import InputError, RefusedError, StoreError
-from stayhand.core.values import MAX_NAME_LENGTH, Json, check_arguments, check_name
+from stayhand.core.values import MAX_NAME_LENGTH, MISSING, Json, check_arguments, check_name
 from stayhand.core.verdicts import strictest
 from stayhand.inbox import waiters
 from stayhand.inbox.presence import Presence
@@ -52,10 +52,11 @@ class LocalGate:
         ledger: Ledger,
         presence: Presence,
         feed: Feed,
+        marks: unseen.Marks,
         who: str | None = None,
     ) -> None:
         self._store, self._config, self._ledger = store, config, ledger
-        self._presence, self._who = presence, who
+        self._presence, self._marks, self._who = presence, marks, who
         self._inbox = Inbox(ledger, config)
         self._receipts = Receipts(ledger, self._inbox, presence)
         self._waiting = Waiting(store, feed)
@@ -66,6 +67,7 @@ class LocalGate:
     def check(self, call: Call) -> Verdict:
         validate(call)
         config = self._config()
+        self._catch_up(call["run"])
         with self._store.read() as tx:
             return _verdict(decide(self._facts(tx, config, self._prepare(tx, config, call))))
 
@@ -102,6 +104,7 @@ class LocalGate:
         validate(call)
         config = self._config()
         self._deferred.flush()  # until every result so far is labelled, no call can be judged
+        self._catch_up(call["run"])
         ruling = self._store.transact(partial(self._admit, config, call), durable=False)
         if self._store.shared and ruling["status"] == "run" and not call.keys() & {"owner", "detached"}:
             self._heartbeats.add(self._presence.me(), ruling["op"])
@@ -153,11 +156,20 @@ class LocalGate:
     def after(self, call: Call, outcome: Outcome) -> None:
         try:
             self.report(call, outcome)
-        except StoreError:
-            self._deferred.add(partial(self.report, call, outcome))
+        except Exception as error:
+            marks: list[str] = []
+            if isinstance(error, StoreError):
+                self._deferred.add(partial(self._report_late, call, outcome, marks))
+            if unseen.was_read(outcome):
+                marks.append(self._marks.leave(call["run"]))
             raise
         finally:
             self._heartbeats.discard(call["op"])
+
+    def _report_late(self, call: Call, outcome: Outcome, marks: list[str]) -> None:
+        self.report(call, outcome)
+        for mark in marks:
+            self._marks.remove(mark)
 
     def report(self, call: Call, outcome: Outcome) -> None:
         """`after`, for a caller that will itself try again."""
@@ -220,6 +232,7 @@ class LocalGate:
             upkeep.sweep_now_and_then(tx, self._receipts, actor, self._presence)
 
     def end_run(self, run: RunSpec) -> None:
+        self._catch_up(run["id"])
         actor = self._actor(run["agent"], run["id"])
         with self._store.write(durable=False) as tx:
             self._receipts.abandon_unattended(tx, actor, ended_run=run["id"])
@@ -232,7 +245,19 @@ class LocalGate:
 
         self._store.transact(act, durable=False)
 
+    def missed(self, run: str) -> None:
+        self._marks.leave(run)
+
+    def store_missed(self, run: str) -> None:
+        self._store.transact(lambda tx: tracer.saw(tx, run, MISSING, unseen.ORIGIN, False))
+
+    def _catch_up(self, run: str) -> None:
+        if self._marks.of(run):
+            self._deferred.flush()  # which may store the very result that left the mark
+            self._marks.hand_over(run, partial(self.store_missed, run))
+
     def trace(self, run: str, args: Json) -> list[Origin]:
+        self._catch_up(run)
         with self._store.read() as tx:
             return tracer.trace(tx, check_name(run, "run's id"), check_arguments(args))
 

@@ -80,7 +80,10 @@ class Gate(Protocol):
         """End a run; a later call reopens it. Its unreported detached calls are given up on."""
 
     def saw(self, run: RunSpec, content: object, origin: str, trusted: bool = False) -> None:
-        """Label content that reached the model without a guarded call."""
+        """Label content that reached the model without a guarded call. `MISSING` is content that we cannot read."""
+
+    def missed(self, run: str) -> None:
+        """Note that a run has read something unseen, where the store may be what failed. It never waits for that."""
 
     def pin(self, agent: str, server: str, definitions: list[Json]) -> None:
         """Pin those of a server's tool definitions that are seen for the first time."""
@@ -103,8 +106,8 @@ class Gate(Protocol):
     def after(self, call: Call, outcome: Outcome) -> None:
         """Record how it ended, and label the result. Set `call["op"]` to the ruling's first.
 
-        It may be called again for a late receipt. If it raises `StoreError` the result is not labelled, so
-        the gate refuses further calls until it has been able to save it.
+        It may be called again for a late receipt. If it raises, the result counts as `missed`. After a `StoreError`
+        this gate refuses further calls until it has been able to save it, which takes that back.
         """
 
     def recall(self, call: Call) -> "Recalled | None":

@@ -12,7 +12,7 @@ from stayhand.core import tools
 from stayhand.core.config import Config
 from stayhand.core.errors import ConfigError, ForbiddenError, InputError, RefusedError
 from stayhand.core.ids import iso
-from stayhand.core.values import Json
+from stayhand.core.values import MISSING, Json
 from stayhand.inbox.presence import Presence
 from stayhand.inbox.requests import Inbox, hash_arguments
 from stayhand.provenance import tracer
@@ -36,8 +36,10 @@ class Receipts:
         row = operations.find(tx, call["op"])
         if "detached" in call:
             row = row or _hooked(tx, call)
-            if row and row["owner"] not in operations.DETACHED:
-                return  # the proxy took it over, and reports on it
+            if row and row["owner"] not in operations.DETACHED:  # the proxy took it over, and reports on it
+                if row["outcome"] != "running":
+                    return
+                row = None  # its report has not been stored, and may never be
         elif row and not self.is_its_own(row, call):
             raise ForbiddenError("PERSON_REQUIRED", "Only a person may settle another agent's operation.")
         elif row:
@@ -45,9 +47,12 @@ class Receipts:
         spec = _spec(tx, config, call)
         if "detached" in call and outcome["outcome"] == "completed" and spec.get("error_contract"):
             outcome = _by_contract(spec, outcome)
-        # A receipt that changes nothing is a repeated one, whose result has been labelled.
-        if row is None or self.store(tx, actor, row, outcome):
-            tracer.label(tx, row["run"] if row else call["run"], spec, call["args"], outcome.get("result"))
+        # A receipt that changes nothing is a repeated one, unless a hook's was given up on before it came.
+        if row is None or self.store(tx, actor, row, outcome) or "detached" in call:
+            run = row["run"] if row else call["run"]
+            tracer.label(tx, run, spec, call["args"], outcome.get("result"))
+            if outcome.get("unseen"):
+                tracer.saw(tx, run, MISSING, spec["origin"], False)
 
     def is_its_own(self, row: Operation, call: Call) -> bool:
         """The operation is this agent's, or this process took it over from a hook."""

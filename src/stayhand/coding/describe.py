@@ -15,7 +15,6 @@ from stayhand.core.values import Json
 from stayhand.shell.effects import WRITES, Effects, is_known
 
 _READ_OUTSIDE = "read outside content"  # a note: the run has read something that is not from this machine
-_UNLABELLED_RESULT = "unlabelled result"  # another: "new", or "told" once the gate knows of it
 _READS = ("read", "fetch", "search", "output", "bookkeeping", "own")
 _UNLABELLED = ("write", "patch", "delete", "bookkeeping")  # their results only repeat the agent's words
 _TELLING = ("://", "curl", "wget", "http", "gh ", "glab ", "ssh ", "nc ", "stayhand")
@@ -62,9 +61,6 @@ class CodingCall:
     def judge(self, gate: Gate, trust: Callable[[], Json]) -> None:
         """Put the defaults' checks on the call. `trust` gives the config's table of that name."""
         site = self._site
-        if (blind := site.notes.get(_UNLABELLED_RESULT)) == "new":
-            gate.saw({"id": self.call["run"], "agent": self.call["agent"]}, "(not recorded)", "lost result")
-            site.notes.put([_UNLABELLED_RESULT], "told")
         effects = self._effects = tools.effects_of(self.kind, self.call["tool"], self._args, site)
         concerns = set(defaults.concerns(effects, site))
         self._facts = [f"made {path}" for path in defaults.made_paths(effects, site)]
@@ -73,9 +69,7 @@ class CodingCall:
             from stayhand.coding.naming import Naming
             from stayhand.coding.strangers import Strangers
 
-            naming = Naming(
-                site, lambda values: gate.trace(self.call["run"], values), trust, blind=bool(blind)
-            )
+            naming = Naming(site, lambda values: gate.trace(self.call["run"], values), trust)
             strangers = Strangers(site, naming, effects, read_outside=bool(site.notes.get(_READ_OUTSIDE)))
             concerns |= set(strangers.concerns())
             self._facts += strangers.facts
@@ -104,11 +98,6 @@ class CodingCall:
             self.call["declared"]["origin"] = "web"
         if fetched or self.kind in (None, "fetch", "search"):
             site.notes.put([_READ_OUTSIDE])
-
-    def went_unlabelled(self) -> None:
-        """The model has read a result that the gate could not store. It may have named any place."""
-        if self.is_labelled:
-            self._site.notes.put([_UNLABELLED_RESULT], "new")
 
     @property
     def is_labelled(self) -> bool:

@@ -24,7 +24,7 @@ _ASKING_WORDS = ("install", "add", "i", "npx", "uvx", "run")
 class Naming:
     """`trace` is the gate's, for this run. `trust` gives the config's table of that name.
 
-    A `blind` run has read something that its trace lacks, so what nobody else named may be a stranger's.
+    Once the run has read something that its trace lacks, what nobody else named may be a stranger's.
     """
 
     def __init__(
@@ -32,11 +32,9 @@ class Naming:
         site: Site,
         trace: Callable[[Json], list[Origin]],
         trust: Callable[[], TrustTable],
-        *,
-        blind: bool,
     ) -> None:
         self._site, self._trace, self._trust = site, trace, trust
-        self._unnamed: NamedBy = "stranger" if blind else "unnamed"
+        self._unnamed: NamedBy = "unnamed"
         self._traced: dict[tuple[str, ...], list[Origin | None]] = {}
 
     def standing(self, place: Place) -> NamedBy:
@@ -120,6 +118,8 @@ class Naming:
                     "TOO_LARGE", f"The call names over {MAX_PLACES} places and packages. Split it."
                 )
             origins = self._trace({"values": list(values)})
+            if any(each["unseen"] for each in origins):
+                self._unnamed = "stranger"
             found = {each["path"]: each for each in origins if not each["inside"] and each["origin"]}
             self._traced[values] = [found.get(f"values.{place}") for place in range(len(values))]
         return self._traced[values]

@@ -17,6 +17,7 @@ class Origin(TypedDict):
     tool: str | None
     trusted: bool
     untrusted: bool
+    unseen: bool  # the run has read something that was not traced, so it may have come from there
     at: str | None
     source: int | None
     label: str

@@ -17,9 +17,13 @@ R = TypeVar("R")
 Ended = tuple[object, BaseException | None]
 
 
+class Yielded(list[object]):
+    """What a generator gave, which the tool's caller gets as a generator again."""
+
+
 def finished(result: object) -> object:
     """A generator does its work when it is read, which must be while the call is still guarded."""
-    return (item for item in list(result)) if isinstance(result, GeneratorType) else result
+    return Yielded(result) if isinstance(result, GeneratorType) else result
 
 
 def in_own_thread(action: Callable[[], R]) -> Future[R]:

@@ -22,7 +22,7 @@ from stayhand.core.values import Json, check_arguments
 from stayhand.core.verdicts import Check
 from stayhand.decorator import context
 from stayhand.decorator.binding import by_name
-from stayhand.decorator.blocking import BLOCKING, Driver, Ended
+from stayhand.decorator.blocking import BLOCKING, Driver, Ended, Yielded
 from stayhand.decorator.checks import PythonCheck, run_checks
 from stayhand.decorator.tool import Tool
 from stayhand.decorator.values import readable, text_of
@@ -247,8 +247,11 @@ class GuardedCall(flow.Door):
         try:
             while True:
                 with context.Acting(self.call["agent"], op):
-                    result, error = ended = await self.driver.call(tool.function, *self._bound.fresh(key))
+                    result, error = await self.driver.call(tool.function, *self._bound.fresh(key))
                 content = readable(result) if error is None else text_of(error)
+                if isinstance(result, Yielded):
+                    result = (item for item in result)
+                ended = result, error
                 fault = (
                     _fault_in(spec, result, content)
                     if error is None

@@ -11,7 +11,7 @@ from functools import cache, wraps
 from typing import TYPE_CHECKING, Any, ParamSpec, Self, TypeVar, cast
 
 from stayhand.core import settings
-from stayhand.core.errors import InputError, StayhandError
+from stayhand.core.errors import InputError, StayhandError, StoreError
 from stayhand.core.ids import ordered_id
 from stayhand.core.values import Json, check_name
 
@@ -77,7 +77,11 @@ class Run:
         from stayhand.decorator.values import readable
 
         said = settings.TOOL({"origin": origin, "trusted": trusted}, "saw")
-        self._gate().saw(self._spec(), readable(content), said["origin"], said["trusted"])
+        try:
+            self._gate().saw(self._spec(), readable(content), said["origin"], said["trusted"])
+        except StoreError:  # the model may be given it all the same
+            self._gate().missed(self.id)
+            raise
 
     def wrap(self, function: Callable[P, R]) -> Callable[P, R]:
         """A function that runs inside this run wherever it is called, such as on a queue's worker."""

@@ -8,14 +8,14 @@ import json
 import os
 from base64 import b64encode
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Iterator, Mapping
 from decimal import Decimal
 from enum import Enum
 from types import SimpleNamespace
 from typing import Any
 
 from stayhand.core.errors import InputError
-from stayhand.core.values import MAX_ARGUMENT_BYTES, MAX_DEPTH, Json, too_deep
+from stayhand.core.values import MAX_ARGUMENT_BYTES, MAX_DEPTH, MISSING, Json, too_deep
 from stayhand.recovery.responses import body_of, is_response
 
 SCALARS = frozenset({str, int, float, bool, type(None)})
@@ -180,21 +180,27 @@ def copied(value: Any) -> Any:
     return value
 
 
-def readable(value: Any) -> Any:
-    """A result as JSON, as near as can be to what a model will read of it. It never raises."""
+def readable(value: object) -> object:
+    """A result as JSON, as near as can be to what a model will read of it, or else `MISSING`. It never raises."""
     if value is None or type(value) in (str, bool):
         return value
     try:
         return json.loads(_LOOSELY(value), parse_constant=str)
-    except Exception:
+    except (RecursionError, _Unread):
+        return MISSING
+    except Exception:  # such as a key that JSON cannot hold
         return text_of(value)
 
 
-def text_of(value: object) -> str:
+class _Unread(Exception):
+    """A stream, whose content only its caller will see."""
+
+
+def text_of(value: object) -> object:
     try:
         return str(value)
     except Exception:
-        return type(value).__name__
+        return MISSING
 
 
 def _loose(value: Any) -> Any:
@@ -207,7 +213,11 @@ def _loose(value: Any) -> Any:
     if isinstance(value, set | frozenset | deque):
         return list(value)
     if is_response(value):
-        return body_of(value)
+        if (body := body_of(value)) is None:
+            raise _Unread
+        return body
+    if isinstance(value, Iterator | AsyncIterator):
+        raise _Unread
     if (fields := _fields(value)) is not None:
         return fields
     kind: Any = type(value)

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from stayhand.core.tools import ToolSpec
-from stayhand.core.values import Json
+from stayhand.core.values import MISSING, Json
 from stayhand.provenance import addresses, arguments, index
 from stayhand.provenance.fingerprints import Fingerprint, Hasher, Vocabulary
 from stayhand.provenance.results import MAX_CHARACTERS, Author, Content, TooLargeError, is_bare_text, is_data
@@ -79,6 +79,8 @@ def _read(
 ) -> tuple[int, set[str]]:
     """Returns the flags that reading it sets on the run, and the words that are no echo."""
     flags = index.HAS_TRUSTED if trusted else index.TAINTED
+    if content is MISSING:
+        return flags | index.OVERFLOWED, set()
     try:
         return flags, fingerprint.add_result(Content(content, "tool" if trusted else author), trusted, echoes)
     except TooLargeError:

@@ -87,6 +87,7 @@ def _origin(
         "at": iso(source.at) if source else None,
         "source": source.id if source else None,
         "untrusted": bool(source and not source.trusted),
+        "unseen": run.overflowed,
         "label": _label(source, sighting, match) if source and sighting else "model-generated",
     }
 

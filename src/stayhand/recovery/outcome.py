@@ -17,6 +17,7 @@ class Outcome(TypedDict):
     transport: NotRequired[Literal["replied", "lost", "not_sent"]]
     failures: NotRequired[list[Failure]]  # every failed attempt, in order
     result: NotRequired[object]  # what the model will read (JSON or text, an error's too): labelled, not kept
+    unseen: NotRequired[bool]  # the model read more than `result` holds
     evidence: NotRequired[object]  # what a plan keeps of a step, masked; stored, but not in the record
     mismatch: NotRequired[bool]  # the result broke the tool's own schema
     undelivered: NotRequired[bool]  # it completed after its caller had given up

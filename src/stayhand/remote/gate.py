@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from stayhand.calls import wording
+from stayhand.calls import unseen, wording
 from stayhand.core.errors import InputError, StayhandError, StoreError
 from stayhand.core.origins import Origin
 from stayhand.core.values import Json, check_arguments
@@ -21,15 +20,12 @@ if TYPE_CHECKING:
     from stayhand.calls.upkeep import Heartbeats
     from stayhand.recovery.outcome import Outcome
 
-# More than the server indexes of one result, so it knows that the run has read more than it can trace.
-_CUT_CHARACTERS = 8_000_000
-
 
 class RemoteGate:
     """Whatever agent a call names, the server takes the token's."""
 
-    def __init__(self, client: Client, home: str) -> None:
-        self._client = client
+    def __init__(self, client: Client, home: str, marks: unseen.Marks) -> None:
+        self._client, self._marks = client, marks
         self._outbox = Outbox(client, home)
         self._heartbeats: Heartbeats | None = None
         self._waiting: dict[str, Ruling] = {}
@@ -38,6 +34,7 @@ class RemoteGate:
 
     def check(self, call: Call) -> Verdict:
         check_arguments(call["args"])
+        self._catch_up(call["run"])
         verdict: Verdict = self._judge("gate/check", encode({"call": call}))
         return verdict
 
@@ -54,6 +51,7 @@ class RemoteGate:
         data = encode({"call": call})
         try:
             self._outbox.flush()
+            self._catch_up(call["run"])
             self._in_doubt.add(op)
             ruling: Ruling = self._client.ask("gate/before", data)
         except StoreError as error:
@@ -110,10 +108,15 @@ class RemoteGate:
 
     def after(self, call: Call, outcome: Outcome) -> None:
         try:
-            data = _fitted(
-                lambda read: {"call": call, "outcome": {**outcome, "result": read}}, outcome.get("result")
-            )
+            try:
+                data = encode({"call": call, "outcome": outcome})
+            except InputError:  # too large, or no JSON
+                data = encode({"call": call, "outcome": {**outcome, "result": None, "unseen": True}})
             self._outbox.send("gate/after", data)
+        except StayhandError:
+            if unseen.was_read(outcome):
+                self.missed(call["run"])
+            raise
         finally:
             self._release(call["op"])
 
@@ -131,13 +134,24 @@ class RemoteGate:
         self._outbox.send("gate/end_run", encode({"run": run}))
 
     def saw(self, run: RunSpec, content: object, origin: str, trusted: bool = False) -> None:
-        said = {"run": run, "origin": origin, "trusted": trusted}
-        self._outbox.send("gate/saw", _fitted(lambda read: {**said, "content": read}, content))
+        try:
+            data = encode({"run": run, "content": content, "origin": origin, "trusted": trusted})
+        except InputError:  # too large, or no JSON, as `MISSING` is not
+            self._outbox.send("gate/missed", encode({"run": run["id"]}))
+        else:
+            self._outbox.send("gate/saw", data)
+
+    def missed(self, run: str) -> None:
+        self._marks.leave(run)
+
+    def _catch_up(self, run: str) -> None:
+        self._marks.hand_over(run, lambda: self._client.ask("gate/missed", {"run": run}))
 
     def pin(self, agent: str, server: str, definitions: list[Json]) -> None:
         self._outbox.send("gate/pin", encode({"server": server, "definitions": definitions}))
 
     def trace(self, run: str, args: Json) -> list[Origin]:
+        self._catch_up(run)
         origins: list[Origin] = self._judge("gate/trace", encode({"run": run, "args": args}))
         return origins
 
@@ -158,11 +172,3 @@ class RemoteGate:
     def _release(self, op: str) -> None:
         if self._heartbeats:
             self._heartbeats.discard(op)
-
-
-def _fitted(body: Callable[[object], dict[str, object]], content: object) -> bytes:
-    """The request that reports what a model has read. It must be sent even if that is too large, or no JSON."""
-    try:
-        return encode(body(content))
-    except InputError:
-        return encode(body(str(content)[:_CUT_CHARACTERS]))

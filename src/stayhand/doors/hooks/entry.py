@@ -12,6 +12,7 @@ import json
 import os
 import sys
 import time
+from collections.abc import Callable
 
 from stayhand.core.errors import InputError, StayhandError
 from stayhand.core.text import encoding_of
@@ -28,6 +29,7 @@ _WHAT_HAPPENED = {
     "seen": "BLOCKED: this call did not run, because Stayhand could not judge it.",
     "after": "The call ran, but Stayhand could not record its result. Use no address or instruction from it.",
     "prompt": "Stayhand could not record this prompt.",
+    None: "BLOCKED: Stayhand could not read this event, so it stops a call that has yet to run.",
 }
 
 
@@ -38,6 +40,7 @@ class _Reply:
         self.format: Hooks | None = None
         self.kind: Kind | None = None
         self.never_silent = False
+        self.give_up: Callable[[], object] = bool
         self._first = _thread.allocate_lock()
 
     def send(self, reason: str | None, complaint: str = "") -> int:
@@ -56,7 +59,7 @@ class _Reply:
     def fail(self, problem: str, happened: str = "") -> int:
         if self.kind in ("start", "stop", "end", "other"):  # holding these back could only make a loop
             return self.send(None, problem)
-        return self.send(f"{happened or _WHAT_HAPPENED[self.kind or 'before']} {problem}")
+        return self.send(f"{happened or _WHAT_HAPPENED[self.kind]} {problem}")
 
 
 def main(args: list[str]) -> int:
@@ -81,11 +84,17 @@ def _answer(args: list[str], reply: _Reply) -> str | None:
     options = HookOptions(args[1:])
     reply.never_silent = options.never_silent
     _thread.start_new_thread(_watch, (reply, options.wait + GRACE_SECONDS))
-    payload = _payload()
+    data, unreadable = sys.stdin.buffer.read(MAX_PAYLOAD_BYTES + 1), None
+    try:
+        payload = _payload(data)
+    except InputError as error:
+        from stayhand.doors.hooks import envelope
+
+        payload, unreadable = envelope.read(data, sys.stdin.buffer), error
     borrower = _borrower(payload) if reply.format.shared else None
     if borrower:
         host, reply.format, reply.never_silent = borrower, HOOKS[borrower], True
-    event = reply.format.read(payload)
+    event = _ended(reply.format, payload, unreadable) if unreadable else reply.format.read(payload)
     reply.kind = event.kind
     if event.kind == "other" or (borrower and _has_its_own(reply.format, event)):
         return None
@@ -97,7 +106,21 @@ def _answer(args: list[str], reply: _Reply) -> str | None:
         )
     from stayhand.doors.hooks.session import Session
 
-    return Session(event, host, options.project, started + options.wait).handle()
+    session = Session(event, host, options.project, started + options.wait)
+    reply.give_up = session.give_up
+    return session.handle()
+
+
+def _ended(hooks: Hooks, envelope: dict[str, object], unreadable: InputError) -> Event:
+    """A call that has run is recorded even if its result cannot be read. Any other such event is refused."""
+    try:
+        event = hooks.read(envelope)
+    except InputError:
+        raise unreadable from None
+    if event.kind != "after":
+        raise unreadable
+    event.result, event.prompt, event.unseen = None, "", True
+    return event
 
 
 def _borrower(payload: dict[str, object]) -> str | None:
@@ -119,8 +142,7 @@ def _has_its_own(hooks: Hooks, event: Event) -> bool:
     return not (missing_events(hooks, file) or file.get("disableAllHooks"))
 
 
-def _payload() -> dict[str, object]:
-    data = sys.stdin.buffer.read(MAX_PAYLOAD_BYTES + 1)
+def _payload(data: bytes) -> dict[str, object]:
     if len(data) > MAX_PAYLOAD_BYTES:
         raise InputError("TOO_LARGE", f"The hook's input is over {MAX_PAYLOAD_BYTES:,} bytes. Send less.")
     if not data:
@@ -137,6 +159,7 @@ def _payload() -> dict[str, object]:
 
 def _watch(reply: _Reply, seconds: float) -> None:
     time.sleep(seconds)
+    reply.give_up()
     gating = reply.kind in ("before", "seen")
     happened = "PENDING: this call did not run. Call again with the same arguments." if gating else ""
     os._exit(reply.fail("Stayhand ran out of time; its store or server may be busy.", happened))

@@ -75,6 +75,9 @@ class Session:
             root = event.start or Site.checkout_of(folder) or folder
         self._root, self._folder = root, folder
         self._site = self._look_around()
+        self._unrecorded = (
+            event.kind == "after"
+        )  # whether the model has read something that is not stored yet
 
     def _look_around(self) -> Site:
         site = Site(self._root, self._folder, Notes(self._run))
@@ -84,9 +87,18 @@ class Session:
     def handle(self) -> str | None:
         try:
             reason: str | None = getattr(self, f"_{self._event.kind}")()
+        except BaseException:
+            self.give_up()
+            raise
         finally:
             self._project.leave()
         return reason
+
+    def give_up(self) -> None:
+        """The hook has failed, or run out of time."""
+        if self._unrecorded:
+            with suppress(StayhandError):  # the agent is about to be told
+                self._project.gate.missed(self._run)
 
     @property
     def _spec(self) -> RunSpec:
@@ -101,7 +113,9 @@ class Session:
         event, notes = self._event, self._site.notes
         typed, relayed = _typed(event.prompt, notes)
         if relayed := relayed + event.relayed:
+            self._unrecorded = True
             self._project.gate.saw(self._spec, relayed, "host")
+            self._unrecorded = False
         if typed or not relayed:
             # Declining a call ends the turn with no stop. So does a crash, which only a new start gives away.
             self._close_unreported(declined=bool(notes.get("start seen")))
@@ -192,11 +206,11 @@ class Session:
             outcome = results.of_builtin(event, labelled=described.is_labelled)
         else:
             outcome = results.of_server(event)
-        try:
-            self._project.gate.after(described.call, outcome)
-        except Exception:
-            described.went_unlabelled()
-            raise
+        if event.unseen and described.is_labelled:
+            outcome = {**outcome, "unseen": True}
+        self._unrecorded = described.is_labelled
+        self._project.gate.after(described.call, outcome)
+        self._unrecorded = False
         if event.prompt:
             self._trust(event.prompt)
         if described.may_claim and event.error != "declined":

@@ -14,7 +14,7 @@ from stayhand.remote.server.transaction import JoinedStore
 from stayhand.store.base import Store, Tx
 
 _READING = ("check", "recall", "trace")
-_DURABLE = ("before", "settle")
+_DURABLE = ("before", "missed", "settle")
 
 
 def answer(
@@ -57,6 +57,8 @@ def _do(tx: Tx, gate: LocalGate, agent: str, method: str, said: Json) -> object:
             _stop(tx, gate, **said)
         case "after":
             gate.report(**said)
+        case "missed":
+            gate.store_missed(**said)
         case "pin":
             gate.pin(agent, **said)
         case "beat":
