@@ -114,6 +114,7 @@ OPERATORS: dict[str, Field] = {
     **_POSITIVE,
     **{f"not_{name}": field for name, field in _POSITIVE.items()},
     "present": flag,
+    "is_subject": flag,
 }
 
 
@@ -156,6 +157,20 @@ def _tools(value: object, where: str) -> dict[str, Json]:
     if not isinstance(value, dict):
         raise _wrong(where, "a table of tools, such as [tools.git_log]", value)
     return {name: TOOL(item, f"{where}.{visible(name[:60])}") for name, item in value.items()}
+
+
+def _slack_id(value: object, where: str) -> str:
+    """Anyone in a workspace can take a name, but not an id."""
+    id = text(value, where).upper()
+    if not (id.isascii() and id.isalnum() and id[0] in "CGDUW" and not id.isalpha()):
+        raise _wrong(where, "Slack's id of a channel or a member, such as C0123456789", value)
+    return id
+
+
+def _slack_people(value: object, where: str) -> dict[str, str]:
+    if not isinstance(value, dict):
+        raise _wrong(where, 'a table, such as { U0123456789 = "dana" }', value)
+    return {_slack_id(id, f"A key of {where}"): text(name, where).lower() for id, name in value.items()}
 
 
 ERROR_CONTRACTS = ("ok", "success", "status", "error", "graphql", "common")
@@ -210,7 +225,14 @@ FILE = table(
         ),
         "cap": _tables(
             table(
-                {**_MATCH, "per": choice("run", "hour", "day"), "sum": text, "max": number(0, 10**12)},
+                {
+                    **_MATCH,
+                    "per": choice("run", "hour", "day"),
+                    "sum": text,
+                    "max": number(0, 10**12),
+                    "each": choice("subject", "agent"),
+                    "decision": choice("ask", "block"),
+                },
                 required=("per", "max"),
             )
         ),
@@ -220,6 +242,8 @@ FILE = table(
         "notify": table(
             {"desktop": flag, "command": _command, "webhook": _url, "secret_env": text, "link": _url}
         ),
+        "log": table({"summaries": flag, "days": number(1, 3650, whole=True)}),
+        "slack": table({"channel": _slack_id, "people": _slack_people}, required=("channel",)),
         "limits": table(
             {
                 "mode": choice("advisory", "enforce"),
