@@ -43,6 +43,7 @@ def serve(url: str | None, no_open: bool, no_link: bool, log_requests: bool, **l
 
     options = Options(url=None if url is None else check_url(url), **listening)
 
+    from stayhand.doors import slack
     from stayhand.doors.web.ops.observer import log_to_stderr
     from stayhand.doors.web.server import Server
     from stayhand.project import Project
@@ -54,7 +55,9 @@ def serve(url: str | None, no_open: bool, no_link: bool, log_requests: bool, **l
     emit({"url": server.url, "link": link, "project": project.root}, _announce)
     if link and not no_open:
         open_browser(link)
-    with suppress(KeyboardInterrupt):
+    with suppress(KeyboardInterrupt), slack.connected(project, server.url) as hindrance:
+        if hindrance:
+            say(hindrance, err=True)
         server.serve_forever()
 
 
