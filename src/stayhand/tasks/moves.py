@@ -141,10 +141,13 @@ def _worked_on(task: Task, mover: Mover) -> Task:
 
 
 def _awaited(context: BoardContext, tx: Tx, task: Task, reason: str) -> str | None:
-    """The request that a blocked task waits for: the one that its reason names, or else an open one about it."""
-    for named in re.findall(r"\breq_[0-9a-f]{12}\b", reason)[:10]:
-        if requests.find(tx, named):
-            return str(named)
+    """The request that a blocked task waits for: the one that its reason names, or else an open one about it.
+
+    One about the task itself goes before a call of its session that once asked, and may have been given up.
+    """
+    named = [id for id in re.findall(r"\breq_[0-9a-f]{12}\b", reason)[:10] if requests.find(tx, id)]
+    if named:  # as in "req_1 was denied, so I asked req_2"
+        return str(next((id for id in named if is_open(tx, id)), named[0]))
     acceptances = [last["request"] for last in evidence.listing(context, tx, task.id, limit=1)]
-    asked = (task.waits_on, task.proof_request, *acceptances)
+    asked = (*acceptances, task.proof_request, task.waits_on)
     return next((request for request in asked if request and is_open(tx, request)), None)

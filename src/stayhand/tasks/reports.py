@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import json
-
 from stayhand.core.ids import iso
 from stayhand.core.values import Json
+from stayhand.inbox import requests
 from stayhand.record import query, runs
 from stayhand.record.actors import Actor
 from stayhand.store.base import Tx
@@ -13,6 +12,7 @@ from stayhand.tasks import fields, queue, rows
 from stayhand.tasks.context import BoardContext
 from stayhand.tasks.limits import book
 from stayhand.tasks.limits.rules import BOUNDS
+from stayhand.tasks.rows import Task
 from stayhand.tasks.views import Focus, LimitView, problem, view
 from stayhand.tasks.workflow import TABLE
 
@@ -99,26 +99,34 @@ def summary(tx: Tx, actor: Actor, hours: int) -> Json:
         " GROUP BY kind ORDER BY count DESC, kind",
         (tx.project, first),
     )
-    asked = tx.all("SELECT * FROM requests WHERE project = ? AND state = 'open' ORDER BY seq", (tx.project,))
-    asked = [row for row in asked if actor.which in (None, row["agent"])]
-    done = rows.select(
-        tx, f"state = 'DONE' AND updated_at >= ? ORDER BY updated_at DESC LIMIT {SHOWN}", (since,)
+    asked = requests.select(
+        tx, "state = 'open' AND coalesce(agent, '') = coalesce(?, agent, '') ORDER BY seq", actor.which
     )
+    latest = f"state = ? AND updated_at >= ? ORDER BY updated_at DESC LIMIT {SHOWN}"
     sql = "SELECT count(*) AS value FROM tasks WHERE project = ? AND "
     return {
         "since": iso(since),
         "happened": {
             "events": [{"kind": row["kind"], "count": row["count"]} for row in kinds],
             "doneCount": tx.value(f"{sql} state = 'DONE' AND updated_at >= ?", (tx.project, since)),
-            "done": [{"id": task.id, "title": task.title, **_closing(tx, task.id)} for task in done],
+            "done": [_done(tx, task) for task in rows.select(tx, latest, ("DONE", since))],
+            "canceledCount": tx.value(f"{sql} state = 'CANCELED' AND updated_at >= ?", (tx.project, since)),
+            "canceled": [_canceled(tx, task) for task in rows.select(tx, latest, ("CANCELED", since))],
         },
         "waiting": {
             "requestCount": len(asked),
             "requests": [
                 {
-                    **{name: row[name] for name in ("id", "kind", "tool", "agent")},
+                    "id": row["id"],
+                    "seq": row["seq"],
+                    "kind": row["kind"],
+                    "tool": row["tool"],
+                    "agent": row["agent"],
                     "waitedSeconds": (tx.now - row["asked_at"]) // 1000,
-                    "tasks": [task.id for task in rows.select(tx, "waits_on = ?", (row["id"],))],
+                    "tasks": [
+                        task.id
+                        for task in rows.select(tx, "waits_on = ? AND state = 'BLOCKED'", (row["id"],))
+                    ],
                 }
                 for row in asked[:SHOWN]
             ],
@@ -138,15 +146,19 @@ def summary(tx: Tx, actor: Actor, hours: int) -> Json:
     }
 
 
-def _closing(tx: Tx, id: str) -> Json:
-    body = tx.value(
-        "SELECT body AS value FROM events WHERE project = ? AND about = ? AND kind = 'task.moved'"
-        " ORDER BY seq DESC LIMIT 1",
-        (tx.project, id),
-    )
-    event = json.loads(body) if body else {"data": {}}
-    return {
-        "by": event.get("which") or event.get("who"),
-        "note": event["data"].get("note"),
-        "basis": next((basis for basis in ("proof", "acceptance") if basis in event["data"]), "note"),
-    }
+def _closing(tx: Tx, task: Task) -> tuple[dict[str, str | None], Json]:
+    """Who closed a task, and the details of that move."""
+    event = query.latest(tx, "task.moved", task.id)
+    by, data = (event["which"] or event["who"], event["data"]) if event else (None, {})
+    return {"id": task.id, "title": task.title, "by": by}, data
+
+
+def _done(tx: Tx, task: Task) -> dict[str, str | None]:
+    closed, data = _closing(tx, task)
+    basis = next((basis for basis in ("proof", "acceptance") if basis in data), "note")
+    return closed | {"note": data.get("note"), "basis": basis}
+
+
+def _canceled(tx: Tx, task: Task) -> dict[str, str | None]:
+    closed, data = _closing(tx, task)
+    return closed | {"reason": data.get("reason")}

@@ -31,6 +31,10 @@ STARTER = """\
 # [trust]                               # sending to these never looks steered
 # domains = ["example.com"]
 
+# [log]
+# summaries = true                      # keep one masked line about each call, for `stayhand log`
+# days = 30
+
 # [notify]
 # desktop = true
 
@@ -65,5 +69,6 @@ def init(folder: str | None) -> None:
         say("  stayhand proxy -- SERVER_COMMAND        any MCP server")
         say("  @project.tool                           any Python function")
         say("and answer it in `stayhand serve` or `stayhand approvals watch`.")
+        say("\nTo see each call's command or targets in `stayhand log`, turn on `summaries` in the config.")
 
     emit({"root": root, "config": path, "created": created}, draw)

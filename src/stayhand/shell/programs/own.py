@@ -9,7 +9,7 @@ from stayhand.shell.state import Shell
 # person's until it is listed here.
 AGENTS_COMMANDS: dict[str, str] = {
     **dict.fromkeys(("check", "demo", "doctor", "focus", "guard", "mcp", "reflect", "replay"), ""),
-    **dict.fromkeys(("summary", "timeline", "verify"), ""),
+    **dict.fromkeys(("log", "summary", "timeline", "verify"), ""),
     "approvals": "list show",
     "grants": "list",
     "key": "show",
