@@ -8,6 +8,8 @@ import signal
 import subprocess
 import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import quote
 
@@ -17,6 +19,7 @@ _PLACES = (
     "/opt/homebrew/opt/postgresql*/bin",
     "/usr/local/opt/postgresql*/bin",
 )
+PGBOUNCER = shutil.which("pgbouncer") or shutil.which("pgbouncer", path="/usr/sbin")
 
 
 def binaries() -> Path | None:
@@ -50,8 +53,10 @@ class Postgres:
         self.url = self.create_database()
 
     def _launch(self, program: str, *options: str) -> subprocess.Popen[bytes]:
+        return self._start(str(self.bin / program), "-D", str(self.folder / "data"), *options)
+
+    def _start(self, *command: str) -> subprocess.Popen[bytes]:
         with open(self.folder / "log", "ab") as log:
-            command = [str(self.bin / program), "-D", str(self.folder / "data"), *options]
             return subprocess.Popen(
                 command, cwd=self.folder, user=self._user, stdin=subprocess.DEVNULL, stdout=log, stderr=log
             )
@@ -63,18 +68,21 @@ class Postgres:
         return f"postgresql://{user}@/{name}?host={quote(str(self.folder))}&port=5432"
 
     def start(self) -> None:
-        import psycopg
-
         fsync = "on" if self._durable else "off"
         self.process = self._launch(
             "postgres", "-k", str(self.folder), "-h", "", "-p", "5432", "-c", f"fsync={fsync}"
         )
+        self._await(self.process, self.url_of("postgres", "postgres"))
+
+    def _await(self, server: subprocess.Popen[bytes], url: str) -> None:
+        import psycopg
+
         deadline = time.monotonic() + 120
         while True:
             try:
-                return psycopg.connect(self.url_of("postgres", "postgres")).close()
+                return psycopg.connect(url).close()
             except psycopg.OperationalError:
-                assert self.process.poll() is None and time.monotonic() < deadline, self.log()
+                assert server.poll() is None and time.monotonic() < deadline, self.log()
                 time.sleep(0.02)
 
     def stop(self, *, crash: bool = False) -> None:
@@ -98,6 +106,24 @@ class Postgres:
         self._databases += 1
         self.sql(f"CREATE DATABASE db{self._databases} OWNER stayhand {options}")
         return self.url_of(f"db{self._databases}")
+
+    @contextmanager
+    def pooled(self, url: str, mode: str) -> Iterator[str]:
+        """The same database's URL through PgBouncer, which hands out its sessions in turn."""
+        (users := self.folder / "users.txt").write_text('"stayhand" ""')
+        (settings := self.folder / "pgbouncer.ini").write_text(
+            f"[databases]\n* = host={self.folder} port=5432\n[pgbouncer]\nlisten_port = 6432\n"
+            f"unix_socket_dir = {self.folder}\nauth_type = trust\nauth_file = {users}\n"
+            f"pool_mode = {mode}\nserver_round_robin = 1\n"
+        )
+        pooler, socket = self._start(PGBOUNCER or "pgbouncer", str(settings)), self.folder / ".s.PGSQL.6432"
+        try:
+            self._await(pooler, url := url.replace("port=5432", "port=6432"))
+            yield url
+        finally:
+            pooler.kill()
+            pooler.wait()
+            socket.unlink(missing_ok=True)
 
     def __enter__(self) -> "Postgres":
         return self

@@ -23,13 +23,12 @@ _swept: dict[str, int] = {}
 
 def sweep_now_and_then(tx: Tx, receipts: Receipts, actor: Actor, presence: Presence) -> None:
     """A process sweeps when it opens its first run, and then at most once a minute."""
-    if tx.now - _swept.get(tx.project, 0) >= _SWEEP_EVERY_MS:
+    if abs(tx.now - _swept.get(tx.project, 0)) >= _SWEEP_EVERY_MS:
         _swept[tx.project] = tx.now
         receipts.abandon_unattended(tx, actor)
         waiters.sweep(tx, presence)
         caps.sweep(tx)
         erase_strays(tx)
-        presence.sweep()
     tracer.prune(tx)
 
 
@@ -58,7 +57,7 @@ class DeferredWrites:
 
     def __init__(self) -> None:
         self._writes: list[Callable[[], object]] = []
-        self._flushing = threading.Lock()
+        self._flushing: dict[int, threading.Lock] = {}  # by process, as a fork may find it taken
 
     def add(self, write: Callable[[], object]) -> None:
         self._writes.append(write)
@@ -66,7 +65,7 @@ class DeferredWrites:
     def flush(self) -> None:
         if not self._writes:
             return
-        with self._flushing:
+        with self._flushing.setdefault(os.getpid(), threading.Lock()):
             while self._writes:
                 try:
                     self._writes[0]()
@@ -86,18 +85,18 @@ class Heartbeats:
         self._pid = os.getpid()
         self._lock = threading.Lock()
         self._ops: set[str] = set()
-        self._beating = False
+        self._thread: threading.Thread | None = None
 
     def add(self, owner: str, op: str) -> None:
         if self._pid != os.getpid():
             self._reset()
         with self._lock:
             self._ops.add(op)
-            if not self._beating:
-                self._beating = True
-                threading.Thread(
+            if not (self._thread and self._thread.is_alive()):
+                self._thread = threading.Thread(
                     target=self._run, args=(owner,), name="stayhand-heartbeats", daemon=True
-                ).start()
+                )
+                self._thread.start()
 
     def discard(self, op: str) -> None:
         self._ops.discard(op)
@@ -107,7 +106,7 @@ class Heartbeats:
             time.sleep(HEARTBEAT_SECONDS)
             with self._lock:
                 if not (ops := list(self._ops)):
-                    self._beating = False
+                    self._thread = None
                     return
             with suppress(StayhandError):
                 self._beat(owner, ops)

@@ -7,24 +7,37 @@ proves life and death on one machine. Of a process on another machine there are 
 from __future__ import annotations
 
 import os
-import sys
 import threading
+import time
 from contextlib import suppress
+from io import FileIO
+from typing import NamedTuple
 
+from stayhand.core.hashes import blake2b
+from stayhand.core.machine import boot
 from stayhand.core.places import make_folder, write_private
+from stayhand.store.locks import lock_file
 
 HEARTBEAT_SECONDS = 5
 SILENCE_MS = 20_000  # without a heartbeat for this long, a process is taken to have stopped
+_PLACE_FILE = "place"
+_FORGOTTEN_SECONDS = 7 * 86_400
 
-# Folder -> this process's id there. A POSIX lock is dropped when its process closes any handle to the file,
-# so a process never probes its own.
-_mine: dict[str, str] = {}
+
+class _Claim(NamedTuple):
+    owner: str
+    handle: int
+
+
+_mine: dict[str, _Claim] = {}  # by folder
 _claiming = threading.Lock()
 
 
 def _forget() -> None:
+    """A forked child shares its parent's locks until it closes them, and would keep a dead parent alive."""
     global _claiming
-    _mine.clear()
+    while _mine:
+        os.close(_mine.popitem()[1].handle)
     _claiming = threading.Lock()
 
 
@@ -32,72 +45,84 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_forget)
 
 
-def _try_lock(handle: int, *, shared: bool) -> bool:
-    try:
-        if sys.platform == "win32":
-            import msvcrt
-
-            msvcrt.locking(handle, msvcrt.LK_NBLCK, 1)
-        else:
-            import fcntl
-
-            fcntl.lockf(handle, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
-    except (BlockingIOError, PermissionError):
-        return False
-    return True
-
-
 class Presence:
-    """The locks in one folder. With no folder, there is only this process."""
+    """The locks in one folder. With no folder, there is only this process.
 
-    def __init__(self, folder: str | None) -> None:
-        self._folder = os.path.realpath(folder) if folder else None
-        self._place: str | None = None
+    `shared`: the store is elsewhere, so a copy of the folder, as in a machine's image, serves the same store.
+    """
+
+    def __init__(self, folder: str | None, *, shared: bool = False) -> None:
+        self._folder = os.path.realpath(folder) if folder else ""
+        self._shared = shared
 
     def me(self) -> str:
         """This process as an owner: "PLACE.PROCESS". The lock is taken on first use, and kept until exit."""
-        if self._folder is None:
+        if not self._folder:
             return "memory"
-        if self._folder not in _mine:
-            with _claiming:
-                if self._folder not in _mine:
-                    make_folder(self._folder)
-                    if self._here() is None:
-                        write_private(os.path.join(self._folder, "place"), os.urandom(6).hex().encode())
-                    owner = f"{self._here()}.{os.urandom(6).hex()}"
-                    # Locked before it has its name, so that a sweep never takes it for a dead process's.
-                    draft = os.path.join(self._folder, f"new-{owner}")
-                    _try_lock(os.open(draft, os.O_RDWR | os.O_CREAT, 0o600), shared=False)
-                    os.rename(draft, os.path.join(self._folder, owner))
-                    _mine[self._folder] = owner
-        return _mine[self._folder]
+        with _claiming:
+            claim = _mine.get(self._folder)
+            if claim is None or not self._is_on_disk(claim):
+                lost, process = claim, _process(claim.owner) if claim else os.urandom(6).hex()
+                claim = _mine[self._folder] = self._claim(process)
+                if lost:
+                    os.close(lost.handle)
+                self._sweep()
+        return claim.owner
+
+    def _is_on_disk(self, claim: _Claim) -> bool:
+        try:
+            return os.path.samestat(os.stat(f"{self._folder}/{claim.owner}"), os.fstat(claim.handle))
+        except FileNotFoundError:
+            return False
+
+    def _claim(self, process: str) -> _Claim:
+        make_folder(self._folder)
+        if self._here() is None:
+            write_private(f"{self._folder}/{_PLACE_FILE}", os.urandom(6).hex().encode())
+        owner = f"{self._here()}.{process}"
+        # Locked before it has its name, so that a sweep never takes it for a dead process's.
+        draft = f"{self._folder}/new-{os.urandom(6).hex()}"
+        lock_file(handle := os.open(draft, os.O_RDWR | os.O_CREAT, 0o600), shared=False)
+        os.replace(draft, f"{self._folder}/{owner}")
+        return _Claim(owner, handle)
 
     def _here(self) -> str | None:
-        if self._place is None and self._folder:
-            with suppress(FileNotFoundError), open(os.path.join(self._folder, "place")) as file:
-                self._place = file.read()
-        return self._place
+        """The name of the place in which this folder's locks can be seen."""
+        try:
+            with FileIO(f"{self._folder}/{_PLACE_FILE}") as file:
+                name, status = file.readall(), os.fstat(file.fileno())
+        except FileNotFoundError:
+            return None
+        if not self._shared:
+            return name.decode(errors="replace")
+        this_copy = f"{boot()} {status.st_dev} {status.st_ino}"
+        return blake2b(name + this_copy.encode(), digest_size=6).hexdigest()
 
     def holds_lock(self, owner: str) -> bool | None:
         """Whether the owner provably lives or has provably ended. None if its lock is on another machine."""
-        if self._folder is None or owner == _mine.get(self._folder):
+        claim = _mine.get(self._folder)
+        if not self._folder or (claim and _process(owner) == _process(claim.owner)):
             return True
-        place, _, process = owner.partition(".")
-        if place != self._here() or not process.isalnum():
+        if not _process(owner).isalnum() or owner.partition(".")[0] != self._here():
             return None
+        return self._is_locked(owner)
+
+    def _is_locked(self, name: str) -> bool:
         try:
-            handle = os.open(os.path.join(self._folder, owner), os.O_RDONLY)
+            with FileIO(f"{self._folder}/{name}") as file:
+                return not lock_file(file.fileno(), shared=True)
         except FileNotFoundError:
             return False
-        try:
-            return not _try_lock(handle, shared=True)
-        finally:
-            os.close(handle)
 
-    def sweep(self) -> None:
-        """Remove the files of processes that have ended."""
-        if self._folder and os.path.isdir(self._folder):
-            for owner in os.listdir(self._folder):
-                if self.holds_lock(owner) is False:
-                    with suppress(OSError):
-                        os.unlink(os.path.join(self._folder, owner))
+    def _sweep(self) -> None:
+        """Remove the files of processes that have ended. Of those from another place, only age can tell."""
+        here, long_ago = f"{self._here()}.", time.time() - _FORGOTTEN_SECONDS
+        for name in set(os.listdir(self._folder)) - {_PLACE_FILE}:
+            with suppress(OSError):
+                path = f"{self._folder}/{name}"
+                if (name.startswith(here) or os.path.getmtime(path) < long_ago) and not self._is_locked(name):
+                    os.unlink(path)
+
+
+def _process(owner: str) -> str:
+    return owner.partition(".")[2]

@@ -23,7 +23,7 @@ class Feed:
         self._pid = os.getpid()
         self._lock = threading.Lock()
         self._listeners: dict[str | None, list[Listener]] = {}
-        self._following = False
+        self._thread: threading.Thread | None = None
 
     @contextmanager
     def listen(self, about: str | None, listener: Listener) -> Iterator[None]:
@@ -36,9 +36,9 @@ class Feed:
             self._reset()
         with self._lock:
             self._listeners.setdefault(about, []).append(listener)
-            if not self._following:
-                self._following = True
-                threading.Thread(target=self._follow, name="stayhand-feed", daemon=True).start()
+            if not (self._thread and self._thread.is_alive()):
+                self._thread = threading.Thread(target=self._follow, name="stayhand-feed", daemon=True)
+                self._thread.start()
         try:
             yield
         finally:
@@ -57,7 +57,7 @@ class Feed:
                 time.sleep(0.5)
             with self._lock:
                 if not self._listeners:
-                    self._following = False
+                    self._thread = None
                     return
                 due = [
                     listener

@@ -32,12 +32,12 @@ class Ledger:
     def __init__(self, keyring: Keyring) -> None:
         self.keyring = keyring
         self.serve_key: Key | None = None  # set by `Members.start_serving`
-        self._known: tuple[tuple[str, int], Roster] = (("", 0), Roster())
+        self._known: tuple[tuple[str, int, int], Roster] = (("", 0, 0), Roster())
         self._signers: dict[str | None, tuple[Roster, Signer]] = {}
 
     def roster(self, tx: Tx) -> Roster:
         version, roster = self._known
-        if version == (tx.project, tx.head.roster_seq):
+        if version == (tx.project, tx.edition, tx.head.roster_seq):
             return roster
         roster = Roster()
         sql = "SELECT seq, body, signature FROM events WHERE project = ? AND about = ? ORDER BY seq"
@@ -52,7 +52,7 @@ class Ledger:
                     "RECORD_DAMAGED", f"Event {row['seq']} {error}. Restore the store from a backup."
                 ) from None
         if "roster changed" not in tx.scratch:  # this transaction may yet roll back
-            self._known = ((tx.project, tx.head.roster_seq), roster)
+            self._known = ((tx.project, tx.edition, tx.head.roster_seq), roster)
         return roster
 
     def who(self, tx: Tx, actor: Actor) -> str:

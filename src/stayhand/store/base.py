@@ -60,6 +60,7 @@ class Tx(ABC):
         tuple[object, object]
     ] = ()  # the inputs and the result of each piece of slow work
     may_detour = False
+    edition = 0  # it changes when the store may have been replaced, and what was remembered of it is void
 
     def __init__(self, identity: Identity, head: Head, now: int) -> None:
         self.project, self.hash_key = identity

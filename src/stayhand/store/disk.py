@@ -2,43 +2,9 @@
 
 from __future__ import annotations
 
-import _sqlite3 as sqlite3  # without `datetime`, which `sqlite3` imports and a hook would pay for
 import os
 import sys
 from contextlib import suppress
-
-_SHARED_BYTES = (0x40000002, 510)  # where every open connection holds a read lock
-
-
-class Connection(sqlite3.Connection):
-    _pin: int | None = None
-
-    def pin(self, path: str) -> None:
-        """Keep other processes from deleting the log while this connection is open.
-
-        SQLite's own lock is dropped when any code in this process closes the file, as a tool that reads or
-        copies a whole folder does. Linux has a kind of lock that is not. Elsewhere, `sync` finds the log gone.
-        """
-        if sys.platform == "linux":
-            import fcntl
-            from struct import pack
-
-            self._pin = os.open(path, os.O_RDONLY)
-            with suppress(OSError):
-                fcntl.fcntl(
-                    self._pin, fcntl.F_OFD_SETLK, pack("hhqqi4x", fcntl.F_RDLCK, 0, *_SHARED_BYTES, 0)
-                )
-
-    def _unpin(self) -> None:
-        pin, self._pin = self._pin, None
-        if pin is not None:
-            os.close(pin)
-
-    __del__ = _unpin
-
-    def close(self) -> None:
-        self._unpin()
-        super().close()
 
 
 def sync(log: str) -> None:

@@ -45,6 +45,15 @@ def key_check(identity: Identity) -> str:
     return keyed_hash(identity.hash_key, "key-check", identity.project)
 
 
+def gone(folder: str) -> StoreError:
+    """Starting afresh would forget every pause, cap and unknown outcome, and could spoil a restore."""
+    return StoreError(
+        "STORE_UNAVAILABLE",
+        f"{folder} was deleted while this process was using it. "
+        "Restore it from a backup, or restart the process to begin with an empty store.",
+    )
+
+
 def lost(folder: str) -> StoreError:
     return StoreError(
         "STORE_DAMAGED",

@@ -9,17 +9,19 @@ import _sqlite3 as sqlite3  # without `datetime`, which `sqlite3` imports and a 
 import os
 import threading
 import time
-import weakref
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
+from io import FileIO
 from typing import Any
 
 from stayhand.core.errors import StoreError
 from stayhand.core.ids import now_ms
 from stayhand.core.places import make_folder
-from stayhand.store import disk
+from stayhand.store import disk, forks
 from stayhand.store import identity as identities
 from stayhand.store.base import GENESIS, NEW_PROJECT, Head, Identity, Row, Store, Tx, migrations, too_new
+from stayhand.store.connection import Connection
+from stayhand.store.transaction import Steps, Transaction, release
 
 DATABASE = "store.db"
 SIGNAL_FILE = "bell"  # writers change it, and waiters poll it
@@ -31,11 +33,11 @@ _HEAD = "SELECT seq, hash, roster_seq, paused, key_check FROM projects WHERE pro
 
 class SqliteTx(Tx):
     engine = "sqlite"
-    _rung = False
+    _notified = False
 
-    def __init__(self, db: sqlite3.Connection, identity: Identity, head: Head, shelf: str | None) -> None:
-        super().__init__(identity, head, now_ms())
-        self._db = db
+    def __init__(self, db: Connection, head: Head, shelf: str | None) -> None:
+        super().__init__(db.identity, head, now_ms())
+        self._db, self.edition = db, db.edition
         self._shelf = shelf  # None for a store in memory, which holds no payloads
 
     def one(self, sql: str, params: Sequence[Any] = ()) -> Row | None:
@@ -87,8 +89,8 @@ class SqliteTx(Tx):
         return os.listdir(self._shelf) if self._shelf and os.path.isdir(self._shelf) else []
 
     def notify(self) -> None:
-        if self._shelf is not None and not self._rung:
-            self._rung = True
+        if self._shelf is not None and not self._notified:
+            self._notified = True
             self.committed.append(lambda: disk.notify(f"{self._shelf}/../{SIGNAL_FILE}"))
 
 
@@ -102,22 +104,23 @@ class SqliteStore(Store):
         self.path = os.path.join(folder, DATABASE) if folder else ":memory:"
         self._shelf = os.path.join(folder, "held") if folder else None
         self._steps = migrations("sqlite")
-        self._identity: Identity | None = None if folder else identities.fresh()
-        self._key_check = ""
+        self._in_memory = None if folder else identities.fresh()
+        self._editions = 0  # how often it has been opened
         self._heard = b""
         self._empty: SqliteStore | None = None
-        self._idle: list[sqlite3.Connection] = []
+        self._idle: list[Connection] = []
         self._writing = threading.RLock()
-        _STORES.add(self)
+        if folder:
+            forks.stores.add(self)
 
     def read(self) -> AbstractContextManager[Tx]:
-        if self.folder and self._identity is None and not os.path.exists(self.path):
+        if self.folder and not self._editions and not os.path.exists(self.path):
             self._empty = self._empty or SqliteStore(None)
             return self._empty.read()
-        return self._transaction(writing=False, durable=False)
+        return Transaction(self._transaction(writing=False, durable=False))
 
     def write(self, *, durable: bool = True) -> AbstractContextManager[Tx]:
-        return self._transaction(writing=True, durable=durable)
+        return Transaction(self._transaction(writing=True, durable=durable))
 
     def pause(self) -> None:
         try:
@@ -136,8 +139,14 @@ class SqliteStore(Store):
             os.close(signal)
 
     def close(self) -> None:
-        while self._idle:
-            self._idle.pop().close()
+        use = object()
+        try:
+            forks.enter(use)
+            with suppress(IndexError):  # another thread may take the last
+                while True:
+                    self._idle.pop().close()
+        finally:
+            forks.leave(use)
 
     def leave(self) -> None:
         # The last connection to close folds the log into the database, which takes several syncs. A short
@@ -146,93 +155,111 @@ class SqliteStore(Store):
             if os.path.getsize(f"{self.path}-wal") > SHORT_LOG_BYTES:
                 self.close()
 
-    @contextmanager
-    def _transaction(self, *, writing: bool, durable: bool) -> Iterator[Tx]:
-        # Threads queue on a lock of ours, which is fair and quick, and not in SQLite's sleeping retry loop.
+    def _transaction(self, *, writing: bool, durable: bool) -> Steps:
+        use = object()
+        taken: list[Connection] = []
+        # Threads queue on a lock of ours, which is fair and quick, and not in a sleeping retry loop.
         exclusive = writing or self.folder is None
-        if exclusive and not self._writing.acquire(timeout=BUSY_SECONDS):
-            raise self._busy()
-        db = None
+
+        def end() -> None:
+            while taken:
+                with suppress(sqlite3.Error):
+                    taken[0].end()
+                self._idle.append(taken.pop())
+            if exclusive:
+                release(self._writing)
+            forks.leave(use)
+
         try:
-            try:
-                db = self._idle.pop()
-            except IndexError:
-                db = self._connect()
-            db.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
+            forks.enter(use)
+            if exclusive and not self._writing.acquire(timeout=BUSY_SECONDS):
+                raise self._busy()
+            taken.append(db := self._take())
             tx = self._begin(db, writing)
             tx.durable = durable
             yield tx
             db.execute("COMMIT")
-            if exclusive:
-                exclusive = False
-                self._writing.release()
+            end()
             if tx.durable and self.folder:
+                if not db.is_on_disk():
+                    raise identities.gone(self.folder)
                 disk.sync(f"{self.path}-wal")
-        except (sqlite3.OperationalError, OSError) as error:
-            raise self._explain(error) from error
-        except sqlite3.DatabaseError as error:
-            if type(error) is not sqlite3.DatabaseError:  # a broken constraint or bad SQL is our fault
-                raise
-            raise self._explain(error) from error
-        finally:
-            if db is not None:
-                with suppress(sqlite3.Error):
-                    db.rollback()
-                    self._idle.append(db)
-            if exclusive:
-                self._writing.release()
+        except BaseException as error:  # which may have interrupted `end` itself
+            end()
+            # Any other kind of database error, such as a broken constraint or bad SQL, is our fault.
+            if isinstance(error, sqlite3.OperationalError | OSError) or type(error) is sqlite3.DatabaseError:
+                raise self._explain(error) from error
+            raise
         for action in tx.committed:
             action()
 
-    def _begin(self, db: sqlite3.Connection, writing: bool) -> SqliteTx:
-        identity = self._identity
-        assert identity is not None
+    def _take(self) -> Connection:
+        with suppress(IndexError):
+            if (db := self._idle.pop()).is_on_disk():
+                return db
+            db.close()
+        # SQLite would give a new connection the log of any that this process still has to the same file.
+        for store in list(forks.stores):
+            if isinstance(store, SqliteStore) and not all(map(Connection.is_on_disk, list(store._idle))):
+                store.close()
+        return self._connect()
+
+    def _begin(self, db: Connection, writing: bool) -> SqliteTx:
+        if not writing:
+            db.begin_reading()
+        elif not db.begin_writing(BUSY_SECONDS):
+            raise self._busy()
         # A newer program may have migrated it while this one ran.
         if writing and (found := db.execute("PRAGMA user_version").fetchone()[0]) > self._steps[-1][0]:
             raise too_new(found, self._steps[-1][0])
-        row = db.execute(_HEAD, (identity.project,)).fetchone()
+        row = db.execute(_HEAD, (db.identity.project,)).fetchone()
         if row is None:
             if db.execute("SELECT 1 FROM projects").fetchone():
                 raise identities.lost(self.folder or "")
             if writing:
-                db.execute(
-                    NEW_PROJECT,
-                    (identity.project, GENESIS, self._key_check),
-                )
-            return SqliteTx(db, identity, Head(), self._shelf)
+                db.execute(NEW_PROJECT, (db.identity.project, GENESIS, db.key_check))
+            return SqliteTx(db, Head(), self._shelf)
         if row[4] == "moved":
             from stayhand.store.postgres.whereabouts import moved
 
             raise moved()
-        if row[4] != self._key_check:
+        if row[4] != db.key_check:
             raise identities.lost(self.folder or "")
-        return SqliteTx(db, identity, Head(*row[:4]), self._shelf)
+        return SqliteTx(db, Head(*row[:4]), self._shelf)
 
-    def _connect(self) -> sqlite3.Connection:
-        if self.folder and self._shelf and self._identity is None:
-            existed = os.path.exists(self.path)
-            found = identities.load(self.folder)
-            if found is None and existed:
-                raise identities.lost(self.folder)
-            found = found or identities.create(self.folder)
-            make_folder(self._shelf)
-            if not existed:
-                # Made here, as SQLite's own default would let others read it. Its WAL copies this mode.
-                with suppress(FileExistsError):
-                    os.close(os.open(self.path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600))
-            self._identity = found
-        assert self._identity is not None
-        self._key_check = identities.key_check(self._identity)
-        db = disk.Connection(self.path, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+    def _connect(self) -> Connection:
+        identity = self._in_memory or self._find_or_create(self.folder or "")
+        # Opened first: if the file is replaced in between, this is the one that is out of date.
+        file = FileIO(self.path) if self.folder else None
+        db = Connection(self.path, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False)
         try:
             self._migrate(db)
-            if self.folder:
-                db.pin(self.path)
+            if file:
+                db.attach(file)
         except BaseException:
             db.close()
+            if file:
+                file.close()
             raise
+        self._editions += 1
+        db.identity, db.key_check, db.edition = identity, identities.key_check(identity), self._editions
         db.row_factory = sqlite3.Row
         return db
+
+    def _find_or_create(self, folder: str) -> Identity:
+        existed = os.path.exists(self.path)
+        if self._editions and not (existed and os.path.getsize(self.path)):
+            raise identities.gone(folder)
+        found = identities.load(folder)
+        if found is None and existed:
+            raise identities.lost(folder)
+        found = found or identities.create(folder)
+        make_folder(self._shelf or "")
+        if not existed:
+            # Made here, as SQLite's own default would let others read it. Its WAL copies this mode.
+            with suppress(FileExistsError):
+                os.close(os.open(self.path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600))
+        return found
 
     def _migrate(self, db: sqlite3.Connection) -> None:
         latest = self._steps[-1][0]
@@ -240,13 +267,13 @@ class SqliteStore(Store):
         if found > latest:
             raise too_new(found, latest)
         db.executescript(
-            "PRAGMA fullfsync = ON; PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 2000"
+            "PRAGMA fullfsync = ON; PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 2000;"
+            # A call changes a few bytes in each of some twenty pages, and every one is written and synced whole.
+            "PRAGMA page_size = 2048"
         )
-        if found == latest:
+        _enter_wal(db)  # also a copy that `VACUUM INTO` made, which is in another mode
+        if db.execute("PRAGMA user_version").fetchone()[0] == latest:
             return
-        # A call changes a few bytes in each of some twenty pages, and every one is written and synced whole.
-        db.execute("PRAGMA page_size = 2048")
-        _enter_wal(db)
         db.execute("BEGIN IMMEDIATE")
         found = db.execute("PRAGMA user_version").fetchone()[0]
         for number, path in self._steps:
@@ -263,7 +290,7 @@ class SqliteStore(Store):
             "End or resume the process that holds it, then try again.",
         )
 
-    def _explain(self, error: Exception) -> StoreError:
+    def _explain(self, error: BaseException) -> StoreError:
         name = getattr(error, "sqlite_errorname", "")
         if name.startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):
             return self._busy()
@@ -299,25 +326,3 @@ def _statements(path: str) -> Iterator[str]:
             if sqlite3.complete_statement(statement):
                 yield statement
                 statement = ""
-
-
-_STORES: weakref.WeakSet[SqliteStore] = weakref.WeakSet()
-
-
-def _before_fork() -> None:
-    """SQLite's locks do not survive a fork, and a child that inherits a connection believes they do."""
-    for store in list(_STORES):
-        if store.folder:
-            store._writing.acquire()
-            store.close()
-            _FORKING.append(store)
-
-
-def _after_fork() -> None:
-    while _FORKING:
-        _FORKING.pop()._writing.release()
-
-
-_FORKING: list[SqliteStore] = []
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=_before_fork, after_in_parent=_after_fork, after_in_child=_after_fork)

@@ -77,10 +77,8 @@ def backup(store: Store, root: str, destination: str, verify: Verify) -> Json:
                 raise RefusedError("NOT_FOUND", "This project has recorded nothing yet. Check --project.")
             identities.create(folder, Identity(live.project, live.hash_key))
             with copy.write() as saved:
-                # The arguments of calls are erased once they are settled, which a copy would undo.
-                _copy(
-                    live, saved, [name for name in live.held_names() if not name.startswith(("req_", "op"))]
-                )
+                # A waiting call can be made again, and shown afresh. An unsettled write cannot.
+                _copy(live, saved, [name for name in live.held_names() if not name.startswith("req_")])
         report = _require_whole(verify(copy), "No backup was written.")
         copy.close()
         if os.path.exists(config := os.path.join(root, FILE_NAME)):

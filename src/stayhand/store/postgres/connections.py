@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import time
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import psycopg
@@ -60,6 +61,14 @@ _TYPES.register_dumper(bool, Int8BinaryDumper)
 
 class Connection(psycopg.Connection[DictRow]):
     patience: float | None = REPLY_SECONDS
+    # A pooler such as PgBouncer may give each transaction another session, so nothing can be kept in one:
+    # no setting, no prepared statement and no LISTEN.
+    pooled = False
+
+    def begin(self, how: str, statements: str) -> psycopg.Cursor[DictRow]:
+        """Start a transaction and run the statements, in one round trip. The cursor is the last one's."""
+        settings = _SESSION.replace("SET ", "SET LOCAL ").replace("false)", "true)") if self.pooled else ""
+        return self.execute(f"BEGIN {how}; {settings}; {statements}".encode(), prepare=False).set_result(-1)
 
     def wait(self, gen: Any, interval: float = 0.1, timeout: float | None = None) -> Any:
         """psycopg would wait for ever on a server that is frozen, since its kernel still answers."""
@@ -70,6 +79,9 @@ class Connection(psycopg.Connection[DictRow]):
         except psycopg.errors._WaitTimeout:
             self.close()
             raise psycopg.OperationalError(f"no reply within {self.patience} s") from None
+
+
+Loan = list[Connection]  # one user's place in the pool, and its connection once it has one
 
 
 class Database:
@@ -95,19 +107,13 @@ class Database:
 
     def _reset(self) -> None:
         self._idle: list[Connection] = []
-        self._room = threading.BoundedSemaphore(POOL_SIZE)
-        self._turns: dict[str, threading.Lock] = {}
+        # Who has each place in the pool. Unlike a semaphore's count, this cannot be left wrong by an interrupt.
+        self._users: dict[int, Loan] = {}
+        self._turns: dict[str, threading.RLock] = {}
 
-    @contextmanager
-    def turn(self, project: str) -> Iterator[None]:
+    def turn(self, project: str) -> threading.RLock:
         """Writers of one project queue here, so that only the one in front takes up a connection."""
-        lock = self._turns.setdefault(project, threading.Lock())
-        if not lock.acquire(timeout=BUSY_SECONDS):
-            raise self.busy()
-        try:
-            yield
-        finally:
-            lock.release()
+        return self._turns.get(project) or self._turns.setdefault(project, threading.RLock())
 
     def connect(self) -> Connection:
         """A connection outside the pool, which the caller closes."""
@@ -121,43 +127,55 @@ class Database:
         )
         db.prepared_max = 500
         try:
-            db.execute(_SESSION, prepare=False)
+            # A pooler makes up the process id that it tells its clients.
+            backend = db.execute("SELECT pg_backend_pid() AS pid", prepare=False).fetchall()[0]["pid"]
+            if backend == db.info.backend_pid:
+                db.execute(_SESSION, prepare=False)
+            else:
+                db.pooled, db.prepare_threshold = True, None
         except BaseException:
             db.close()
             raise
         return db
 
-    def take(self, begin: Callable[[Connection], T]) -> tuple[Connection, T]:
-        """A connection on which `begin` has succeeded, and what that gave. Pass it to `give_back`."""
-        if not self._room.acquire(timeout=BUSY_SECONDS):
-            raise self.busy()
-        db = None
-        try:
+    def take(self, loan: Loan, begin: Callable[[Connection], T]) -> tuple[Connection, T]:
+        """A connection on which `begin` has succeeded, and what that gave. Call `give_back`, even if it raises."""
+        deadline = time.monotonic() + BUSY_SECONDS
+        while not any(self._users.setdefault(place, loan) is loan for place in range(POOL_SIZE)):
+            if time.monotonic() > deadline:
+                raise self.busy()
+            time.sleep(0.002)
+        with suppress(IndexError):
+            loan.append(self._idle.pop())
+        if loan:
             try:
-                db = self._idle.pop()
-                return db, begin(db)
-            except IndexError:
-                pass
+                return loan[0], begin(loan[0])
             except psycopg.Error:
-                if db is None or not db.broken:
+                if not loan[0].broken:
                     raise
-                # The server has restarted since this was last used. Nothing has been done on it yet.
-                db.close()
-                self.close()
-            db = self.connect()
-            return db, begin(db)
-        except BaseException:
-            self.give_back(db)
-            raise
+            # The server has restarted since this was last used. Nothing has been done on it yet.
+            loan.pop().close()
+            self.close()
+        loan.append(self.connect())
+        return loan[0], begin(loan[0])
 
-    def give_back(self, db: Connection | None) -> None:
+    def give_back(self, loan: Loan) -> None:
+        """It may be repeated."""
+        if loan and _is_reusable(loan[0]):
+            self._idle.append(loan.pop())
+        elif loan:
+            loan[0].close()
+            loan.clear()
+        for place, user in list(self._users.items()):
+            if user is loan:
+                del self._users[place]
+
+    def borrow(self, use: Callable[[Connection], T]) -> T:
+        loan: Loan = []
         try:
-            if db is not None and _is_reusable(db):
-                self._idle.append(db)
-            elif db is not None:
-                db.close()
+            return self.take(loan, use)[1]
         finally:
-            self._room.release()
+            self.give_back(loan)
 
     def close(self) -> None:
         idle, self._idle = self._idle, []

@@ -11,7 +11,7 @@ import psycopg
 
 from stayhand.store.postgres.connections import Database
 
-POLL_SECONDS = 1.0  # a connection pooler can swallow notifications without a sign
+POLL_SECONDS = 1.0  # a connection can die without a sign
 DEAF_POLL_SECONDS = 0.25
 _LINGER_SECONDS = 3
 
@@ -27,13 +27,14 @@ class Listener:
         self._database = database
         self._channel = channel(project)
         self._pid = 0
+        self._pooled = False
 
     def pause(self) -> None:
         if self._pid != os.getpid():  # the first use, here or in a forked child
             self._pid, self._rung, self._listening = os.getpid(), threading.Event(), False
             self._thread: threading.Thread | None = None
         self._wanted_until = time.monotonic() + _LINGER_SECONDS
-        if self._thread is None or not self._thread.is_alive():
+        if not (self._pooled or (self._thread and self._thread.is_alive())):
             self._thread = threading.Thread(target=self._listen, name="stayhand-listener", daemon=True)
             self._thread.start()
         self._rung.wait(POLL_SECONDS if self._listening else DEAF_POLL_SECONDS)
@@ -41,6 +42,9 @@ class Listener:
 
     def _listen(self) -> None:
         with suppress(psycopg.Error), self._database.connect() as db:
+            if db.pooled:
+                self._pooled = True
+                return
             db.execute(f"LISTEN {self._channel}")
             self._listening = True
             self._rung.set()  # for whatever was written while nobody listened

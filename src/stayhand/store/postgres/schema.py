@@ -31,7 +31,7 @@ def version(db: Connection) -> int:
     sql = "SELECT 1 FROM pg_catalog.pg_tables WHERE schemaname = $1 AND tablename = 'format'"
     if not db.execute(sql, (SCHEMA,), prepare=False).fetchone():
         return 0
-    found: int = db.execute("SELECT version FROM format", prepare=False).fetchall()[0]["version"]
+    found: int = db.execute(f"SELECT version FROM {SCHEMA}.format", prepare=False).fetchall()[0]["version"]
     if found > LATEST:
         raise too_new(found, LATEST)
     return found
@@ -40,9 +40,10 @@ def version(db: Connection) -> int:
 def migrate(db: Connection) -> None:
     """One transaction: it is all there, or none of it. Those who come second wait, and find nothing to do."""
     db.patience = None  # an index on a large table takes as long as it takes
-    db.execute(
-        "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL statement_timeout = 0;"
-        f"SET LOCAL idle_in_transaction_session_timeout = '10s'; SELECT pg_advisory_xact_lock({lock_number('format')})"
+    db.begin(
+        "ISOLATION LEVEL READ COMMITTED",
+        "SET LOCAL statement_timeout = 0;"
+        f"SET LOCAL idle_in_transaction_session_timeout = '10s'; SELECT pg_advisory_xact_lock({lock_number('format')})",
     )
     if not (found := version(db)):
         _begin_schema(db)

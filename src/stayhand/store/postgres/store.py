@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, closing, suppress
 from hashlib import sha256
 
 import psycopg
@@ -17,21 +16,21 @@ from stayhand.core.errors import StoreError
 from stayhand.store import identity as identities
 from stayhand.store.base import GENESIS, NEW_PROJECT, Head, Identity, Store, Tx, too_new
 from stayhand.store.postgres import schema, whereabouts
-from stayhand.store.postgres.connections import STALL_SECONDS, Connection, database
+from stayhand.store.postgres.connections import BUSY_SECONDS, STALL_SECONDS, Connection, Loan, database
 from stayhand.store.postgres.listener import DEAF_POLL_SECONDS, Listener, channel
 from stayhand.store.postgres.transaction import PostgresTx
 from stayhand.store.sqlite import DATABASE, SqliteStore
+from stayhand.store.transaction import Steps, Transaction, release
 
 RESOLVE_SECONDS = 5
-_READ = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
 _WRITE = (
-    f"BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '{STALL_SECONDS}s';"
-    " SELECT pg_advisory_xact_lock({})"
+    f"SET LOCAL idle_in_transaction_session_timeout = '{STALL_SECONDS}s'; SELECT pg_advisory_xact_lock({{}})"
 )
 # A statement of its own after the lock, so that it sees the last writer's commit and reads the clock after it.
 _HEAD = (
     "SELECT version, (extract(epoch FROM clock_timestamp()) * 1000)::bigint AS now,"
-    " seq, hash, roster_seq, paused, key_check FROM format LEFT JOIN projects ON project = {}"
+    " format.tableoid::bigint AS edition, seq, hash, roster_seq, paused, key_check"
+    " FROM format LEFT JOIN projects ON project = {}"
 )
 # That timeout misses a writer that was suspended in the middle of a batch or of a long reply.
 _EVICT = (
@@ -48,21 +47,25 @@ class _Place:
     def __init__(self, identity: Identity) -> None:
         self.identity = identity
         self.key_check = identities.key_check(identity)
-        head = _HEAD.format(quote(identity.project))
+        self._head = _HEAD.format(quote(identity.project))
         self._lock = schema.lock_number(identity.project)
-        self._read, self._write = f"{_READ}; {head}".encode(), f"{_WRITE.format(self._lock)}; {head}".encode()
 
     def begin_reading(self, db: Connection) -> DictRow:
-        return _begin(db, self._read)
+        return db.begin("ISOLATION LEVEL REPEATABLE READ READ ONLY", self._head).fetchall()[0]
 
     def begin_writing(self, db: Connection) -> DictRow:
         try:
-            return _begin(db, self._write)
+            return self._lock_head(db)
         except psycopg.errors.LockNotAvailable:
             db.execute("ROLLBACK")
             if not db.execute(_EVICT, (self._lock, STALL_SECONDS)).fetchone():
                 raise
-        return _begin(db, self._write)
+        return self._lock_head(db)
+
+    def _lock_head(self, db: Connection) -> DictRow:
+        return db.begin(
+            "ISOLATION LEVEL READ COMMITTED", f"{_WRITE.format(self._lock)}; {self._head}"
+        ).fetchall()[0]
 
 
 class PostgresStore(Store):
@@ -75,17 +78,18 @@ class PostgresStore(Store):
         self._folder = folder
         self._moving = moving
         self._place = _Place(whereabouts.parse_project_key(key)) if key else None
+        self._keyed = bool(key)
         self._expected = bool(key)  # whether the database is known to have held the project
         self._migrated = False
         self._listener: Listener | None = None
         self._empty = SqliteStore(None)
 
     def read(self) -> AbstractContextManager[Tx]:
-        return self._transaction(writing=False)
+        return Transaction(self._transaction(writing=False))
 
     def write(self, *, durable: bool = True) -> AbstractContextManager[Tx]:
         """Every commit is durable: a crash of PostgreSQL is a power cut that the agents live through."""
-        return self._transaction(writing=True)
+        return Transaction(self._transaction(writing=True))
 
     def pause(self) -> None:
         if self._place is None:
@@ -97,8 +101,7 @@ class PostgresStore(Store):
     def close(self) -> None:
         self.database.close()
 
-    @contextmanager
-    def _transaction(self, *, writing: bool) -> Iterator[Tx]:
+    def _transaction(self, *, writing: bool) -> Steps:
         try:
             place = self._prepare(writing)
             if place is None:
@@ -106,14 +109,26 @@ class PostgresStore(Store):
                     yield nothing
                 return
             expected = self._expected
-            with self.database.turn(place.identity.project) if writing else nullcontext():
-                db, row = self.database.take(place.begin_writing if writing else place.begin_reading)
-                try:
-                    tx = self._enter(db, place, row, writing, expected)
-                    yield tx
-                    lost = _commit(db, tx)
-                finally:
-                    self.database.give_back(db)
+            turn = self.database.turn(place.identity.project)
+            loan: Loan = []
+
+            def end() -> None:
+                self.database.give_back(loan)
+                if writing:
+                    release(turn)
+
+            try:
+                if writing and not turn.acquire(timeout=BUSY_SECONDS):
+                    raise self.database.busy()
+                db, row = self.database.take(loan, place.begin_writing if writing else place.begin_reading)
+                tx = self._enter(db, place, row, writing, expected)
+                tx.edition = row["edition"]
+                yield tx
+                lost = _commit(db, tx)
+                end()
+            except BaseException:  # which may have interrupted `end` itself
+                end()
+                raise
             if lost and writing:
                 self._resolve(place, tx, row["seq"] or 0, lost)
             if not self._expected and (writing or row["seq"] is not None) and not self._moving:
@@ -127,13 +142,10 @@ class PostgresStore(Store):
 
     def _prepare(self, writing: bool) -> _Place | None:
         """Find the identity and the tables, or for a writer make them. None if there is nothing to read."""
-        self._expected = self._expected or whereabouts.is_marked(self._folder)
-        if self._place is None:
-            found = self._identity(writing)
-            self._place = _Place(found) if found else None
+        if not self._keyed:
+            self._follow_folder(writing)
         if not self._migrated:
-            db, version = self.database.take(schema.version)
-            self.database.give_back(db)
+            version = self.database.borrow(schema.version)
             if version == 0:
                 self._check_absent(self._expected)
                 if not writing:
@@ -144,12 +156,22 @@ class PostgresStore(Store):
             self._migrated = True
         return self._place
 
-    def _identity(self, create: bool) -> Identity | None:
+    def _follow_folder(self, create: bool) -> None:
+        """Be the project that the folder stands for now, as any process that started now would."""
         try:
             found = identities.load(self._folder)
+            if self._place and found == self._place.identity:
+                self._expected = self._expected or whereabouts.is_marked(self._folder)
+                return
+            if self._place and found is None:
+                raise identities.gone(self._folder)
+            self._expected = whereabouts.is_marked(self._folder)
             if found is None and self._expected:
                 raise identities.lost(self._folder)
-            return found or (identities.create(self._folder) if create else None)
+            if found is None and create:
+                found = identities.create(self._folder)
+            if found:
+                self._place, self._listener = _Place(found), None
         except OSError as error:
             raise StoreError(
                 "STORE_UNAVAILABLE",
@@ -195,16 +217,18 @@ class PostgresStore(Store):
 
     def _resolve(self, place: _Place, tx: PostgresTx, began_at: int, lost: psycopg.Error) -> None:
         """The reply to COMMIT was lost. Return if the commit is there, and otherwise raise."""
+
+        def last_event(db: Connection) -> DictRow | None:
+            place.begin_writing(
+                db
+            )  # under the lock, so that the commit in doubt has ended one way or the other
+            sql = "SELECT body FROM events WHERE project = $1 AND seq = $2"
+            return db.execute(sql, (tx.project, tx.head.seq)).fetchone()
+
         deadline = time.monotonic() + RESOLVE_SECONDS
         while tx.head.seq > began_at and time.monotonic() < deadline:
             try:
-                # Under the lock, so that the commit in doubt has ended one way or the other.
-                db, _ = self.database.take(place.begin_writing)
-                try:
-                    sql = "SELECT body FROM events WHERE project = $1 AND seq = $2"
-                    event = db.execute(sql, (tx.project, tx.head.seq)).fetchone()
-                finally:
-                    self.database.give_back(db)
+                event = self.database.borrow(last_event)
             except psycopg.OperationalError:
                 time.sleep(0.1)
                 continue
@@ -216,11 +240,6 @@ class PostgresStore(Store):
             f"The database {self.database.name} went away during a commit, which may or may not have been saved. "
             "Look once it is back, before you try again.",
         )
-
-
-def _begin(db: Connection, statements: bytes) -> DictRow:
-    """All in one round trip. The last statement gives the head."""
-    return db.execute(statements, prepare=False).set_result(-1).fetchall()[0]
 
 
 def _commit(db: Connection, tx: PostgresTx) -> psycopg.Error | None:

@@ -1,0 +1,129 @@
+"""A live process is known to be alive, and its locks hold, whatever its tools do to the project's files."""
+
+import os
+import shutil
+import sys
+
+import pytest
+
+from stayhand import Project
+from stayhand.store import sqlite
+from tests.support import stayhand_json, stored_bytes
+from tests.teams.support import call, complete, on_postgres, on_sqlite
+
+linux = pytest.mark.skipif(
+    sys.platform != "linux", reason="only Linux has locks that can stand beside SQLite's"
+)
+
+
+def outcomes(**options):
+    return [each["outcome"] for each in stayhand_json("operations", "list", **options)]
+
+
+def test_a_tool_that_copies_the_project_and_the_home_is_still_running(project, folder, configure):
+    configure('[[rule]]\ndecision = "allow"')
+
+    @project.tool
+    def back_up():
+        stored_bytes(folder), stored_bytes(os.environ["STAYHAND_HOME"])
+        return outcomes()
+
+    assert back_up() == ["running"]
+
+
+@on_sqlite
+@linux
+def test_nobody_may_empty_the_index_that_this_process_has_mapped(project, pay, folder, spawn):
+    source = """
+        import fcntl, os
+        try:
+            fcntl.lockf(os.open(".stayhand/store.db-shm", os.O_RDWR), fcntl.LOCK_EX | fcntl.LOCK_NB, 1, 128)
+        except BlockingIOError:
+            print("in use")
+    """
+    pay(1)
+
+    stored_bytes(folder)
+
+    assert spawn(source).stdout.read() == "in use\n"
+
+
+@on_sqlite
+@linux
+def test_a_writer_keeps_its_lock_and_a_reader_its_snapshot(project, pay, folder, spawn):
+    source = f"""
+        import sys, stayhand, {sqlite.__name__} as engine
+        engine.BUSY_SECONDS = 0.05
+        project = stayhand.Project()
+        for _ in sys.stdin:
+            try:
+                with project.store.write() as tx:
+                    tx.run("DELETE FROM operations")
+                with project.store.read() as tx:
+                    db = tx._db
+                db.execute("PRAGMA wal_checkpoint")
+                print("wrote", flush=True)
+            except stayhand.StayhandError as error:
+                print(error.code, flush=True)
+    """
+    pay(1)
+    project.close()  # so that the rows are in the database itself, and in no cache
+    other = spawn(source, stdin=-1)
+
+    def other_writes():
+        stored_bytes(folder)
+        print(file=other.stdin, flush=True)
+        return other.stdout.readline().strip()
+
+    with project.store.write():
+        assert other_writes() == "STORE_BUSY"
+    with project.store.read() as tx:
+        assert other_writes() == "wrote"
+        assert tx.value("SELECT count(*) AS value FROM operations") == 1
+    other.stdin.close()
+
+
+@on_postgres
+def test_a_copy_of_the_home_does_not_take_a_live_write_for_dead(project, tmp_path):
+    assert project.gate.before(call())["status"] == "run"
+
+    copy = shutil.copytree(os.environ["STAYHAND_HOME"], tmp_path / "image")
+
+    assert outcomes(env={**os.environ, "STAYHAND_HOME": str(copy)}) == ["running"]
+
+
+@on_sqlite
+def test_a_forked_child_does_not_keep_its_dead_parent_alive(project, configure, spawn):
+    configure('[[rule]]\ndecision = "allow"')
+    source = """
+        import os, sys, stayhand
+
+        @stayhand.Project().tool
+        def pay():
+            if os.fork() == 0:
+                print(flush=True)
+                sys.stdin.read()
+            os._exit(0)
+
+        pay()
+    """
+    parent = spawn(source, stdin=-1)
+    parent.stdout.readline(), parent.wait()
+
+    assert [each["outcome"] for each in project.operations.list()] == ["unknown"]
+    parent.stdin.close()
+
+
+@on_sqlite
+def test_each_process_clears_the_files_of_those_that_ended(project, folder):
+    complete(project.gate, call())
+    for n in range(5):
+        if (child := os.fork()) == 0:
+            try:
+                complete(Project().gate, call(n=n))
+            finally:
+                os._exit(0)
+        os.waitpid(child, 0)
+
+    assert len(project.operations.list()) == 6
+    assert len(os.listdir(folder / ".stayhand/owners")) == 3  # the place, this process and the last child
