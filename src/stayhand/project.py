@@ -55,7 +55,7 @@ class _Part(Generic[T]):
         if project is None:
             return self  # type: ignore[return-value]
         name = self._build.__name__
-        with project._wiring:
+        with project._wiring.setdefault(os.getpid(), threading.RLock()):
             if name not in project.__dict__:
                 project.__dict__[name] = self._build(project)
             part: T = project.__dict__[name]
@@ -80,7 +80,7 @@ class Project(Toolbox):
         self._project_key = os.environ.get("STAYHAND_PROJECT_KEY") or None
         self._home: str | None = places.home()
         self._opened_at = None if path is None else os.path.abspath(path)
-        self._wiring = threading.RLock()
+        self._wiring: dict[int, threading.RLock] = {}  # by process, as a fork may find it taken
         if self.server_url:
             from stayhand.remote.parts import RemoteConfig
 
@@ -280,8 +280,9 @@ class Project(Toolbox):
     def presence(self) -> Presence:
         from stayhand.inbox.presence import Presence
 
-        shared = self.server_url or self._database
-        return Presence(self._home and os.path.join(self._home if shared else self.store_folder, "owners"))
+        shared = bool(self.server_url or self._database)
+        folder = self._home and os.path.join(self._home if shared else self.store_folder, "owners")
+        return Presence(folder, shared=shared)
 
     @_Part
     def feed(self) -> Feed:
