@@ -45,6 +45,9 @@ class Call(TypedDict):
     # takes no part in recovery. A "tool" call becomes unknown if it is not reported, and a "handoff" call,
     # which must still cross the proxy, does not. The proxy's identical call takes over either one.
     detached: NotRequired[Literal["builtin", "tool", "handoff"]]
+    changes: NotRequired[
+        dict[str, list[str]]
+    ]  # for its summary: the "files" that it changes, and its "pushes"
     owner: NotRequired[str]  # the calling process, when it is not the gate's own
 
 

@@ -16,6 +16,7 @@ from stayhand.core.values import MISSING, Json
 from stayhand.inbox.presence import Presence
 from stayhand.inbox.requests import Inbox, hash_arguments
 from stayhand.provenance import tracer
+from stayhand.record import query
 from stayhand.record.actors import Actor
 from stayhand.record.ledger import Ledger
 from stayhand.recovery import operations
@@ -53,6 +54,10 @@ class Receipts:
             tracer.label(tx, run, spec, call["args"], outcome.get("result"))
             if outcome.get("unseen"):
                 tracer.saw(tx, run, MISSING, spec["origin"], False)
+            if row and _summarises(config):
+                from stayhand.calls import summaries
+
+                summaries.add_outcome(tx, row["started_at"], row["seq"], call, spec, outcome)
 
     def is_its_own(self, row: Operation, call: Call) -> bool:
         """The operation is this agent's, or this process took it over from a hook."""
@@ -91,6 +96,13 @@ class Receipts:
         if not happened:
             caps.refund(tx, operations.parameters(tx, row["id"]))
         operations.settle(tx, self._ledger, actor, row, happened, by)
+
+
+def _summarises(config: Callable[[], Config]) -> bool:
+    try:
+        return bool(config().log.get("summaries"))
+    except ConfigError:  # the receipt matters more
+        return False
 
 
 def _hooked(tx: Tx, call: Call) -> Operation | None:
@@ -132,6 +144,8 @@ class Operations:
         self,
         *,
         unknown: bool = False,
+        subject: str | None = None,
+        since: str | None = None,
         limit: int | None = None,
         before: int = 2**62,
         actor: Actor | None = None,
@@ -139,12 +153,14 @@ class Operations:
         """Newest first: every unknown one, or else the last 1,000. An agent sees its own."""
         which = (actor or self._actor()).which
         with self._store.read() as tx:
+            after, _ = query.period(tx, since)
             if unknown:
                 rows = operations.watched(tx, "watch = 'open'")
                 rows = [
                     row
                     for row in sorted(rows, key=lambda row: -row["seq"])
-                    if row["seq"] < before
+                    if after < row["seq"] < before
+                    and subject in (None, row["subject"])
                     and which in (None, row["agent"])
                     and operations.outcome_now(tx, self._presence, row) == "unknown"
                 ][:limit]
@@ -152,10 +168,10 @@ class Operations:
                 # By way of the chain, which is already in order, so that no call pays for another index.
                 newest = tx.all(
                     "SELECT o.* FROM events e CROSS JOIN operations o"
-                    " WHERE e.project = ? AND e.seq < ? AND e.kind = 'call.started'"
+                    " WHERE e.project = ? AND e.seq > ? AND e.seq < ? AND e.kind = 'call.started'"
                     " AND o.project = e.project AND o.id = e.about AND o.agent = coalesce(?, o.agent)"
-                    " ORDER BY e.seq DESC LIMIT ?",
-                    (tx.project, before, which, limit or 1000),
+                    " AND coalesce(o.subject, '') = coalesce(?, o.subject, '') ORDER BY e.seq DESC LIMIT ?",
+                    (tx.project, after, before, which, subject, limit or 1000),
                 )
                 rows = cast("builtins.list[Operation]", newest)
             return [operations.view(tx, self._presence, row) for row in rows]

@@ -64,8 +64,7 @@ def keep(tx: Tx, call: Prepared) -> None:
 def _line(call: Prepared) -> str:
     builtin = call.call.get("detached") == "builtin"
     if builtin and "target" not in call.spec and (changes := call.call.get("changes")):
-        values: list[tuple[str, object]] = [("", path) for path in changes["files"]]  # type: ignore[index]
-        # and not a patch's text
+        values: list[tuple[str, object]] = [("", path) for path in changes["files"]]  # not a patch's text
     elif builtin or "target" in call.spec:
         values = _selected(call, call.spec.get("target", list(_BUILTIN)))
     else:

@@ -12,7 +12,7 @@ from stayhand.coding.site import Site
 from stayhand.core.errors import InputError
 from stayhand.core.ids import ordered_id
 from stayhand.core.values import Json
-from stayhand.shell.effects import WRITES, Effects, is_known
+from stayhand.shell.effects import DELETES, WRITES, Effects, is_known
 
 _READ_OUTSIDE = "read outside content"  # a note: the run has read something that is not from this machine
 _READS = ("read", "fetch", "search", "output", "bookkeeping", "own")
@@ -65,6 +65,8 @@ class CodingCall:
         concerns = set(defaults.concerns(effects, site))
         self._facts = [f"made {path}" for path in defaults.made_paths(effects, site)]
         self._facts += [f"wrote {site.real(path)}" for path in effects.targets(*WRITES) if is_known(path)]
+        if any((changes := _changes(effects, site)).values()):
+            self.call["changes"] = changes
         if _involves_others(effects, site):
             from stayhand.coding.naming import Naming
             from stayhand.coding.strangers import Strangers
@@ -117,6 +119,15 @@ def note_prompt(site: Site, prompt: str) -> None:
         from stayhand.provenance.places import linked_in
 
         site.notes.put(f"prompted {address.place}" for address in linked_in(prompt))
+
+
+def _changes(effects: Effects, site: Site) -> dict[str, list[str]]:
+    paths = effects.targets(*WRITES, *DELETES)
+    kept = (
+        path for path in paths if is_known(path) and (site.is_inside(path) or not site.is_temporary(path))
+    )
+    files = {path.removeprefix(f"{site.worktree}/") for path in kept if not path.startswith("/dev/")}
+    return {"files": sorted(files)[:100], "pushes": sorted(filter(is_known, effects.targets("push")))[:100]}
 
 
 def _involves_others(effects: Effects, site: Site) -> bool:

@@ -1,7 +1,6 @@
 """How events are read. Only `signed` checks a signature: `record verify` vouches for what the others return."""
 
 import json
-from bisect import bisect_left
 from collections.abc import Iterator
 
 from stayhand.record.events import BadEventError, Event, open_cached
@@ -50,6 +49,8 @@ def timeline(tx: Tx, id: str, *, after: int = 0, limit: int = 2**62) -> list[Eve
 
 def last_before(tx: Tx, time: int) -> int:
     """The number of the last event before a time, or 0. The chain is in order of time, so it needs no index."""
+    from bisect import bisect_left
+
     sql = "SELECT at AS value FROM events WHERE project = ? AND seq = ?"
     return bisect_left(range(1, tx.head.seq + 1), time, key=lambda seq: tx.value(sql, (tx.project, seq)) or 0)
 

@@ -106,6 +106,7 @@ CALL: dict[str, Field] = {
     "key": _optional(check_name),
     "checks": _CHECKS,
     "defaults": _CHECKS,
+    "changes": table({"files": _many(_words, 100), "pushes": _many(_words, 100)}, ("files", "pushes")),
     "detached": choice("builtin", "tool", "handoff"),
 }
 RUN: dict[str, Field] = {
