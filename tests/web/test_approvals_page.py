@@ -219,6 +219,7 @@ def test_the_keyboard_alone_answers_only_the_selected_request(page, project):
     expect(button(page, "Deny").nth(2)).to_be_enabled()
     for key in "ajja":  # the first `a` has no request selected
         page.keyboard.press(key)
+    page.keyboard.press("Control+Enter")
     expect(page.locator(".receipt")).to_be_focused()
     page.keyboard.press("a")
     page.keyboard.press("j")

@@ -21,7 +21,7 @@ ADMITTED = {
         (
             *("GET /", "GET /approvals", "GET /approvals/{id}", "GET /operations/{id}", "GET /access"),
             *("GET /runs", "GET /runs/{id}", "GET /tasks", "GET /tasks/{id}"),
-            *("GET /verifications", "GET /verifications/{id}"),
+            *("GET /verifications", "GET /verifications/{id}", "GET /operations", "GET /tasks/fields"),
             *("GET /api/inbox", "GET /api/events", "GET /api/timeline/{id}"),
             *("POST /api/session", "DELETE /api/session"),
         ),
@@ -41,7 +41,7 @@ ADMITTED = {
         (
             *("POST /api/tasks", "PATCH /api/tasks/{id}", "POST /api/tasks/claim", "POST /api/runs/{id}/end"),
             *("POST /api/tasks/{id}/move", "POST /api/tasks/{id}/done"),
-            *("POST /api/tasks/{id}/move", "POST /api/tasks/{id}/release"),
+            "POST /api/tasks/{id}/release",
         ),
         WORKERS,
     ),

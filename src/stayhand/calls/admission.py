@@ -54,7 +54,9 @@ class Admission:
         if judgement.earlier:
             ruling["earlierOp"] = judgement.earlier
         rules = [check["rule"] for check in judgement.checks if check["decision"] == "block"]
-        data = {**self._describe(judgement), "code": code, "rules": rules}
+        # A rule with no name is known by its place in the config, which means nothing once that is edited.
+        reasons = wording.reasons(judgement.checks, "block")[:500]
+        data = {**self._describe(judgement), "code": code, "rules": rules, "why": reasons}
         self._ledger.append(tx, self._actor, "call.refused", call.op, data, notify=False)
         return ruling | {"message": wording.refusal(code, call.tool, why, judgement.earlier)}
 

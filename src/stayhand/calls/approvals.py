@@ -77,12 +77,14 @@ class Approvals:
             sql = "SELECT count(*) AS value FROM requests WHERE project = ? AND state = 'open'"
             return int(tx.value(sql, (tx.project,)))
 
-    def show(self, id: str, *, actor: Actor | None = None) -> RequestView:
+    def show(
+        self, id: str, *, read: views.Reader = requests.payload, actor: Actor | None = None
+    ) -> RequestView:
         with self._store.read() as tx:
             row = requests.get(tx, id)
             if (actor or self._actor()).which not in (None, row["agent"]):
                 raise ForbiddenError("PERSON_REQUIRED", "Only a person may read another agent's request.")
-            return self._view(tx, row)
+            return self._view(tx, row, read)
 
     def approve(
         self, id: str, *, always: bool = False, like: str | None = None, actor: Actor | None = None

@@ -127,6 +127,16 @@ class Runs:
             )
             return [view(tx, row) for row in rows]
 
+    def latest(self) -> dict[str, RunView]:
+        """Each agent that has ever had a run, with its newest."""
+        sql = (
+            "SELECT r.* FROM (SELECT agent, max(seq) AS seq FROM runs WHERE project = ? AND agent IS NOT NULL"
+            " GROUP BY agent) AS newest CROSS JOIN runs r"
+            " WHERE r.project = ? AND r.agent = newest.agent AND r.seq = newest.seq"
+        )
+        with self._store.read() as tx:
+            return {row["agent"]: view(tx, row) for row in tx.all(sql, (tx.project, tx.project))}
+
     def show(self, id: str) -> RunView:
         with self._store.read() as tx:
             return view(tx, _get(tx, id))

@@ -228,9 +228,20 @@ class Board:
                     found[action] = problem(refusal)
         return found
 
-    def titles(self, ids: Iterable[str]) -> dict[str, str]:
+    def title(self, id: str) -> str:
+        """The id itself, if there is no such task."""
         with self._store.read() as tx:
-            return {id: task.title for id in set(ids) if (task := rows.find(tx, id))}
+            return task.title if (task := rows.find(tx, id)) else id
+
+    def linkable(self, linked: Iterable[str], limit: int) -> builtins.list[TaskView]:
+        """What a form offers as a parent or a dependency: the tasks that are `linked`, and the newest open ones."""
+        with self._store.read() as tx:
+            states = (state for state in TABLE if state not in rows.CLOSED)
+            where = "state = ? ORDER BY seq DESC LIMIT ?"
+            newest = [task for state in states for task in rows.select(tx, where, (state, limit))]
+            newest.sort(key=lambda task: -task.seq)
+            found = [*(self._context.task(tx, id) for id in linked), *newest[:limit]]
+            return [view(task) for task in dict.fromkeys(found)]
 
     def labels(self, limit: int) -> builtins.list[str]:
         with self._store.read() as tx:

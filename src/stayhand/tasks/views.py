@@ -45,6 +45,7 @@ class Verification(TypedDict):
     requestState: str | None
     note: str
     acceptedBy: str | None
+    deniedBy: str | None
     report: NotRequired[dict[str, Any]]
 
 

@@ -15,6 +15,7 @@ from stayhand.doors.web.access import Access
 from stayhand.doors.web.live import Live
 from stayhand.doors.web.ops import routes as ops
 from stayhand.doors.web.options import Options
+from stayhand.doors.web.pages.cards import Cards
 from stayhand.doors.web.perimeter import Perimeter
 from stayhand.project import Project
 
@@ -28,6 +29,7 @@ def create_app(project: Project, options: Options, who: str) -> FastAPI:
     )
     app.state.access = Access(project, options, who)
     app.state.live = Live(project)
+    app.state.cards = Cards()
     app.state.movers = CapacityLimiter(_MOVES_AT_ONCE)
     app.state.stopping = threading.Event()
     app.add_middleware(Perimeter, access=app.state.access)

@@ -294,4 +294,5 @@ def _view(context: BoardContext, tx: Tx, row: Row) -> Verification:
         "requestState": request["state"] if request else None,
         "note": " ".join(filter(None, (answer["data"]["note"] for answer in answers))),
         "acceptedBy": _accepted_by(context, tx, data),
+        "deniedBy": next((each["who"] for each in answers if each["data"]["answer"] == "deny"), None),
     }

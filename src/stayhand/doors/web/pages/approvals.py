@@ -2,11 +2,14 @@
 
 from typing import Literal
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Request
 from fastapi.responses import HTMLResponse
 
 from stayhand.doors.web.api.shapes import NEWEST, Before, Offset
+from stayhand.doors.web.pages.cards import Cards, read_whole
 from stayhand.doors.web.pages.frame import Frame, paged
+from stayhand.inbox.views import RequestView
+from stayhand.tasks.views import Problem
 
 router = APIRouter()
 PAGE = 20
@@ -16,6 +19,7 @@ PAGE = 20
 @router.get("/approvals")
 def approvals(
     frame: Frame,
+    served: Request,
     offset: Offset = 0,
     grants: Literal["active", "revoked"] = "active",
     grants_before: Before = NEWEST,
@@ -25,7 +29,10 @@ def approvals(
     project, actor = frame.project, frame.actor
     # Answering empties the last page, and the one before it then serves.
     offset = min(offset, max(0, frame.inbox["requests"] - 1) // PAGE * PAGE)
-    requests = project.approvals.list(limit=PAGE, offset=offset, actor=actor)
+    kept: Cards = served.app.state.cards
+    with project.store.read() as tx:
+        kept.forget_decided(tx)
+    requests = project.approvals.list(limit=PAGE, offset=offset, read=kept.reader(), actor=actor)
     standing = project.grants.list(
         revoked=grants == "revoked", limit=PAGE + 1, before=grants_before, actor=actor
     )
@@ -33,6 +40,7 @@ def approvals(
     return frame.draw(
         "approvals.html",
         requests=requests,
+        obstacles=_obstacles(frame, requests),
         offset=offset,
         page_size=PAGE,
         unknown=project.operations.list(unknown=True, limit=PAGE, actor=actor),
@@ -48,8 +56,40 @@ def approvals(
 
 @router.get("/approvals/{id}")
 def request(frame: Frame, id: str) -> HTMLResponse:
-    shown = frame.project.approvals.show(id, actor=frame.actor)
-    return frame.draw("request.html", request=shown, events=frame.project.runs.timeline(id))
+    shown = frame.project.approvals.show(id, read=read_whole, actor=frame.actor)
+    return frame.draw(
+        "request.html",
+        request=shown,
+        obstacles=_obstacles(frame, [shown]),
+        events=frame.project.runs.timeline(id),
+    )
+
+
+def _obstacles(frame: Frame, requests: list[RequestView]) -> dict[str, Problem | None]:
+    """For each open review, why the task's gate would refuse its approval, if it would."""
+    return {
+        each["id"]: frame.project.board.obstacles(args["task"], actor=frame.actor).get("approve")
+        for each in requests
+        if each["kind"] == "review" and (args := each["args"])
+    }
+
+
+@router.get("/operations")
+def operations(frame: Frame, settled: bool = False, before: Before = NEWEST) -> HTMLResponse:
+    project, actor = frame.project, frame.actor
+    if settled:
+        with project.store.read() as tx:
+            sql = (
+                "SELECT about, seq FROM events WHERE project = ? AND kind = 'call.settled' AND seq < ?"
+                " ORDER BY seq DESC LIMIT ?"
+            )
+            latest = tx.all(sql, (tx.project, before, PAGE + 1))
+        found = [{**project.operations.show(row["about"], actor=actor), "seq": row["seq"]} for row in latest]
+    else:
+        found = project.operations.list(unknown=True, limit=PAGE + 1, before=before, actor=actor)
+    return frame.draw(
+        "operations.html", operations=paged(found, PAGE), settled=settled, is_paged=before != NEWEST
+    )
 
 
 @router.get("/operations/{id}")

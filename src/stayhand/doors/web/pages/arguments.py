@@ -4,11 +4,17 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator, Sequence
-from itertools import islice
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, islice
 from typing import NamedTuple
 
-from stayhand.core.values import Json
+from stayhand.core.masking import mask
+from stayhand.core.origins import Origin
+from stayhand.core.text import visible
+from stayhand.core.values import Json, is_number
+from stayhand.doors.web.pages import edits
+from stayhand.doors.web.pages.edits import Edit
+from stayhand.verify.patch.diff import Line
 
 Keys = tuple[str | int, ...]
 
@@ -19,9 +25,11 @@ class Room(NamedTuple):
     arguments: int
     rows: int
     characters: int
+    lines: int  # of an edit
+    context: int  # the unchanged lines round each change
 
 
-CARD, PAGE = Room(30, 12, 4_000), Room(200, 200, 100_000)
+CARD, PAGE = Room(30, 12, 4_000, 80, 3), Room(200, 200, 100_000, 5_000, 5_000)
 _FOLD_CHARACTERS, _FOLD_LINES, _KEY_CHARACTERS = 600, 10, 80
 # Text that could be taken for another type, or whose edges would not show.
 _NEEDS_QUOTES = re.compile(r'true|false|null|-?\d[\d.eE+-]*|\[\]|\{\}|".*"|', re.DOTALL)
@@ -30,11 +38,12 @@ _NEEDS_QUOTES = re.compile(r'true|false|null|-?\d[\d.eE+-]*|\[\]|\{\}|".*"|', re
 class Entry(NamedTuple):
     parent: str  # the path up to the last key
     key: str
-    kind: str  # "text", "literal", or "more" for the values that had no room
+    kind: str  # "text", "literal", "edit", or "more" for the values that had no room
     value: str  # what shows at once
     folded: str  # what a click shows
-    cut: int  # characters, or for "more" values, that had no room
-    origins: list[Json]
+    cut: int  # what had no room: characters, an edit's lines, or values
+    origins: list[Origin]
+    lines: Sequence[Line] = ()
 
 
 class Layout(NamedTuple):
@@ -43,41 +52,106 @@ class Layout(NamedTuple):
     whole: bool  # whether nothing was cut
 
 
-def lay_out(args: Json, origins: Sequence[Json] = (), whole_page: bool = False) -> Layout:
+def lay_out(args: Json, origins: Sequence[Origin] = (), whole_page: bool = False) -> Layout:
     room = PAGE if whole_page else CARD
-    doubtful = [origin for origin in origins if not origin["trusted"]]
+    doubtful = [_brief(origin) for origin in origins if not origin["trusted"]]
     rows: list[Entry] = []
-    whole = len(args) <= room.arguments
-    for name, argument in islice(args.items(), room.arguments):
+    named = dict(_items(args))
+    whole = len(named) <= room.arguments
+    for name, argument in islice(named.items(), room.arguments):
         leaves, left, shown = _leaves((name,), argument), room.characters, set()
-        own = [origin for origin in doubtful if f"{origin['path']}.".startswith(f"{name}.")]
+        starts = tuple(f"{each}." for each in _dotted((name,), argument))
+        own = [origin for origin in doubtful if f"{origin['path']}.".startswith(starts)]
         for path, value in islice(leaves, room.rows):
-            shown.add(dotted := ".".join(map(str, path)))
-            row = _row(
-                path, value, max(left, _FOLD_CHARACTERS), [each for each in own if each["path"] == dotted]
-            )
+            shown.update(dotted := _dotted(path, value))
+            chips = [each for each in own if each["path"] in dotted]
+            if isinstance(value, Edit):
+                row = _edit(path, value, room, max(left, _FOLD_CHARACTERS), chips)
+            else:
+                row = _row(path, value, max(left, _FOLD_CHARACTERS), chips)
             rows.append(row)
-            left -= len(row.value) + len(row.folded)
+            left -= len(row.value) + len(row.folded) + sum(len(line.text) for line in row.lines)
             whole = whole and not row.cut and all(len(str(key)) <= _KEY_CHARACTERS for key in path)
         if more := sum(1 for _ in leaves):
             # What has no room must not take its warning with it.
-            hidden = [
-                each | {"inside": True} for each in own if each["untrusted"] and each["path"] not in shown
-            ]
-            rows.append(Entry("", _step(name, first=True), "more", "", "", more, hidden[: room.rows]))
+            hidden = [each for each in own if each["untrusted"] and each["path"] not in shown][: room.rows]
+            chips = [each | {"inside": True} for each in hidden]
+            rows.append(Entry("", _step(name, first=True), "more", "", "", more, chips))
             whole = False
-    return Layout(rows, max(0, len(args) - room.arguments), whole)
+    return Layout(rows, max(0, len(named) - room.arguments), whole)
+
+
+def gist(args: Json, targets: Sequence[Mapping[str, str]], secret: Sequence[str] = ()) -> str:
+    """What tells a call from others of its tool, on one line: its targets, its numbers, then its short texts."""
+    aimed = {each["path"] for each in targets}
+    leaves = [
+        leaf for name in islice(args, CARD.arguments) for leaf in islice(_leaves((name,), args[name]), 5)
+    ]
+    groups = (
+        [leaf for leaf in leaves if _dotted(*leaf)[0] in aimed and not isinstance(leaf[1], Edit)][:2],
+        [leaf for leaf in leaves if is_number(leaf[1])][:2],
+        [leaf for leaf in leaves if isinstance(leaf[1], str) and 0 < len(leaf[1]) <= _FOLD_CHARACTERS][:2],
+    )
+    said = []
+    for path, value in islice(dict(chain(*groups)).items(), 4):
+        for key in path:  # under each name on its path, so that what is a secret in the arguments is one here
+            value = mask({str(key): value}, secret)[str(key)]
+        said.append(f"{_shortened('.'.join(map(str, path)))}: {_shortened(str(value))}")
+    return visible(", ".join(said))
+
+
+def targets_first(args: Json, targets: Sequence[Mapping[str, str]]) -> Json:
+    """Then the short values, for a place that shows only the start."""
+    aimed = {each["path"].partition(".")[0] for each in targets}
+    return dict(
+        sorted(args.items(), key=lambda item: (item[0] not in aimed, len(str(item[1])) > _KEY_CHARACTERS))
+    )
+
+
+def _shortened(text: str) -> str:
+    """Both ends stay, as a path is known by its last part and an address by its domain."""
+    half = _KEY_CHARACTERS // 2
+    return text if len(text) <= _KEY_CHARACTERS else f"{text[:half]}…{text[-half:]}"
+
+
+def _brief(origin: Origin) -> Origin:
+    return {**origin, "value": _shortened(str(origin["value"]))}
+
+
+def _items(table: Mapping[str, object]) -> Iterable[tuple[str, object]]:
+    """With an old text and its new one as one item."""
+    if not (found := edits.find(table)):
+        return table.items()
+    new_keys = {edit.new_key for edit in found.values()}
+    return [(key, found.get(key, value)) for key, value in table.items() if key not in new_keys]
 
 
 def _leaves(path: Keys, value: object) -> Iterator[tuple[Keys, object]]:
     if isinstance(value, dict | list) and value:
-        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+        for key, item in _items(value) if isinstance(value, dict) else enumerate(value):
             yield from _leaves((*path, key), item)
     else:
         yield path, value
 
 
-def _row(path: Keys, value: object, room: int, origins: list[Json]) -> Entry:
+def _dotted(path: Keys, value: object) -> list[str]:
+    """The paths that origins know a value by."""
+    paths = [path, (*path[:-1], value.new_key)] if isinstance(value, Edit) else [path]
+    return [".".join(map(str, each)) for each in paths]
+
+
+def _edit(path: Keys, edit: Edit, room: Room, characters: int, origins: list[Origin]) -> Entry:
+    lines, fitting = list(edits.lines(edit, room.context)), []
+    for line in lines[: room.lines]:
+        if (characters := characters - len(line.text)) < 0:
+            break
+        fitting.append(line)
+    parent, key = _row(path, "", 0, [])[:2]
+    key += f" → {_step(edit.new_key, first=True)}"
+    return Entry(parent, key, "edit", "", "", len(lines) - len(fitting), origins, fitting)
+
+
+def _row(path: Keys, value: object, room: int, origins: list[Origin]) -> Entry:
     steps = [_step(key, first=place == 0) for place, key in enumerate(path)]
     if not isinstance(value, str):
         kind, text = "literal", json.dumps(value)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
+from functools import cache
 from typing import Annotated, Any, TypeVar
 from urllib.parse import urlencode
 
@@ -12,7 +13,7 @@ from fastapi.responses import HTMLResponse
 
 from stayhand.doors.web.access import Caller, Served, Viewer, may
 from stayhand.doors.web.live import summarise
-from stayhand.doors.web.pages.rendering import render
+from stayhand.doors.web.pages.rendering import render, titles
 
 
 class _Frame:
@@ -22,6 +23,7 @@ class _Frame:
         self._request, self._caller = request, caller
 
     def draw(self, template: str, **values: Any) -> HTMLResponse:
+        titles.set(cache(self.project.board.title))
         return render(
             template,
             project_name=os.path.basename(self.project.root),

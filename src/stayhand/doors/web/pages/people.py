@@ -8,7 +8,6 @@ from stayhand.doors.web.errors import token_required
 from stayhand.doors.web.pages.frame import Frame
 
 router = APIRouter()
-_RECENT_RUNS = 100
 
 
 @router.get("/login")
@@ -26,7 +25,7 @@ def login(request: Request, access: Doorman, code: str | None = None) -> Respons
 def access(frame: Frame) -> HTMLResponse:
     project = frame.project
     tokens = project.tokens.list(actor=frame.actor) if frame.actor.role == "admin" else []
-    last_run = {run["agent"]: run for run in reversed(project.runs.list(limit=_RECENT_RUNS))}
+    last_run = project.runs.latest()
     named = (token["name"] for token in tokens if token["agent"] and token["state"] == "active")
-    agents = sorted({*filter(None, last_run), *named, *frame.inbox["paused"]} - {"*"})
+    agents = sorted({*last_run, *named, *frame.inbox["paused"]} - {"*"})
     return frame.draw("access.html", tokens=tokens, agents=agents, last_run=last_run)

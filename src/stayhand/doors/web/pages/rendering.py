@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import json
 import re
+from collections.abc import Callable
+from contextvars import ContextVar
 from itertools import groupby
 from urllib.parse import quote
 
@@ -12,12 +14,17 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from stayhand.core.errors import StayhandError
+from stayhand.core.ids import iso
 from stayhand.core.text import is_hidden, visible
 from stayhand.core.values import Json
 from stayhand.doors.web.pages import arguments
-from stayhand.verify.patch import diff
 
 _LAYOUT = "\n\t"
+_ID = re.compile(r"\b((?:tsk|req|op)_[0-9a-f]{12,32})\b")
+# As a terminal gets them, or as a proof's reason stores them.
+_COLOURS = re.compile(r"(?:\x1b|\\u001b)(?:\[[0-9;:?]*[mKJH]|\(B)")
+# Set for each page, as a macro that is imported does not see the page's values.
+titles: ContextVar[Callable[[str], str]] = ContextVar("titles", default=str)
 
 
 def _shown(text: str) -> str:
@@ -44,11 +51,31 @@ def marked(text: str) -> Markup:
 
 
 def prose(text: str) -> Markup:
-    """One of our own messages, whose `backticks` become code."""
+    """One of our own messages, whose `backticks` become code, and whose ids become links."""
     parts = re.split(r"`([^`]+)`", _shown(text))
     return Markup().join(
-        Markup("<code>{}</code>").format(part) if place % 2 else part for place, part in enumerate(parts)
+        Markup("<code>{}</code>").format(part) if place % 2 else _linked(part)
+        for place, part in enumerate(parts)
     )
+
+
+def _linked(text: str) -> Markup:
+    def link(id: str) -> Markup:
+        if id.startswith("tsk_"):
+            return Markup('<a href="/tasks/{}">{}</a>').format(id, marked(title_of(id)))
+        page = "approvals" if id.startswith("req_") else "operations"
+        return Markup('<a class="id" href="/{0}/{1}">{1}</a>').format(page, id)
+
+    return Markup().join(link(part) if place % 2 else part for place, part in enumerate(_ID.split(text)))
+
+
+def title_of(task: str) -> str:
+    return titles.get()(task)
+
+
+def titled(text: str) -> str:
+    """Plain text, with each task's title in place of its id."""
+    return _ID.sub(lambda id: f"“{title_of(id[0])}”" if id[0].startswith("tsk_") else id[0], text)
 
 
 def plural(count: int, noun: str) -> str:
@@ -76,10 +103,14 @@ _templates.filters |= {
     "targets": targets,
     "segment": lambda text: quote(text, safe=""),
     "json": lambda value, indent=None: json.dumps(value, ensure_ascii=False, indent=indent),
-    "without": lambda table, *names: {key: value for key, value in table.items() if key not in names},
     "arguments": arguments.lay_out,
-    "diff": diff.parse,
+    "gist": arguments.gist,
+    "targets_first": arguments.targets_first,
+    "iso": iso,
+    "titled": titled,
+    "uncoloured": lambda text: _COLOURS.sub("", text),
 }
+_templates.globals["title_of"] = title_of
 
 
 def render(template: str, status: int = 200, **values: object) -> HTMLResponse:

@@ -5,6 +5,8 @@ An agent on another machine may have sent the report, so its shape is checked be
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
 from stayhand.core.values import Json
@@ -17,6 +19,22 @@ class Output(BaseModel):
 
     exit_status: int | None = Field(None, alias="exitStatus")
     output: str | None = None
+
+
+class Excerpt(NamedTuple):
+    files: list[File]
+    cut: int  # the lines that had no room
+
+
+def excerpt(files: list[File], room: int | None) -> Excerpt:
+    """The first lines of a diff. A file with none counts as one."""
+    sizes = [max(len(file.lines), 1) for file in files]
+    left, shown = sum(sizes) if room is None else room, []
+    for file, size in zip(files, sizes, strict=True):
+        if left > 0:
+            shown.append(file._replace(lines=file.lines[:left]))
+        left -= size
+    return Excerpt(shown, max(0, -left))
 
 
 def read(report: Json) -> Verification | Output | None:
@@ -40,8 +58,8 @@ def diff(report: Verification) -> list[File]:
     ]
 
 
-def survivors(report: Verification) -> dict[tuple[str, int], list[Survivor]]:
-    found: dict[tuple[str, int], list[Survivor]] = {}
+def survivors(report: Verification) -> dict[str, list[Survivor]]:
+    found: dict[str, list[Survivor]] = {}
     for mutant in report.artefact.mutants.survivors:
-        found.setdefault((mutant.path, mutant.line), []).append(mutant)
+        found.setdefault(mutant.path, []).append(mutant)
     return found

@@ -1,6 +1,7 @@
 // Buttons that call the API, as `action` in the templates describes them.
 
 import { call } from "./api.js";
+import { given, read } from "./forms.js";
 import { refresh } from "./page.js";
 import { leaveReceipt } from "./queue.js";
 
@@ -15,8 +16,9 @@ function say(words, failed = false) {
 }
 
 /** Do what a button said when it was pressed, whatever the page has become since. */
-async function act({ method, path, body, done, card }, fields = {}) {
-  if (card) card.ariaBusy = "true";
+async function act({ method, path, body, done, card }, pressed, fields = {}) {
+  const busy = [card, pressed].filter(Boolean);
+  for (const each of busy) each.ariaBusy = "true";
   try {
     const result = await call(method, path, method === "DELETE" ? undefined : { ...JSON.parse(body), ...fields });
     if (result?.state === "open") say("Your approval is recorded. It needs another person’s too.");
@@ -29,7 +31,7 @@ async function act({ method, path, body, done, card }, fields = {}) {
     if (error.code === "CSRF_REFUSED") location.assign("/login");
     throw error;
   } finally {
-    if (card) card.ariaBusy = null;
+    for (const each of busy) each.ariaBusy = null;
     refresh();
   }
 }
@@ -42,34 +44,44 @@ function reveal(token) {
   secret.select();
 }
 
-function fieldsOf(form) {
-  const given = [...form.elements].filter((each) => each.name && each.value !== "" && (each.type !== "radio" || each.checked));
-  const typed = (each) => ({ number: each.valueAsNumber, checkbox: each.checked })[each.type] ?? each.value;
-  const value = (each) => ("json" in each.dataset ? JSON.parse(each.value) : typed(each));
-  return Object.fromEntries(given.map((each) => [each.name, value(each)]));
+/** A form that lists other tasks is fetched as it opens, so that it is never out of date. */
+async function fill(dialog, address, button) {
+  button.ariaBusy = "true";
+  const reply = await fetch(address, { headers: { Accept: "text/html" } }).catch(() => null);
+  button.ariaBusy = null;
+  if (!reply?.ok) throw new Error("The form could not be loaded. Reload the page.");
+  dialog.querySelector(".fields").innerHTML = await reply.text();
 }
 
-function confirm(order) {
+async function confirm(order, button) {
   const dialog = document.getElementById(`${order.dialog}-dialog`);
   const form = dialog.querySelector("form");
-  const problem = dialog.querySelector(".problem");
+  const [problem, submit] = [".problem", ".buttons > :last-child"].map((selector) => dialog.querySelector(selector));
+  if (order.fields) await fill(dialog, order.fields, button);
   form.reset();
+  const before = order.method === "PATCH" ? read(form) : null;
   problem.textContent = "";
   dialog.querySelector(".subject").textContent = order.subject;
   form.onsubmit = async (event) => {
     event.preventDefault();
-    if (form.ariaBusy) return;
-    form.ariaBusy = "true";
+    if (submit.ariaBusy) return;
     try {
-      await act(order, fieldsOf(form));
+      await act(order, submit, given(form, before));
       dialog.close();
       if (order.card) document.getElementById(order.card.id)?.focus({ preventScroll: true });
     } catch (error) {
-      problem.textContent = error.message;
+      // A failed proof's next steps are written for an agent. The page behind links to its verification.
+      problem.textContent = error.code === "PROOF_FAILED" ? error.message.split("\nNext steps:")[0] : error.message;
+      problem.scrollIntoView({ block: "nearest" });
     }
-    form.ariaBusy = null;
   };
   dialog.showModal();
+}
+
+function press(button, usualDialog) {
+  if (button.closest("[aria-busy]")) return;
+  const order = { dialog: usualDialog, ...button.dataset, card: button.closest("[data-steady] > *") };
+  (order.dialog ? confirm(order, button) : act(order, button)).catch((error) => say(error.message, true));
 }
 
 document.addEventListener("click", (event) => {
@@ -77,12 +89,13 @@ document.addEventListener("click", (event) => {
   if (event.detail > 1 && event.target.closest("button")) return event.preventDefault();
   if (event.target.closest("[data-close]")) return event.target.closest("dialog").close();
   const button = event.target.closest("button[data-path]");
-  if (!button || button.ariaDisabled || button.closest("[aria-busy]")) return;
-  const order = { ...button.dataset, card: button.closest("[data-steady] > *") };
-  if (order.dialog) confirm(order);
-  else act(order).catch((error) => say(error.message, true));
+  if (button && !button.ariaDisabled) press(button);
 });
 
-document.getElementById("sign-out").addEventListener("click", () => {
-  act({ method: "DELETE", path: "/api/session", done: "Signed out" }).catch((error) => say(error.message, true));
+// A key opens a dialog even for a button that has just moved. If it were dropped, the note that follows would be keys.
+document.addEventListener("keyed", (event) => press(event.target, "approve"));
+
+document.getElementById("sign-out").addEventListener("click", (event) => {
+  const order = { method: "DELETE", path: "/api/session", done: "Signed out" };
+  act(order, event.currentTarget).catch((error) => say(error.message, true));
 });

@@ -1,4 +1,5 @@
 import "./actions.js";
+import "./keys.js";
 import "./live.js";
 import { keepProof } from "./api.js";
 

@@ -16,6 +16,7 @@ async function load(options) {
   const page = new DOMParser().parseFromString(await reply.text(), "text/html");
   const fresh = page.getElementById("main");
   if (!fresh || address !== location.href) return;
+  const hasUnread = fresh.querySelector("[data-unread]"); // large cards come a few at a time
   setClock(Number(fresh.dataset.now));
   wordTimes(page);
   steadily(() => {
@@ -23,6 +24,7 @@ async function load(options) {
     updateQueue(page, options);
     morph(main, fresh);
   });
+  if (hasUnread) wanted ??= {};
 }
 
 /** One fetch at a time. Whatever is asked for meanwhile makes one more. */
@@ -45,7 +47,7 @@ main.addEventListener("click", async (event) => {
   const link = event.target.closest("a[data-swap]");
   if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
-  const release = Boolean(link.closest("#more"));
+  const release = Boolean(link.closest("#more, #heading"));
   const turned = link.closest(".pager") && (release ? main : link.closest("section, main"));
   history.pushState(null, "", link.href);
   await refresh({ release });
@@ -57,3 +59,4 @@ document.addEventListener("visibilitychange", () => document.hidden || refresh({
 setClock(Number(main.dataset.now));
 wordTimes();
 setInterval(() => document.hidden || steadily(wordTimes), 1000);
+if (main.querySelector("[data-unread]")) refresh();

@@ -92,23 +92,3 @@ export function leaveReceipt(card, words) {
   });
   receipt.focus({ preventScroll: true });
 }
-
-/** j and k move between cards; a and d act on the card that has the focus, and on no other. */
-addEventListener("keydown", (event) => {
-  const typing = event.target.closest("input, textarea, select, dialog");
-  if (!queue || typing || event.ctrlKey || event.metaKey || event.altKey) return;
-  const current = event.target.closest("[data-steady] > *");
-  if (event.key === "j" || event.key === "k") {
-    const cards = [...queue.children].filter((card) => card === current || !endedAt.has(card));
-    const next = cards[current ? cards.indexOf(current) + (event.key === "j" ? 1 : -1) : 0];
-    next?.focus({ preventScroll: true, focusVisible: true });
-    next?.scrollIntoView({ block: next.offsetHeight > innerHeight - 150 ? "start" : "nearest" });
-  } else if (event.target === current && current.matches(":focus-visible") && !event.repeat) {
-    const button = [...current.querySelectorAll("[data-key]")].find((each) => each.dataset.key === event.key);
-    if (button) event.preventDefault();
-    button?.click();
-  }
-});
-
-// A click on a card's text must not select it for those keys.
-queue?.addEventListener("click", (event) => event.detail && document.activeElement.matches(".card") && document.activeElement.blur());
