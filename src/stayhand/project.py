@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from stayhand.calls.approvals import Approvals
     from stayhand.calls.gate import LocalGate
     from stayhand.calls.grants import Grants
+    from stayhand.calls.log import Log
     from stayhand.calls.protocol import Gate
     from stayhand.calls.receipts import Operations
     from stayhand.calls.unseen import Marks
@@ -157,6 +158,12 @@ class Project(Toolbox):
         from stayhand.calls.receipts import Operations
 
         return Operations(self.store, self.ledger, self.inbox, self.presence, self.actor)
+
+    @_Part
+    def log(self) -> Log:
+        from stayhand.calls.log import Log
+
+        return Log(self.store, self.config, self.presence, self.actor)
 
     @_Part
     def tasks(self) -> Tasks:

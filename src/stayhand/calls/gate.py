@@ -229,7 +229,7 @@ class LocalGate:
 
     def _open(self, tx: Tx, actor: Actor, subject: str | None) -> None:
         if runs.ensure(tx, self._ledger, actor, subject):
-            upkeep.sweep_now_and_then(tx, self._receipts, actor, self._presence)
+            upkeep.sweep_now_and_then(tx, self._receipts, actor, self._presence, self._config)
 
     def end_run(self, run: RunSpec) -> None:
         self._catch_up(run["id"])

@@ -10,7 +10,8 @@ from contextlib import suppress
 
 from stayhand.calls import caps
 from stayhand.calls.receipts import Receipts
-from stayhand.core.errors import StayhandError, StoreError
+from stayhand.core.config import Config
+from stayhand.core.errors import ConfigError, StayhandError, StoreError
 from stayhand.inbox import waiters
 from stayhand.inbox.presence import HEARTBEAT_SECONDS, Presence
 from stayhand.provenance import tracer
@@ -21,7 +22,9 @@ _SWEEP_EVERY_MS = 60_000
 _swept: dict[str, int] = {}
 
 
-def sweep_now_and_then(tx: Tx, receipts: Receipts, actor: Actor, presence: Presence) -> None:
+def sweep_now_and_then(
+    tx: Tx, receipts: Receipts, actor: Actor, presence: Presence, config: Callable[[], Config]
+) -> None:
     """A process sweeps when it opens its first run, and then at most once a minute."""
     if abs(tx.now - _swept.get(tx.project, 0)) >= _SWEEP_EVERY_MS:
         _swept[tx.project] = tx.now
@@ -29,6 +32,11 @@ def sweep_now_and_then(tx: Tx, receipts: Receipts, actor: Actor, presence: Prese
         waiters.sweep(tx, presence)
         caps.sweep(tx)
         erase_strays(tx)
+        if tx.one("SELECT 1 FROM summaries WHERE project = ? LIMIT 1", (tx.project,)):
+            from stayhand.calls import summaries
+
+            with suppress(ConfigError):
+                summaries.erase_old(tx, config())
     tracer.prune(tx)
 
 

@@ -155,6 +155,14 @@ class Store(ABC):
     @abstractmethod
     def close(self) -> None: ...
 
+    def size(self) -> int | None:
+        """The bytes that it takes on disk. None where projects share them."""
+        return None
+
+    def compact(self) -> None:
+        """Give free space back, unless the engine sees to that."""
+        return
+
     def leave(self) -> None:
         """Do only as much of `close` as a process must that is about to end by `os._exit`."""
         self.close()

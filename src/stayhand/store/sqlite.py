@@ -10,7 +10,7 @@ import os
 import threading
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager, closing, suppress
 from io import FileIO
 from typing import Any
 
@@ -148,6 +148,23 @@ class SqliteStore(Store):
         finally:
             forks.leave(use)
 
+    def size(self) -> int:
+        return sum(os.path.getsize(path) for path in (self.path, f"{self.path}-wal") if os.path.exists(path))
+
+    def compact(self) -> None:
+        try:
+            with closing(self._connect()) as db:  # closing it frees the writers' lock
+                if not db.begin_writing(BUSY_SECONDS):
+                    raise self._busy()
+                # Until it is merged, the index keeps what was taken out of it.
+                db.executescript("INSERT INTO traced_index (traced_index) VALUES ('optimize')")
+                sql = "SELECT 50 * freelist_count > page_count FROM pragma_freelist_count, pragma_page_count"
+                if db.execute(sql).fetchall()[0][0]:  # a few pages are not worth holding up every writer
+                    db.execute("VACUUM")
+                db.executescript("PRAGMA busy_timeout = 1000; PRAGMA wal_checkpoint(TRUNCATE)")
+        except sqlite3.DatabaseError as error:
+            raise self._explain(error) from error
+
     def leave(self) -> None:
         # The last connection to close folds the log into the database, which takes several syncs. A short
         # log is cheaper for the next process to read.
@@ -268,6 +285,7 @@ class SqliteStore(Store):
             raise too_new(found, latest)
         db.executescript(
             "PRAGMA fullfsync = ON; PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 2000;"
+            "PRAGMA secure_delete = ON;"  # or an erased summary would live on in a free page
             # A call changes a few bytes in each of some twenty pages, and every one is written and synced whole.
             "PRAGMA page_size = 2048"
         )

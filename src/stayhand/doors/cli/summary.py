@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Sized
+
 import click
 
+from stayhand.calls.log import Entry
 from stayhand.core.text import visible
 from stayhand.core.values import Json
+from stayhand.doors.cli import cards
 from stayhand.doors.cli.base import Command, duration, emit, project, say, which_option
+from stayhand.doors.cli.log import gist
 from stayhand.record.actors import local_actor
 
 # The kinds of event that tell the story, each as it reads before its count.
@@ -31,8 +36,13 @@ def summary(hours: int, which: str | None) -> None:
     """
     opened, actor = project(), local_actor(which)
     found = opened.tasks.summary(hours=hours, actor=actor)
-    unknown = None if opened.server_url else opened.operations.list(unknown=True, actor=actor)
-    found["waiting"]["unknownOperations"] = unknown
+    found["waiting"]["unknownOperations"] = None
+    if not opened.server_url:
+        found["waiting"]["unknownOperations"] = opened.operations.list(unknown=True, actor=actor)
+        found["happened"] |= opened.log.story(found["since"], actor=actor)
+        lines = opened.log.summaries([request["seq"] for request in found["waiting"]["requests"]])
+        for request in found["waiting"]["requests"]:
+            request["summary"] = lines.get(request["seq"])
     emit(found, lambda _: _draw(found, hours))
 
 
@@ -41,7 +51,7 @@ def _draw(found: Json, hours: int) -> None:
     _waiting(found["waiting"])
 
 
-def _more(total: int, shown: list[Json]) -> None:
+def _more(total: int, shown: Sized) -> None:
     if total > len(shown):
         say(f"  and {total - len(shown):,} more")
 
@@ -54,15 +64,39 @@ def _happened(happened: Json, hours: int) -> None:
     for task in happened["done"]:
         say(f"  Done  {task['id']}  {visible(task['title'])}  ({task['by']}; {_BASIS[task['basis']]})")
     _more(happened["doneCount"], happened["done"])
+    for task in happened.get("canceled", ()):  # an older server does not say
+        say(
+            f"  Canceled  {task['id']}  {visible(task['title'])}  ({task['by']}: {visible(task['reason'] or '')})"
+        )
+    _more(happened.get("canceledCount", 0), happened.get("canceled", ()))
+    if happened.get("changed"):
+        say("\nFiles changed", bold=True)
+        say("\n".join(f"  {visible(path)}" for path in happened["changed"]))
+        _more(happened["changedCount"], happened["changed"])
+    for name, title in (("pushed", "Pushed"), ("wrote", "Written through tools"), ("refused", "Refused")):
+        if happened.get(name):
+            say(f"\n{title}", bold=True)
+            say("\n".join(map(_call, happened[name])))
+            _more(happened[f"{name}Count"], happened[name])
+
+
+def _call(entry: Entry) -> str:
+    outcome = "" if entry["outcome"] in ("completed", "refused") else f"; {entry['outcome']}"
+    what = "  ".join(filter(None, (cards.name(entry), gist(entry))))
+    return visible(f"  {entry['time'][:16]}Z  {what}  ({cards.agent(entry)}{outcome})")
 
 
 def _waiting(waiting: Json) -> None:
     say("\nWaiting for a person", bold=True)
     unknown = waiting["unknownOperations"]
+    about = {}
     for request in waiting["requests"]:
+        about[request["id"]] = visible(
+            f"{request['id']}  {request['tool']}  {request.get('summary') or ''}".strip()
+        )
         holds = f"; holds up {', '.join(request['tasks'])}" if request["tasks"] else ""
         asked = f"{request['agent'] or 'a person'}, {duration(request['waitedSeconds'])} ago"
-        say(f"  {request['id']}  {visible(request['tool'])}  ({asked}{holds})")
+        say(f"  {about[request['id']]}  ({asked}{holds})")
     _more(waiting["requestCount"], waiting["requests"])
     for operation in unknown or []:
         say(
@@ -80,6 +114,8 @@ def _waiting(waiting: Json) -> None:
         for task in waiting[name]:
             holder = f"  ({task['claim']['holder']})" if task["claim"] else ""
             say(f"  {state:11}  {task['id']}  {visible(task['title'])}{holder}")
-            if state == "BLOCKED":
+            if state == "BLOCKED" and task["waitsOn"]:
+                say(f"  {'':11}  Waits for {about.get(task['waitsOn'], task['waitsOn'])}")
+            if state == "BLOCKED" and task["lastWord"] != f"Waiting for {task['waitsOn']}":
                 say(f"  {'':11}  {visible(task['lastWord'] or '')}")
         _more(waiting["states"][state], waiting[name])

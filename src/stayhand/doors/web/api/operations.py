@@ -6,7 +6,7 @@ from fastapi import APIRouter
 
 from stayhand.core.values import Json
 from stayhand.doors.web.access import Anyone, Approver, Served
-from stayhand.doors.web.api.shapes import NEWEST, Before, Body, Limit, Shape
+from stayhand.doors.web.api.shapes import NEWEST, Before, Body, Limit, Shape, Since, Subject
 
 router = APIRouter(tags=["operations"])
 
@@ -36,10 +36,18 @@ class Resolution(Body):
 
 @router.get("/operations", response_model=list[Operation])
 def list_operations(
-    project: Served, actor: Anyone, unknown: bool = False, limit: Limit = 1000, before: Before = NEWEST
+    project: Served,
+    actor: Anyone,
+    unknown: bool = False,
+    subject: Subject = None,
+    since: Since = None,
+    limit: Limit = 1000,
+    before: Before = NEWEST,
 ) -> list[Json]:
     """Newest first. An agent sees only its own."""
-    return project.operations.list(unknown=unknown, limit=limit, before=before, actor=actor)
+    return project.operations.list(
+        unknown=unknown, subject=subject, since=since, limit=limit, before=before, actor=actor
+    )
 
 
 @router.get("/operations/{id}", response_model=Operation)
