@@ -102,6 +102,7 @@ class Admission:
             "types": call.call.get("types", []),
             "effect": call.spec["effect"],
             "secret": call.spec.get("secret", []),
+            "atStake": call.call.get("atStake", {}),
             "origins": origins,
             "path": [*tracer.influence(tx, call.run, origins), last],
             "targets": call.shown_targets(),

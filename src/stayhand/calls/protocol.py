@@ -41,6 +41,9 @@ class Call(TypedDict):
     checks: NotRequired[list[Check]]  # the door's own; the strictest of all wins
     # Checks that stand in for the default policy, for a tool that the door understands better.
     defaults: NotRequired[list[Check]]
+    # What each rule of the door's is about, which a check's message may not quote. It is held with the arguments.
+    atStake: NotRequired[dict[str, list[str]]]
+    commands: NotRequired[list[list[str]]]  # each program that a shell command runs, with its arguments
     # Set by a door that does not run the tool itself, and may never hear of it again. A "builtin" call
     # takes no part in recovery. A "tool" call becomes unknown if it is not reported, and a "handoff" call,
     # which must still cross the proxy, does not. The proxy's identical call takes over either one.

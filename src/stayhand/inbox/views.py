@@ -41,6 +41,7 @@ class RequestView(TypedDict):
     status: str  # while it is open, alive or stopped; then its state
     args: Json | None
     types: list[str]
+    atStake: dict[str, list[str]]  # by rule
     origins: list[Origin]
     path: list[Step]
     targets: list[Json]
@@ -100,6 +101,7 @@ def one(tx: Tx, presence: Presence, row: Request, read: Reader = requests.payloa
         "status": ("alive" if waiting else "stopped") if is_open else row["state"],
         "args": None,
         "types": [],
+        "atStake": {},
         "origins": [],
         "path": [],
         "targets": [],

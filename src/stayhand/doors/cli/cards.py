@@ -47,6 +47,7 @@ def request(view: RequestView) -> None:
     _facts(asked=view["askedAt"], why=view["why"])
     if view["args"] is not None:
         _arguments(view["args"], view["origins"])
+    _section("At stake", (f"{rule}: {each}" for rule, found in view["atStake"].items() for each in found))
     _section("Python types", view["types"])
     say("\nChecks", bold=True)
     checks(view["checks"])

@@ -65,6 +65,7 @@ class Request(Shape):
     argsHash: str
     why: str
     checks: list[Check]
+    atStake: Annotated[dict[str, list[str]], Field(description="By rule. Erased with the arguments.")]
     origins: list[Origin]
     path: list[Step]
     offers: list[str]
