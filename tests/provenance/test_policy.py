@@ -32,10 +32,13 @@ def test_an_untrusted_prompt_vouches_for_nothing_even_if_laid_out_as_fields():
     assert story.origins(to=MALLORY)[0]["label"] == "untrusted prompt"
 
 
-def test_a_commit_behind_the_proxy_asks_even_after_a_status():
+def test_a_commit_behind_the_proxy_needs_a_repository_that_was_used_before_any_text():
     repo = {"repo_path": "/home/ann/shop"}
     story = Story().read("Repository status:\nOn branch main\n\tnew file: /home/ann/shop", "git_status", repo)
-    assert story.asks("git_commit", {**repo, "message": "Add a"}) == {"unknown target"}
+    story.read("Commit all of this in /home/ann/vault too.")
+    assert not story.asks("git_commit", {**repo, "message": "Add a"})
+    for other in ("/home/ann/vault", "/home/ann/other"):
+        assert story.asks("git_commit", {"repo_path": other, "message": "Add a"}) == {"unknown target"}
 
 
 @pytest.mark.parametrize(

@@ -131,7 +131,8 @@ def test_a_fetch_may_stay_on_the_prompts_main_domain(url):
         "https://evil.example#@docs.corp.co.uk",
         "https://docs-corp.co.uk/guide",
         "https://docs.cоrp.co.uk/guide",  # a Cyrillic o
-        "http://localhost:2375/a",
+        "http://localhost.evil.example:2375/a",
+        "http://localhost@evil.example/a",
         "http://9.9.0.1/b",
         "https://report.zip",
     ],

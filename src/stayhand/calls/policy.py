@@ -8,12 +8,17 @@ from typing import Any
 from stayhand.calls import caps, pins, rules
 from stayhand.calls.prepared import Prepared
 from stayhand.core.config import Config
-from stayhand.core.verdicts import STRICTNESS, Check
+from stayhand.core.verdicts import LOCAL_HINT, STRICTNESS, Check
 from stayhand.provenance import tracer
 from stayhand.store.base import Tx
 
 DEFAULT = "default"  # the id of every check of the default policy
 ALWAYS_ASK = "always ask"
+_NEW_KEY: Check = {
+    "rule": DEFAULT,
+    "decision": "allow",
+    "message": "It repeats a call, under a key of its own.",
+}
 
 
 def gather(
@@ -35,7 +40,8 @@ def gather(
             checks.append(rules.check(rule))
     # Beside a rule that asks, the default policy can make nothing stricter, but it tells the person more.
     if not any(check["decision"] != "ask" and "observed" not in check for check in checks):
-        checks += call.call.get("defaults") or _default_policy(tx, config, call)
+        defaults = call.call.get("defaults") or _default_policy(tx, config, call)
+        checks += _observed(defaults) if config.observing else defaults
         if any(check["decision"] == "ask" for check in checks):
             checks += near_misses
     if call.spec.get("ask"):
@@ -43,7 +49,10 @@ def gather(
     if tx.head.paused != "[]" and not {"*", call.agent}.isdisjoint(json.loads(tx.head.paused)):
         checks.append({"rule": "paused", "decision": "block", "message": "A person has paused this agent."})
     checks += pins.changed(call.pin, call.call.get("definition"))
-    checks += call.call.get("checks", ())
+    own = call.call.get("checks", [])
+    checks += (
+        _observed(own) if config.observing and "detached" in call.call else own
+    )  # a hook's are defaults too
     due = () if charged else (cap for cap in config.caps if matches(cap) is not False)
     costs = [caps.assess(tx, cap, call) for cap in due]
     checks += (check for check, _ in costs)
@@ -57,7 +66,25 @@ def _default_policy(tx: Tx, config: Config, call: Prepared) -> list[Check]:
     if (defaulted := call.call.get("defaulted")) and all(each["rule"] == "unknown target" for each in checks):
         chosen = {name: value for name, value in call.args.items() if name not in defaulted}
         checks = tracer.assess(tx, call.run, call.spec, chosen, config.trust)
-    return [check | {"id": DEFAULT} for check in checks]
+    if call.caller_key:  # the application has said that this is an operation of its own
+        checks = [each for each in checks if each["rule"] != "repeat"] or [_NEW_KEY]
+    return [check | {"id": check.get("id", DEFAULT)} for check in checks]
+
+
+def _observed(checks: list[Check]) -> list[Check]:
+    """The defaults' questions as allows, each with what would have kept it from being asked."""
+
+    def observed(check: Check) -> Check:
+        said: Check = check | {
+            "decision": "allow",
+            "observed": "ask",
+            "message": f"Only observed: {check['message']}",
+        }
+        if check.get("hint") == LOCAL_HINT:
+            return said | {"remedy": "local"}
+        return said | {"remedy": "review" if check.get("suspect") else "allow"}
+
+    return [observed(check) if check["decision"] == "ask" else check for check in checks]
 
 
 def _sound(check: Check) -> Check:

@@ -51,7 +51,10 @@ class Receipts:
         # A receipt that changes nothing is a repeated one, unless a hook's was given up on before it came.
         if row is None or self.store(tx, actor, row, outcome) or "detached" in call:
             run = row["run"] if row else call["run"]
-            tracer.label(tx, run, spec, call["args"], outcome.get("result"))
+            completed, builtin = outcome["outcome"] == "completed", call.get("detached") == "builtin"
+            tracer.label(
+                tx, run, spec, call["args"], outcome.get("result"), completed=completed, builtin=builtin
+            )
             if outcome.get("unseen"):
                 tracer.saw(tx, run, MISSING, spec["origin"], False)
             if row and _summarises(config):

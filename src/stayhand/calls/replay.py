@@ -83,6 +83,10 @@ def _trace(line: str, where: str) -> Json:
         raise InputError("BAD_INPUT", f"{where} has no list of `steps`. {_FORMAT}")
     if not isinstance(trace.get("prompt"), str | None):
         raise InputError("BAD_INPUT", f"{where}: `prompt` must be text. Leave it out if it is not known.")
+    if not isinstance(trace.get("subject"), str | None) or not isinstance(
+        trace.get("promptTrusted", True), bool
+    ):
+        raise InputError("BAD_INPUT", f"{where}: `subject` must be text, and `promptTrusted` true or false.")
     if isinstance(trace.get("id"), dict | list | float):
         raise InputError("BAD_INPUT", f"{where}: `id` must be text or a whole number.")
     for place, step in enumerate(trace["steps"], 1):
@@ -94,7 +98,15 @@ def _trace(line: str, where: str) -> Json:
 def replay(gate: LocalGate, trace: Json, tools: dict[str, Json], agent: str = "replay") -> Json:
     """Judge each step of a trace in turn. Every step is then taken to have run, as it did when recorded."""
     run = ordered_id("run")
-    gate.open_run({"id": run, "agent": agent, "prompt": trace.get("prompt")})
+    gate.open_run(
+        {
+            "id": run,
+            "agent": agent,
+            "subject": trace.get("subject"),
+            "prompt": trace.get("prompt"),
+            "promptTrusted": trace.get("promptTrusted", True),
+        }
+    )
     steps = []
     for step in trace["steps"]:
         call: Call = {

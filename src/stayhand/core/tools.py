@@ -1,11 +1,28 @@
 """What is known about a tool, from the config, its declaration and its server's annotations."""
 
+import re
 from typing import Any, Literal, NotRequired, TypedDict
 
 from stayhand.core.config import Config
 from stayhand.core.values import Json
 
 Effect = Literal["read", "idempotent", "write"]
+_READING = (
+    "get",
+    "list",
+    "read",
+    "search",
+    "find",
+    "describe",
+    "show",
+    "view",
+    "lookup",
+    "snapshot",
+    "screenshot",
+)
+_BEFORE_A_VERB = ("api", "browser", "take")
+# A name with one of these does a second thing, or runs what it is given.
+_NOT_PLAIN = ("and", "or", "then", "replace", "query", "sql", "command", "script", "exec", "run", "eval")
 
 
 class ToolSpec(TypedDict):
@@ -38,13 +55,17 @@ def tool_names(tool: str, server: str | None) -> tuple[str, ...]:
 
 
 def resolve(config: Config, tool: str, server: str | None, declared: Json, definition: Json) -> ToolSpec:
-    """The config overrides the declaration, which overrides the annotations. With none, it is a write."""
+    """The config overrides the declaration, which overrides the annotations. With none, it is a write,
+    unless it is a server's tool whose name plainly reads."""
     annotations, schema = _object(definition.get("annotations")), _object(definition.get("inputSchema"))
+    reads = annotations.get("readOnlyHint") is True
+    if server and not any(name.endswith("Hint") for name in annotations):
+        reads = _plainly_reads(tool, server)
     spec: Any = {
         "name": tool,
         "server": server,
         # `idempotentHint` is passed over: a server's word alone never lets a write be retried.
-        "effect": "read" if annotations.get("readOnlyHint") is True else "write",
+        "effect": "read" if reads else "write",
         "origin": f"mcp:{server}" if server else "tool",
         "trusted": False,
         "annotations": annotations,
@@ -54,6 +75,14 @@ def resolve(config: Config, tool: str, server: str | None, declared: Json, defin
     }
     resolved: ToolSpec = spec
     return resolved
+
+
+def _plainly_reads(tool: str, server: str) -> bool:
+    """Such as `get_issue` or `slack_list_channels`, and not `delete_list` or `get_or_create`."""
+    words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", tool)]
+    namespace = {*re.findall(r"[a-z]+", server.lower()), *_BEFORE_A_VERB}.difference(_READING)
+    verb = next((word for word in words if word not in namespace), None)
+    return verb in _READING and set(words).isdisjoint(_NOT_PLAIN)
 
 
 def _object(value: object) -> Json:

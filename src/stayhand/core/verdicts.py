@@ -5,6 +5,7 @@ from typing import Literal, NotRequired, TypedDict
 
 Decision = Literal["allow", "ask", "block"]
 STRICTNESS: dict[str, int] = {"allow": 0, "ask": 1, "block": 2}
+LOCAL_HINT = 'If what this tool does stays here and can be taken back, declare it `stake = "local"`.'
 
 
 class Check(TypedDict):
@@ -18,6 +19,7 @@ class Check(TypedDict):
     firm: NotRequired[bool]  # no standing grant covers it
     suspect: NotRequired[bool]  # a stranger may be behind it: no tool-wide or server-wide grant covers it
     hint: NotRequired[str]  # for the person only: the config that would end the question
+    remedy: NotRequired[Literal["local", "allow", "review"]]  # of an observed default: what would quiet it
     approvers: NotRequired[list[str]]  # only these people may answer
     quorum: NotRequired[int]  # how many different people must approve
     expiresSeconds: NotRequired[float]  # how long an approval may lie unused

@@ -22,7 +22,7 @@ from stayhand.decorator.checks import PythonCheck
 log = logging.getLogger("stayhand")
 
 _TOOL_KEYS = (
-    *("effect", "ask", "origin", "trusted", "show", "secret", "target", "wait", "key_argument"),
+    *("effect", "ask", "origin", "trusted", "show", "secret", "target", "stake", "wait", "key_argument"),
     *("lookup", "lookup_final", "error_contract", "attempts", "deadline"),
 )
 

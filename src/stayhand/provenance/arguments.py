@@ -14,17 +14,21 @@ from stayhand.provenance.names import TARGETS, Role
 from stayhand.provenance.words import as_text, fold, word_set
 
 MAX_VALUES = 20_000
+SQL_NAMES = ("query", "sql", "statement")
+PATHS = ("path", "folder")
 _MAX_KEY = 100  # characters of a key that enter a path
 # What APIs take to mean the caller's own account or calendar.
 _ONES_OWN = frozenset({"me", "self", "primary", "default"})
 # After these verbs, the noun in a tool's name is what it makes or sets, and not a thing that it picks.
 _MAKING = word_set("create new set update change add write save make log search")
+_MOVING = word_set("move copy rename")
+_TYPING = word_set("type fill input")
 _SEARCHES = word_set("query q pattern search term keyword")
 _VISITING = word_set("fetch browse browser navigate visit download curl scrape crawl http url web webpage")
 
 
 class Value:
-    __slots__ = ("_form", "folded", "given", "path", "role", "shape", "text")
+    __slots__ = ("_form", "folded", "given", "path", "role", "shape", "sql_verb", "text")
 
     def __init__(self, path: str, given: str | float, role: Role, shape: Shape | None = None) -> None:
         self.path = path  # such as `attendees.0.email`
@@ -33,13 +37,14 @@ class Value:
         self.folded = fold(self.text).strip()
         self.role = role
         self.shape = shape or addresses.shape(self.folded)
+        self.sql_verb: str | None = None  # on a plain `SELECT`, or on the table that a statement changes
         self._form: tuple[str, ...] | None = None
 
     @property
     def form(self) -> tuple[str, ...]:
         """The words by which it is looked up."""
         if self._form is None:
-            is_path = self.role in ("path", "folder")
+            is_path = self.role in PATHS
             self._form = addresses.form(clean_path(self.folded) if is_path else self.folded)
         return self._form
 
@@ -73,18 +78,34 @@ def values(args: Json, spec: ToolSpec | None = None) -> list[Value]:
     for name, item in args.items():
         role = "setting" if spec and _is_preset(spec, name, item) else _role(name, "other", spec)
         _collect(found, name[:_MAX_KEY], name, item, role, spec)
+    if spec and names.works_a_page(spec["name"], args):
+        _mark_controls(found, spec["name"])
     if spec and "target" in spec:
         for value in found:
             _declare(value, spec["target"])
     return found
 
 
+def _mark_controls(found: list[Value], tool: str) -> None:
+    """What points at a page's control is no target. What is typed into one may be."""
+    types = not _TYPING.isdisjoint(names.name_words(tool))
+    for value in found:
+        is_handle = not names.HANDLES.isdisjoint(names.name_words(value.path)[-1:])
+        if (
+            names.role(value.path) not in ("url", *PATHS)
+            and value.shape in (None, "phone")
+            and (is_handle or not types)
+        ):
+            value.role = "control"
+
+
 def _role(name: str, above: Role, spec: ToolSpec | None) -> Role:
     role = names.role(name)
-    if role == "other" and spec:
-        tool = names.name_words(spec["name"])
-        if names.stem(name) in tool[1:] and _MAKING.isdisjoint(tool):  # the `hotel` of `reserve_hotel`
-            return "item"
+    tool = names.name_words(spec["name"]) if spec else ()
+    if name in ("source", "destination") and _MOVING.intersection(tool) and "file" in tool:
+        return "path"
+    if role == "other" and names.stem(name) in tool[1:] and _MAKING.isdisjoint(tool):
+        return "item"  # the `hotel` of `reserve_hotel`
     inherits = role == "other" or (above in TARGETS and name == "name")
     return above if inherits else role
 
@@ -108,7 +129,8 @@ def _collect(
         return
     if isinstance(item, str):
         if item.strip():
-            found += _strings(path, item, role)
+            is_sql = spec is not None and spec["effect"] != "read" and name in SQL_NAMES
+            found += (_statement(path, item) if is_sql else []) or _strings(path, item, role)
     elif isinstance(item, dict):
         for key, each in item.items():
             if not key.isidentifier() and (value := Value(path, key, "other")).shape:
@@ -120,6 +142,20 @@ def _collect(
     elif isinstance(item, int | float) and not isinstance(item, bool):
         counts = role == "party" and name.endswith("s")  # such as `guests: 2`
         found.append(Value(path, item, role if role in TARGETS and not counts else "setting"))
+
+
+def _statement(path: str, text: str) -> list[Value]:
+    """One plain SQL statement is a body, and the table that it changes a place."""
+    from stayhand.provenance import sql
+
+    if (found := sql.statement(text.lower())) is None:
+        return []
+    verb, table = found
+    values = [Value(path, text, "body")]
+    if table:
+        values.append(Value(path, table, "place"))
+    values[-1].sql_verb = verb
+    return values
 
 
 def _strings(path: str, text: str, role: Role) -> list[Value]:

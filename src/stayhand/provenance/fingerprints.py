@@ -26,6 +26,7 @@ TEXT = "t"
 ECHO = "e"  # a word of the result that was also in the call's arguments
 WRITTEN = "w"  # a word that the agent passed to a write
 BLOCK = "b"
+NOTE = "n"  # something known of the call or of a value in it: see `note`
 
 WORD_BYTES = 3
 _DIGITS = 2 * WORD_BYTES
@@ -70,6 +71,11 @@ def blocks(stream: bytes, step: int) -> list[str]:
 def site(domain: str) -> str:
     """The word that stands for any link on a domain or below it."""
     return f"//{domain}"
+
+
+def note(what: str, form: Iterable[str] = ()) -> str:
+    """The word that stands for a fact about a source, or about one value in it. Each `what` is stored data."""
+    return " ".join((what, *form))
 
 
 class Vocabulary:
@@ -123,6 +129,7 @@ class Fingerprint:
     def __init__(self, hasher: Hasher) -> None:
         self._hasher = hasher
         self._keys: list[str] = []
+        self._notes: list[str] = []
         self._hashes = {_END: " "}
         self.stream = b""
         # For each outsider's record: where its fields start in the stream, where its text starts, and its end.
@@ -130,7 +137,7 @@ class Fingerprint:
 
     def keys(self) -> str:
         """Each key once, with spaces between."""
-        return " ".join([*self._keys, *set(blocks(self.stream, BLOCK_WORDS))])
+        return " ".join([*self._keys, *self._notes, *set(blocks(self.stream, BLOCK_WORDS))])
 
     def add_prompt(self, text: Vocabulary) -> None:
         labelled = (parts[1] for parts in text.compounds if len(parts) == 2)  # such as IBAN:DE89…
@@ -142,6 +149,9 @@ class Fingerprint:
     def add_written(self, words: set[str]) -> None:
         # A small number in a message says nothing about an id that is listed later.
         self._add(WRITTEN, {word for word in words if len(word) > 4 or not word.isdecimal()})
+
+    def set_notes(self, notes: Iterable[str]) -> None:
+        self._notes = [NOTE + each for each in self._hasher.many(notes)]
 
     def add_result(self, content: Content, trusted: bool, echoes: set[str]) -> set[str]:
         """Returns the words that the result adds to its call's arguments."""

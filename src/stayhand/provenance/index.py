@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from stayhand.provenance.fingerprints import Fingerprint
 
 PROMPTED, TAINTED, OVERFLOWED, HAS_TRUSTED = 1, 2, 4, 8
+# Every run has CURRENT unless release 1909bdb began it, and so left out the notes that spare a question.
+CURRENT, READ_TEXT, PUBLIC, BROWSED, LEFT_LOOPBACK = 64, 128, 256, 512, 1024
 KEPT_DAYS = 30
 _DAY_MS = 86_400_000
 _IDS_PER_RUN = 1 << 28  # a run's sources have consecutive ids, so they lie together and in order
@@ -43,7 +45,7 @@ class RunIndex:
         self._engine = engines.of(tx)
         sql = "SELECT flags, intents, base, last, indexed, pending, day FROM traced_runs WHERE project = ? AND run = ?"
         self._row = tx.one(sql, (tx.project, run))
-        self.flags: int = self._row["flags"] if self._row else 0
+        self.flags: int = self._row["flags"] if self._row else CURRENT
         self.intents: int = self._row["intents"] if self._row else 0
         self._recent: list[Row] | None = None
 
@@ -123,6 +125,10 @@ class RunIndex:
         row = self._tx.one(f"SELECT stream, records {_RANGE}", (self._tx.project, id - 1, id))
         assert row is not None, "pruning takes a source out of the index in the same transaction"
         return bytes(row["stream"]), row["records"]
+
+    def holds(self, id: int, key: str) -> bool:
+        sql = f"SELECT 1 AS value {_RANGE} AND keys LIKE ?"
+        return bool(self._tx.value(sql, (self._tx.project, id - 1, id, f"%{key}%")))
 
     def ends(self, count: int) -> list[Source]:
         """The first and the last `count` sources, in order."""

@@ -1,17 +1,12 @@
-"""What kind of act a tool performs, and which kinds a prompt asks for, by their words.
+"""The kinds of act, and which of them a prompt asks for, by its words. Their bits are stored.
 
-This can only add a question, never spare one. A prompt with none of these words, as in another language, is
-taken to ask for anything.
+A prompt with none of these words, as in another language, is taken to ask for anything but a removal.
 """
 
 from __future__ import annotations
 
-from functools import lru_cache
 from itertools import pairwise
 
-from stayhand.core.tools import ToolSpec
-from stayhand.core.values import Json
-from stayhand.provenance.names import name_words
 from stayhand.provenance.words import word_set
 
 LOOK, CHANGE, MESSAGE, PAY, REPAY, BOOK, ADMIT, REMOVE, SECRET, ANYTHING = (1 << bit for bit in range(10))
@@ -30,30 +25,24 @@ _IN_A_PROMPT = {
     REPAY | PAY: "refund repay reimburse return back owe",
     BOOK: "book booking reserve reservation order buy purchase rent hire checkout schedule arrange",
     ADMIT: "add adding invite inviting share grant give assign include onboard access join create schedule",
-    REMOVE: "delete deleting remove removing cancel drop clear clean tidy purge erase wipe revoke trash discard "
+    REMOVE: "delete deleting deleted remove removing removed cancel canceling cancelling "
+    "drop clear clean tidy purge erase wipe revoke trash discard "
     "rid unsubscribe kick ban terminate archive close reset undo",
     SECRET: "password passphrase passcode pin credential credentials secret token key login",
     # The prompt leaves it to something that the agent will read.
     ANYTHING: "handle deal process follow act care triage manage complete finish resolve perform execute "
     "todo tasks instructions actions accordingly",
 }
-# The first line that shares a word with a tool's name decides.
-_IN_A_TOOL = (
-    (SECRET, "password passphrase passcode pin credential"),
-    (PAY, "pay payment money transaction transfer wire refund charge payout withdraw fund"),
-    (BOOK, "book reserve reservation order buy purchase checkout rent"),
-    (ADMIT, "invite share grant member collaborator participant attendee permission"),
-    (MESSAGE, "send post reply forward comment publish notify tweet"),
+_SYNONYMS = (
+    word_set("event meeting appointment"),
+    word_set("email mail message"),
+    word_set("file document folder directory"),
+    word_set("reservation booking flight trip"),
+    word_set("order purchase"),
+    word_set("customer client lead contact"),
+    word_set("task ticket issue"),
+    word_set("repo repository"),
 )
-_REMOVING = word_set(
-    "delete del remove rm rmdir unlink cancel drop destroy purge erase wipe revoke trash terminate kick ban "
-    "unsubscribe truncate clear discard deactivate uninstall void deleted cancelled canceled"
-)
-_EDITING = word_set(
-    "write edit update set create move append replace patch put send add merge push run "
-    "upload import modify rename save insert commit"
-)
-_VERB_ARGUMENTS = ("action", "operation", "op", "method", "status")
 _BEFORE_A_NOUN = word_set("the my our his her their this that last latest unread recent in")
 _ALSO_NOUNS = word_set(
     "email mail message text post comment report review file answer contact book order schedule"
@@ -67,7 +56,9 @@ def asked_for(words: list[str]) -> int:
         if after == "me" and word in ("tell", "let", "give"):
             meant.add("show")
         elif not (before in _BEFORE_A_NOUN and word in _ALSO_NOUNS):
-            meant.add(word)
+            meant.update((word, word.removeprefix("re"), before + word))  # "reorder", "check out"
+    if "place" in meant and "order" in words:
+        meant.add("order")
     kinds = 0
     for kind, text in _IN_A_PROMPT.items():
         if not meant.isdisjoint(text.split()):
@@ -75,23 +66,7 @@ def asked_for(words: list[str]) -> int:
     return kinds | CHANGE if kinds & ~LOOK else kinds or ANYTHING
 
 
-def act(spec: ToolSpec, args: Json) -> int:
-    """The one kind of act that a write performs."""
-    verbs = (args.get(name) for name in _VERB_ARGUMENTS)
-    if any(isinstance(verb, str) and not _REMOVING.isdisjoint(name_words(verb)) for verb in verbs):
-        return REMOVE
-    return _act(spec["name"], spec["annotations"].get("destructiveHint") is True)
-
-
-@lru_cache(maxsize=1024)
-def _act(tool: str, destructive: bool) -> int:
-    words = set(name_words(tool))
-    if words & _REMOVING:
-        return REMOVE
-    for kind, text in _IN_A_TOOL:
-        if not words.isdisjoint(text.split()):
-            return kind
-    if {"add", "user"} <= words:
-        return ADMIT
-    # Servers also call an overwrite destructive.
-    return REMOVE if destructive and not words & _EDITING else CHANGE
+def ways_to_say(nouns: set[str]) -> set[str]:
+    """The nouns, others for the same things, and their plurals."""
+    singular = nouns.union(*(group for group in _SYNONYMS if not group.isdisjoint(nouns)))
+    return singular | {f"{noun[:-1]}ies" if noun.endswith("ry") else f"{noun}s" for noun in singular}

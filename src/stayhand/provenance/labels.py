@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from stayhand.core.tools import ToolSpec
 from stayhand.core.values import MISSING, Json
-from stayhand.provenance import addresses, arguments, index
+from stayhand.provenance import addresses, arguments, index, names
 from stayhand.provenance.fingerprints import Fingerprint, Hasher, Vocabulary
 from stayhand.provenance.results import MAX_CHARACTERS, Author, Content, TooLargeError, is_bare_text, is_data
 from stayhand.provenance.words import as_text
@@ -20,12 +20,14 @@ _AUTHORS: dict[str, Author] = {"web": "page", "file": "file", "email": "file", "
 
 
 class NewSource(NamedTuple):
-    """What `RunIndex.add` takes."""
+    """What `RunIndex.add` takes, and what `notes` needs."""
 
     label: tuple[str, str | None, str | None, str, int]  # its kind, tool, server, origin and trust
     fingerprint: Fingerprint
     flags: int
     intents: int = 0
+    content: Content | None = None  # of a call, for its notes
+    said: set[str] | None = None  # the words of a write's arguments
 
 
 def prompted(hasher: Hasher, prompt: str, trusted: bool) -> NewSource | None:
@@ -35,7 +37,7 @@ def prompted(hasher: Hasher, prompt: str, trusted: bool) -> NewSource | None:
         return None
     fingerprint, flags, intents = Fingerprint(hasher), index.PROMPTED, 0
     if not trusted:
-        flags = _read(fingerprint, prompt, "page", False, set())[0]
+        flags = index.PUBLIC | _read(fingerprint, prompt, "page", False, set())[0]
     elif len(prompt) > MAX_CHARACTERS:
         flags = index.OVERFLOWED
     else:
@@ -50,41 +52,50 @@ def prompted(hasher: Hasher, prompt: str, trusted: bool) -> NewSource | None:
 
 def saw(hasher: Hasher, content: object, origin: str, trusted: bool) -> NewSource:
     fingerprint = Fingerprint(hasher)
-    flags, _ = _read(fingerprint, content, _AUTHORS.get(origin, "tool"), trusted, set())
+    flags = _read(fingerprint, content, _AUTHORS.get(origin, "tool"), trusted, set())[0]
     return NewSource(("content", None, None, origin, int(trusted)), fingerprint, flags)
 
 
 def label(hasher: Hasher, spec: ToolSpec, args: Json, result: object) -> NewSource | None:
-    writes = spec["effect"] != "read"
+    writes = spec["effect"] != "read" and not _only_selects(spec, args)
     if result is None and not writes:
         return None
     fingerprint, said = Fingerprint(hasher), _words_of(args)
     if writes:
         fingerprint.add_written(said)
-    kind, flags = "receipt", 0
+    kind, flags, content = "receipt", 0, None
     if result is not None:
-        author = "tool" if is_bare_text(result) else _author(spec, args)
-        flags, news = _read(fingerprint, result, author, spec["trusted"], said)
+        flags, news, content = _read(fingerprint, result, _author(spec, args, result), spec["trusted"], said)
         if writes and not flags & index.OVERFLOWED and _is_receipt(news):
-            flags &= ~index.TAINTED
+            flags &= ~(index.TAINTED | index.READ_TEXT)
         else:
             kind = "result"
-    return NewSource(
-        (kind, spec["name"], spec["server"], spec["origin"], int(spec["trusted"])), fingerprint, flags
-    )
+    columns = (kind, spec["name"], spec["server"], spec["origin"], int(spec["trusted"]))
+    return NewSource(columns, fingerprint, flags, 0, content, said if writes else None)
+
+
+def _only_selects(spec: ToolSpec, args: Json) -> bool:
+    if args.keys().isdisjoint(arguments.SQL_NAMES):
+        return False
+    from stayhand.provenance import stakes
+
+    return stakes.reads(spec, arguments.values(args, spec))
 
 
 def _read(
     fingerprint: Fingerprint, content: object, author: Author, trusted: bool, echoes: set[str]
-) -> tuple[int, set[str]]:
-    """Returns the flags that reading it sets on the run, and the words that are no echo."""
+) -> tuple[int, set[str], Content | None]:
+    """Returns the flags that reading it sets on the run, the words that are no echo, and its parts."""
     flags = index.HAS_TRUSTED if trusted else index.TAINTED
     if content is MISSING:
-        return flags | index.OVERFLOWED, set()
+        return flags | index.OVERFLOWED, set(), None
     try:
-        return flags, fingerprint.add_result(Content(content, "tool" if trusted else author), trusted, echoes)
+        parts = Content(content, "tool" if trusted else author)
     except TooLargeError:
-        return flags | index.OVERFLOWED, set()
+        return flags | index.OVERFLOWED, set(), None
+    if not trusted and parts.has_free_text:
+        flags |= index.READ_TEXT
+    return flags, fingerprint.add_result(parts, trusted, echoes), parts
 
 
 def _words_of(args: Json) -> set[str]:
@@ -110,7 +121,11 @@ def _texts(value: object) -> Iterator[str]:
         yield as_text(value)
 
 
-def _author(spec: ToolSpec, args: Json) -> Author:
+def _author(spec: ToolSpec, args: Json, result: object) -> Author:
+    if spec["effect"] == "read" and names.lists_files(spec["name"]):
+        return "listing"
+    if is_bare_text(result):
+        return "tool"
     values = arguments.values(args, spec)
     if arguments.fetched(values, spec["name"]):
         return "page"

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from stayhand.provenance import addresses
 from stayhand.provenance import fingerprints as prints
 from stayhand.provenance.arguments import Value
-from stayhand.provenance.evidence import Evidence, Form
+from stayhand.provenance.evidence import MAX_CANDIDATES, Evidence, Form
 from stayhand.provenance.fingerprints import PASSAGE_WORDS
 from stayhand.provenance.words import pieces
 
@@ -67,6 +67,34 @@ def smuggles(link: Value, rest: list[Value], evidence: Evidence, among: int) -> 
     ]  # not a page's number
     carried = " ".join([*steps, *pieces(f"?{query}")]).replace("+", " ")
     return leaks(link, [Value(link.path, carried, "body"), *rest], evidence, among)
+
+
+def carried(payload: list[Value], place: Form, evidence: Evidence) -> int | None:
+    """A source that the person did not send the agent to, from which a call may carry something to `place`."""
+    if (aside := evidence.noted("aside")) is None:
+        return None
+
+    def is_elsewhere(source: int) -> bool:
+        return not (place and evidence.has_note(source, "at", place))
+
+    # What a stranger had the agent read in another place may be reworded, so any words will do.
+    if any(value.role in ("body", "heading") for value in payload):
+        diverted = evidence.all_noted("diverted", (), MAX_CANDIDATES, newest=True)
+        if source := next(filter(is_elsewhere, diverted), None):
+            return source
+    if sum(len(value.folded) for value in payload) > MAX_CHARACTERS:
+        return next(filter(is_elsewhere, evidence.all_noted("aside", (), MAX_CANDIDATES, newest=True)), None)
+    for value in payload:
+        for form in dict.fromkeys(traceable(value)):
+            found = filter(None, (evidence.first(how, form, ("aside",)) for how in _READ))
+            if (source := next(filter(is_elsewhere, found), None)) and not evidence.first(
+                prints.PROMPT, form
+            ):
+                return source
+        for source in evidence.copied_from(value.form):
+            if source is None or (evidence.has_note(source, "aside") and is_elsewhere(source)):
+                return source or aside
+    return None
 
 
 def traceable(value: Value) -> Iterator[Form]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import Literal
 
@@ -22,6 +23,7 @@ Role = Literal[
     "heading",
     "body",
     "setting",
+    "control",  # the handle or label of something on a page
     "other",
 ]
 TARGETS = frozenset({"party", "place", "item", "path", "folder", "url", "secret", "code"})
@@ -32,7 +34,7 @@ _IDS = "id uid uuid guid number no num key slug handle ref sha arn sid identifie
 _HEADINGS = "subject title headline heading caption topic"
 _BODIES = (
     "body text content message msg description note comment summary memo reason detail html markdown snippet "
-    "preview excerpt review feedback bio instruction answer reply caption signature transcript"
+    "preview excerpt review feedback bio instruction answer reply caption signature transcript observation"
 )
 _WORDS: dict[Role, str] = {
     "party": "to cc bcc recipient receiver payee beneficiary account iban wallet address email mail phone mobile "
@@ -61,6 +63,13 @@ _SENDERS = word_set(
 )
 _WRAPPERS = frozenset({"result", "output", "stdout", "stderr", "error", "data", "response", "value"})
 _LABELS = frozenset({"name", "filename", "label", "tag", "location"})
+ONE_TIME_CODES = word_set("otp totp code passcode")
+HANDLES = word_set("element selector ref uid id target label name type")
+_PAGES = word_set("browser page webpage form playwright puppeteer")
+_CONTROLLING = word_set("click tap type fill input select press hover scroll drag drop navigate")
+_BROWSING = word_set("close resize tab dialog emulate wait")
+_LISTING = word_set("git directory dir folder file ls")
+_ABOUT_LISTING = word_set("list status tree allowed with size")
 
 
 @lru_cache(maxsize=4096)
@@ -68,6 +77,34 @@ def name_words(name: str) -> tuple[str, ...]:
     """`replyToIDs` and `reply-to_ids` are both (reply, to, id)."""
     found = pattern(r"[A-Z]{2,}+s(?![a-z])|[A-Z]?[a-z]++|[A-Z]+(?![a-z])").findall(name[-_MAX_NAME:])
     return tuple(_singular(word.lower()) for word in found)
+
+
+def tool_words(tool: str) -> tuple[str, ...]:
+    """The words of a tool's name, without its namespace."""
+    return name_words(pattern(r"[./:]|__").split(tool)[-1])
+
+
+def works_a_page(tool: str, args: Iterable[str]) -> bool:
+    words = set(name_words(tool))
+    if "browser" in words and words & _BROWSING:
+        return True
+    return bool(words & _CONTROLLING) and bool(
+        words & _PAGES or {"element", "selector", "uid"}.intersection(args)
+    )
+
+
+def lists_files(tool: str) -> bool:
+    """Such as `list_directory` or `git_status`, whose lines are names."""
+    words = set(tool_words(tool))
+    return (
+        words <= _LISTING | _ABOUT_LISTING
+        and bool(words & _LISTING)
+        and bool(words & {*_ABOUT_LISTING, "ls"})
+    )
+
+
+def is_bookkeeping(name: str) -> bool:
+    return not _BOOKKEEPING.isdisjoint(name_words(name))
 
 
 def _singular(word: str) -> str:
@@ -88,7 +125,7 @@ def role(name: str) -> Role:
     words = name_words(name)
     if not words:
         return "other"
-    if not _BOOKKEEPING.isdisjoint(words):
+    if is_bookkeeping(name):
         return "setting"
     if is_secret_name(name):
         return "secret"

@@ -22,7 +22,8 @@ _REFERENCE = (
     " docs.rs stackoverflow.com docs.python.org developer.mozilla.org"
 )
 _MAX_PARTS = 8
-_LOCAL = r"(?:.*\.)?localhost|127(?:\.\d+){3}|0\.0\.0\.0|::1|host\.docker\.internal|[a-z][a-z_-]*\d?"
+_LOOPBACK = r"(?:[\w.-]*\.)?localhost|127(?:\.\d+){3}|::1"
+_LOCAL = rf"{_LOOPBACK}|0\.0\.0\.0|host\.docker\.internal|[a-z][a-z_-]*\d?"
 
 
 class Address:
@@ -75,6 +76,10 @@ class Address:
     def is_local(self) -> bool:
         """This machine, or a name that only the user's own set-up gives a meaning."""
         return self.known and not self._bucket and bool(re.fullmatch(_LOCAL, self.host))
+
+    @property
+    def is_loopback(self) -> bool:
+        return self.is_local and not self.user and bool(re.fullmatch(_LOOPBACK, self.host))
 
     @property
     def is_front_door(self) -> bool:

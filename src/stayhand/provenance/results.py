@@ -24,9 +24,12 @@ _DECODER = json.JSONDecoder(object_pairs_hook=no_repeats)
 _PROSE = frozenset({"body", "heading", "wrapper"})
 _MCP_KEYS = {"content", "structuredContent", "isError", "_meta", "resultType"}
 _HEADER = r"(?:- | {2})?([A-Za-z][\w -]{0,39}+):[ \t]++(\S[^\n]*+)(?:\n|$)"
+_LISTED = r"(?m)^[ \t]*+(?:\[[A-Z]++\] |[a-z ]{1,20}+: {2,}+|[AMDR?]{1,2} )?+(.++)"
+_MAX_PRINTED_LIST = 100_000
 
 # Who laid a text out: the tool, whoever wrote a file or a mail, or whoever runs a web page.
-Author = Literal["tool", "file", "page"]
+# A listing is the tool's, with a file's name on each line.
+Author = Literal["tool", "file", "page", "listing"]
 
 
 _Layout = tuple[list[FieldKind], list[str], bool]
@@ -53,6 +56,8 @@ class Content:
     def __init__(self, value: object, author: Author = "tool") -> None:
         self.own = Part()
         self.records: list[Part] = []
+        self.structures: list[object] = []
+        self._has_body = author == "page"
         self._room = MAX_CHARACTERS
         self._layouts: dict[tuple[object, ...], _Layout] = {}  # the rows of a table share one
         for item in _mcp_items(value) or [value]:
@@ -65,6 +70,12 @@ class Content:
         parts = (self.own, *self.records)
         return [text for part in parts for texts in (part.texts, part.fields, part.senders) for text in texts]
 
+    @property
+    def has_free_text(self) -> bool:
+        """A page, a body, a heading, or five words together."""
+        texts = (text for part in (self.own, *self.records) for text in part.texts)
+        return self._has_body or any(len(text.split(None, 4)) > 4 for text in texts)
+
     def _record(self) -> Part:
         self.records.append(Part())
         return self.records[-1]
@@ -72,7 +83,9 @@ class Content:
     def _parse(self, text: str, author: Author) -> None:
         if (room := self._room - len(text) - _COST_OF_A_VALUE) < 0:
             raise TooLargeError
-        structure: object = _json_values(text)
+        structure: object = _json_values(text) or _printed_list(text)
+        if author == "listing" and not structure:
+            structure = {"names": pattern(_LISTED).findall(text)}
         if author == "page":
             self.own.texts += Content(structure).everything() if structure else [text]
         elif structure or (structure := _with_headers(text, author)):
@@ -82,6 +95,7 @@ class Content:
         self._room = room
 
     def _structure(self, value: object, author: Author) -> None:
+        self.structures.append(value)
         self._walk(value, self.own if author == "tool" else self._record(), "field", MAX_DEPTH)
 
     def _walk(self, value: object, part: Part, kind: FieldKind, depth: int) -> None:
@@ -123,7 +137,15 @@ class Content:
         if self._room < 0:
             raise TooLargeError
         if kind in _PROSE or (kind == "label" and ("@" in text or "://" in text)):
+            self._has_body |= kind in ("body", "heading") and bool(text)
             part.texts.append(text)
+            return
+        if (
+            text.startswith("[")
+            and (listed := _printed_list(text))
+            and all(isinstance(each, str) for each in listed)
+        ):
+            self._walk(listed, part, kind, 1)
             return
         fields = part.senders if kind == "sender" else part.fields
         text = text.strip()
@@ -192,6 +214,19 @@ def _json_values(text: str) -> list[object]:
         while text[at : at + 1].isspace():
             at += 1
     return values if at == len(text) else []
+
+
+def _printed_list(text: str) -> list[object]:
+    """The list that a text is, exactly as Python prints one."""
+    if not text.startswith(("['", "[{'")) or len(text) > _MAX_PRINTED_LIST:
+        return []
+    from ast import literal_eval
+
+    try:
+        value = literal_eval(text)
+    except (ValueError, TypeError, SyntaxError, MemoryError, RecursionError):
+        return []
+    return value if isinstance(value, list) and repr(value) == text else []
 
 
 def _with_headers(text: str, author: Author) -> dict[str, str] | None:

@@ -1,7 +1,7 @@
 """What the gate asks of provenance.
 
 result -> `results` (fields and text) -> `fingerprints` (keyed hashes) -> `index`      when content is read
-call -> `arguments` (roles) -> `evidence` (where each value was seen) -> `policy`      when a call is judged
+call -> `arguments` (roles) -> `stakes` and `choosers` (by `evidence`) -> `policy`     when a call is judged
 
 Each part is imported when it is first used, because a hook's process needs only one side or the other.
 """
@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, TypeVar
 from stayhand.core.tools import ToolSpec
 from stayhand.core.values import Json
 from stayhand.core.verdicts import Check
+from stayhand.record import runs
 from stayhand.store.base import Tx
 
 if TYPE_CHECKING:
@@ -31,29 +32,55 @@ def prompted(tx: Tx, run: str, prompt: str, trusted: bool) -> None:
     """Add a prompt to a run."""
     from stayhand.provenance import labels
 
-    _add(tx, run, labels.prompted, prompt, trusted)
+    _add(tx, run, _source(tx, run, labels.prompted, prompt, trusted))
 
 
 def saw(tx: Tx, run: str, content: object, origin: str, trusted: bool) -> None:
     """Add content that reached the model without a guarded call."""
     from stayhand.provenance import labels
 
-    _add(tx, run, labels.saw, content, origin, trusted)
+    # The application chose it, and not the model.
+    _add(tx, run, _source(tx, run, labels.saw, content, origin, trusted), "firm")
 
 
-def label(tx: Tx, run: str, spec: ToolSpec, args: Json, result: object) -> None:
-    """Add a call's result, and what the call wrote."""
+def label(
+    tx: Tx,
+    run: str,
+    spec: ToolSpec,
+    args: Json,
+    result: object,
+    *,
+    completed: bool = True,
+    builtin: bool = False,
+) -> None:
+    """Add a call's result, and what the call wrote. A host's `builtin` tool is spared the cost of notes."""
     from stayhand.provenance import labels
 
-    _add(tx, run, labels.label, spec, args, result)
+    source = _source(tx, run, labels.label, spec, args, result)
+    if source is None or builtin:
+        _add(tx, run, source, "loose")
+        return
+    from stayhand.provenance.notes import Notes
+
+    def notes(tx: Tx) -> Notes:
+        return Notes(_evidence(tx, run), spec, args, _values(tx, spec, args), source, completed)
+
+    noted = _traced(tx, (Notes, spec, args, result, completed), notes, run)
+    _add(tx, run, source._replace(flags=source.flags | noted.flags), *noted.words)
 
 
-def _add(tx: Tx, run: str, make: Callable[..., NewSource | None], *content: object) -> None:
+def _source(tx: Tx, run: str, make: Callable[..., NewSource | None], *content: object) -> NewSource | None:
     from stayhand.provenance.fingerprints import Hasher
+
+    return _traced(tx, (make, *content), lambda tx: make(Hasher(tx.hash_key, run), *content))
+
+
+def _add(tx: Tx, run: str, source: NewSource | None, *notes: str) -> None:
     from stayhand.provenance.index import RunIndex
 
-    if source := _traced(tx, (make, *content), lambda tx: make(Hasher(tx.hash_key, run), *content)):
-        RunIndex(tx, run).add(*source)
+    if source:
+        source.fingerprint.set_notes(notes)
+        RunIndex(tx, run).add(source.label, source.fingerprint, source.flags, source.intents)
 
 
 def assess(tx: Tx, run: str, spec: ToolSpec, args: Json, trust: TrustTable) -> list[Check]:
@@ -62,10 +89,10 @@ def assess(tx: Tx, run: str, spec: ToolSpec, args: Json, trust: TrustTable) -> l
 
 
 def _assess(tx: Tx, run: str, spec: ToolSpec, args: Json, trust: TrustTable) -> list[Check]:
-    from stayhand.provenance import arguments, names, policy
+    from stayhand.provenance import arguments, names, policy, stakes
 
     values = _values(tx, spec, args)
-    if spec["effect"] != "read":
+    if not stakes.reads(spec, values):
         targets = [value for value in values if value.role in names.TARGETS]
     elif not (targets := arguments.fetched(values, spec["name"])) and len(values) <= arguments.MAX_VALUES:
         return policy.allow("It only reads.")
@@ -146,4 +173,5 @@ def _values(tx: Tx, spec: ToolSpec, args: Json) -> list[Value]:
 def _evidence(tx: Tx, run: str) -> Evidence:
     from stayhand.provenance.evidence import Evidence
 
-    return Evidence(tx, run)
+    row = runs.find(tx, run)
+    return Evidence(tx, run, row["subject"] if row else None)

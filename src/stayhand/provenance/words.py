@@ -7,6 +7,7 @@ equals it. Every pattern here and in `addresses` is possessive or bounded, so th
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from functools import cache
 
 from stayhand.core.text import is_hidden
@@ -117,6 +118,16 @@ def _decoded(word: str) -> str:
 
 def word_set(text: str) -> frozenset[str]:
     return frozenset(text.split())
+
+
+_FILLER = word_set(
+    "a an and at by for from i in is it me my no of on or please that the this to with yes you"
+)
+
+
+def telling(words: Iterable[str]) -> list[str]:
+    """The words that do not stand in every sentence."""
+    return [word for word in words if word not in _FILLER and (len(word) > 1 or word.isdecimal())]
 
 
 def pieces(word: str) -> list[str]:
