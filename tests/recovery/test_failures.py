@@ -133,8 +133,31 @@ def test_the_text_of_an_mcp_error(text, kind, definite):
     assert (fault.kind, fault.definite) == (kind, definite)
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("", "Error", "Something went wrong", "This operation was aborted", "TypeError: terminated"),
+        *('Post "https://api.example/v1": EOF', "context canceled", "Error executing tool pay: 'id'"),
+        *("Cannot read properties of undefined (reading 'id')", "result.map is not a function"),
+        *("Invalid time value", "invalid character '<' looking for beginning of value"),
+        "MCP error -32602: Output validation error: Invalid structured content for tool pay",
+        *("The order was created, but its receipt was not found", "The response is missing `id`"),
+        *("HTTP 409", "An order with this number already exists", "HTTP 404 after 2 retries"),
+    ],
+)
+def test_an_mcp_error_that_tells_of_no_refusal_proves_nothing(text):
+    assert (from_text(text).kind, from_text(text).definite) == ("unclear", False)
+
+
+def test_an_echo_of_an_argument_decides_nothing():
+    assert from_text("`timeout` must be positive", {"timeout": -1}).definite
+    assert from_text("Unable to find the branch throttle", {"to": "throttle"}).definite
+    assert not from_text("Label denied: boom", {"label": "denied"}).definite
+
+
 def test_only_a_rejected_request_is_a_definite_rpc_error():
     assert from_rpc_error(-32602, "Invalid params").definite
+    assert not from_rpc_error(-32602, "Invalid structured content for tool pay").definite
     assert not from_rpc_error(-32603, "boom").definite
     assert not from_rpc_error(-32603, "'NoneType' row not found").definite
     assert not from_rpc_error(-32000, "Connection closed").definite

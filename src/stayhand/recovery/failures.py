@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import time
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from stayhand.recovery.outcome import Failure
@@ -13,6 +14,7 @@ from stayhand.recovery.retries import retry_after
 TRANSIENT = frozenset({"timeout", "connection", "server", "rate_limit", "not_sent"})
 UNCLEAR = "unclear"  # an MCP error whose words tell of neither a refusal nor a failure on the way
 MAX_TEXT = 2000
+_MAX_ECHOES = 200
 
 
 class Fault:
@@ -162,7 +164,7 @@ def kind_of_text(text: str) -> tuple[str | None, int | None]:
 def from_text(text: str, args: object = None) -> Fault:
     """An MCP result with `isError`. `args` are the call's, whose echo in the text is no evidence."""
     text = text[: 50 * MAX_TEXT]
-    for _, echo in zip(range(50), _strings(args), strict=False):
+    for echo in filter(_could_decide, islice(_strings(args), _MAX_ECHOES)):
         text = text.replace(echo, "")
     kind, status = kind_of_text(text)
     asked = re.search(r"(?i)retry[ _-]after\W{0,4}(\d{1,9})(?!\d| ?m)", text[:MAX_TEXT])
@@ -185,11 +187,17 @@ def from_text(text: str, args: object = None) -> Fault:
 
 
 def _strings(value: object) -> Iterator[str]:
-    if isinstance(value, str) and len(value) > 8:
+    """The texts among the arguments, and their names."""
+    if isinstance(value, str):
         yield value
     elif isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
+        for item in [*value.values(), *value] if isinstance(value, dict) else value:
             yield from _strings(item)
+
+
+def _could_decide(echo: str) -> bool:
+    """A short and harmless one, such as "to" or "status", may be a part of the server's own phrase."""
+    return len(echo) > 8 or bool(kind_of_text(echo)[0] or re.search(f"{_REFUSAL}|{_CRASH}", echo.lower()))
 
 
 def from_rpc_error(code: object, message: str, args: object = None) -> Fault:

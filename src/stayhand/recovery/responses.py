@@ -72,11 +72,7 @@ def from_http_error(error: BaseException) -> Fault | None:
             statuses.append(attribute(error, "code"))  # elsewhere `code` is too often something else
         headers = attribute(error, "headers") or attribute(response, "headers") or response
         body = _said(response) + _said(error) if 403 in statuses else ""
-        # urllib keeps no history, but raises from inside the handler that followed the redirect.
-        redirected = any(
-            frame.f_code.co_name == "http_error_302" for frame, _ in walk_tb(error.__traceback__)
-        )
-        resent = redirected or _was_resent(error) or _was_resent(response)
+        resent = _was_redirected(error) or _was_resent(error) or _was_resent(response)
     for status in statuses:
         if isinstance(status, int) and 400 <= status <= 599:
             return from_status(int(status), headers, body, resent=resent)
@@ -85,6 +81,15 @@ def from_http_error(error: BaseException) -> Fault | None:
 
 def _said(owner: object) -> str:
     return (body_of(owner) or "")[:MAX_TEXT]
+
+
+def _was_redirected(error: BaseException) -> bool:
+    """urllib keeps no history, and aiohttp's `raise_for_status=True` raises before it has attached one."""
+    return any(
+        frame.f_code.co_name == "http_error_302"
+        or (frame.f_globals.get("__name__") == "aiohttp.client" and frame.f_locals.get("history"))
+        for frame, _ in walk_tb(error.__traceback__)
+    )
 
 
 def _was_resent(response: object) -> bool:
