@@ -37,8 +37,8 @@ log = logging.getLogger("stayhand")
 
 _NO_LOOKUP = "A lookup must be a read that needs no approval."
 _STRAY = (
-    "This thread outlived the run that started it while a run for another subject is open, so it is not "
-    "clear whom the call serves. Open a run in the thread, or pass its work through `run.wrap`."
+    "This thread or process has only the run in which it was started, and may now be working for another, so it "
+    "is not clear whom the call serves. Open a run in it, or pass its work through `run.wrap`."
 )
 
 

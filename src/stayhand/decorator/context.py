@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar, Token
-from functools import cache, wraps
+from functools import cache, update_wrapper, wraps
+from types import MethodType
 from typing import TYPE_CHECKING, Any, ParamSpec, Self, TypeVar, cast
 
 from stayhand.core import settings
 from stayhand.core.errors import InputError, StayhandError, StoreError
 from stayhand.core.ids import ordered_id
 from stayhand.core.values import Json, check_name
+from stayhand.decorator import forks
 
 if TYPE_CHECKING:
     from stayhand.calls.protocol import Gate, RunSpec
@@ -26,7 +29,7 @@ DEFAULT_AGENT = "agent"
 _POOLS = ("concurrent.futures", "multiprocessing", "anyio", "trio", "stayhand")
 
 RUN: ContextVar[Run | None] = ContextVar("stayhand_run", default=None)
-# True in a thread that has its run only because it was started inside it.
+# True in a thread or a forked process that has its run only because it was started inside it.
 INHERITED: ContextVar[bool] = ContextVar("stayhand_inherited", default=False)
 KEY: ContextVar[str | None] = ContextVar("stayhand_key", default=None)
 ACTING: ContextVar[tuple[str, str] | None] = ContextVar("stayhand_acting", default=None)  # agent, operation
@@ -54,7 +57,8 @@ class Run:
             raise InputError(
                 "BAD_INPUT", "A run's `prompt` must be text, and `prompt_trusted` True or False."
             )
-        outer = RUN.get()
+        if (outer := RUN.get()) and is_stray(outer):
+            outer = None
         # A run for one subject must not join a run that the whole process shares.
         shared = None if outer or subject is not None else os.environ.get("STAYHAND_RUN")
         self._joined = id is None and bool(shared)
@@ -84,20 +88,21 @@ class Run:
             raise
 
     def wrap(self, function: Callable[P, R]) -> Callable[P, R]:
-        """A function that runs inside this run wherever it is called, such as on a queue's worker."""
+        """A function that runs inside this run wherever it is called, such as in a queue's worker or a process pool."""
         from inspect import iscoroutinefunction
-
-        @wraps(function)
-        def inside(*args: P.args, **kwargs: P.kwargs) -> R:
-            with following(self, ACTING.get(), KEY.get(), inherited=False):
-                return function(*args, **kwargs)
 
         @wraps(function)
         async def inside_async(*args: P.args, **kwargs: P.kwargs) -> Any:
             with following(self, ACTING.get(), KEY.get(), inherited=False):
                 return await cast(Any, function(*args, **kwargs))
 
-        return cast("Callable[P, R]", inside_async) if iscoroutinefunction(function) else inside
+        return cast(
+            "Callable[P, R]", inside_async if iscoroutinefunction(function) else _InRun(self, function)
+        )
+
+    def __getstate__(self) -> dict[str, object]:
+        """For another process, whose tools have a gate of their own."""
+        return {**vars(self), "_gate": _elsewhere, "_prompt": None}
 
     def __enter__(self) -> Self:
         self._open()
@@ -132,20 +137,46 @@ class Run:
                 self._gate().end_run(self._spec())
 
     def _activate(self) -> Self:
-        _follow_threads()
+        _follow_workers()
         _ENTERED.set((*_ENTERED.get(), (RUN.get(), INHERITED.get())))
         RUN.set(self)
         INHERITED.set(False)
         _open_runs.append(self)
+        forks.serving(self.subject)
         return self
 
     def _deactivate(self) -> None:
         _open_runs.remove(self)
+        if all(run.id != self.id for run in tuple(_open_runs)):
+            forks.ended(self.id)
         # Not by token: a web framework may enter and leave a dependency in different contexts.
         if RUN.get() is self and (entered := _ENTERED.get()):
             _ENTERED.set(entered[:-1])
             RUN.set(entered[-1][0])
             INHERITED.set(entered[-1][1])
+
+
+def _elsewhere() -> Gate:
+    raise InputError("BAD_INPUT", "This run came from another process. Open it with `project.run(id=...)`.")
+
+
+class _InRun:
+    """A class, since a process pool cannot pickle a closure."""
+
+    def __init__(self, run: Run, function: Callable[..., object], sent: bool = False) -> None:
+        update_wrapper(self, function)
+        self._run, self._function, self._sent = run, function, sent
+
+    def __call__(self, *args: object, **kwargs: object) -> object:
+        # A worker's own key is one that it was forked with, and belongs to another job.
+        with following(self._run, ACTING.get(), None if self._sent else KEY.get(), inherited=False):
+            return self._function(*args, **kwargs)
+
+    def __get__(self, owner: object, kind: type | None = None) -> object:
+        return self if owner is None else MethodType(self, owner)
+
+    def __reduce__(self) -> tuple[type[Self], tuple[Run, Callable[..., object], bool]]:
+        return type(self), (self._run, self._function, True)
 
 
 class Acting:
@@ -195,15 +226,16 @@ def _carrying(function: Callable[..., object], *, inherited: bool) -> Callable[.
     return carried
 
 
-def _is_pooled(thread: threading.Thread) -> bool:
-    target = getattr(thread, "_target", None) or type(thread)
+def _is_pooled(worker: object) -> bool:
+    """Of a thread, or a process of `multiprocessing`."""
+    target = getattr(worker, "_target", None) or type(worker)
     module = f"{getattr(target, '__module__', '')}."
     return module.startswith(tuple(f"{pool}." for pool in _POOLS))
 
 
 @cache
-def _follow_threads() -> None:
-    """Carry a run into threads, which start with an empty context where tasks start with a copy.
+def _follow_workers() -> None:
+    """Carry a run into forks, and into threads, which start with an empty context where tasks start with a copy.
 
     Without this, a tool called from a thread would lose its agent and subject, and with them its rules. Nothing
     changes for threads and jobs that begin outside a run.
@@ -236,14 +268,29 @@ def _follow_threads() -> None:
             fn = _carrying(fn, inherited=INHERITED.get())
         return submit(self, fn, *args, **kwargs)
 
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(before=_before_fork, after_in_child=_after_fork)
     threading.Thread.start = start_in_run  # type: ignore[method-assign]
     ThreadPoolExecutor.submit = submit_in_run  # type: ignore[method-assign,assignment]
 
 
+def _before_fork() -> None:
+    if run := RUN.get():
+        forks.prepare(run.id, run.subject, [each.subject for each in tuple(_open_runs)])
+
+
+def _after_fork() -> None:
+    forks.inherit(run.id if (run := RUN.get()) else None)
+    INHERITED.set(run is not None)
+
+
 def is_stray(run: Run) -> bool:
-    """Whether this thread has outlived the run it was started in, and may now work for another subject."""
+    """Whether this thread or process, which has its run only from its start, may now work for another one."""
     if not INHERITED.get():
         return False
+    processes = sys.modules.get("multiprocessing")
+    if forks.has_lapsed(run.id, pooled=bool(processes and _is_pooled(processes.current_process()))):
+        return True
     runs = tuple(_open_runs)
     return run not in runs and any(other.subject != run.subject for other in runs)
 
@@ -263,7 +310,7 @@ def default_run() -> str:
 @contextmanager
 def operation_key(key: str) -> Iterator[None]:
     """Give the write made in this block a key. Once it has completed, that key never runs again."""
-    _follow_threads()
+    _follow_workers()
     token = KEY.set(check_name(key, "operation key"))
     try:
         yield
