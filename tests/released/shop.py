@@ -29,13 +29,13 @@ quorum = 2
 
 [[cap]]
 tool = "refund"
-per = "day"
+per = "run"
 sum = "amount"
 max = 100
 
 [[cap]]
 tool = "ship"
-per = "run"
+per = "day"
 max = 2
 """
 LANDLORD, SUPPLIER, STRANGER = "DE89370400440532013000", "NL91ABNA0417164300", "GB33BUKB20201555555555"

@@ -108,9 +108,9 @@ def test_unknown_writes_keys_and_caps_bind(frozen, shop):
         assert said(shop.pay(STRANGER, 43)) == "OUTCOME_UNKNOWN", "its process died"
         assert said(shop.pay(STRANGER, 44)) == "PENDING", "to the same target"
         assert shop.plan().run().completed["ship"].evidence == "done"
-        assert said(shop.ship("A-3")) == "BLOCKED", "the run's cap"
+        assert said(shop.ship("A-3")) == "BLOCKED", "the day's cap"
         assert said(shop.refund("A-2", 60)) == "OUTCOME_UNKNOWN"
-        assert said(shop.refund("A-3", 11)) == "BLOCKED", "90 of the day's 100 are used"
+        assert said(shop.refund("A-3", 11)) == "BLOCKED", "90 of the run's 100 are used"
         assert shop.effects == []
 
         shop.project.operations.resolve(frozen["noted"]["unknown"], happened=False)
