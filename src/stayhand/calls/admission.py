@@ -56,8 +56,15 @@ class Admission:
         rules = [check["rule"] for check in judgement.checks if check["decision"] == "block"]
         # A rule with no name is known by its place in the config, which means nothing once that is edited.
         reasons = wording.reasons(judgement.checks, "block")[:500]
-        data = {**self._describe(judgement), "code": code, "rules": rules, "why": reasons}
+        data = {
+            **self._describe(judgement),
+            "code": code,
+            "rules": rules,
+            "request": ruling.get("requestId"),
+            "why": reasons,
+        }
         self._ledger.append(tx, self._actor, "call.refused", call.op, data, notify=False)
+        self._summarise()
         return ruling | {"message": wording.refusal(code, call.tool, why, judgement.earlier)}
 
     def _wait(self, judgement: Judgement, owner: str) -> Ruling:
@@ -67,6 +74,7 @@ class Admission:
             request = requests.live(tx, call.question)
         if request is None:
             id = self._inbox.ask(tx, self._actor, call.question, judgement.checks, self._shown(judgement))
+            self._summarise()
         else:
             id = request["id"]
             if request["state"] == "open" and requests.payload(tx, request) is None:
@@ -101,6 +109,7 @@ class Admission:
             "args": call.args,
             "types": call.call.get("types", []),
             "effect": call.spec["effect"],
+            "show": call.spec.get("show", []),
             "secret": call.spec.get("secret", []),
             "atStake": call.call.get("atStake", {}),
             "origins": origins,
@@ -147,6 +156,7 @@ class Admission:
             "grants": judgement.grants,
         }
         seq = self._ledger.append(tx, self._actor, "call.started", call.op, data, notify=bool(request))
+        self._summarise()
         tx.run(
             "INSERT INTO operations (project, id, seq, tool, server, agent, subject, run, effect, args_hash,"
             " tool_key, targets, request, owner, outcome, watch, detail, started_at, beat)"
@@ -159,6 +169,12 @@ class Admission:
         )
         if call.recoverable:
             self._hold(call.op)
+
+    def _summarise(self) -> None:
+        if self._call.config.log.get("summaries"):
+            from stayhand.calls import summaries
+
+            summaries.keep(self._tx, self._call)
 
     def _targets(self) -> str:
         return canonical(self._call.target_hashes) if self._call.recoverable else "[]"

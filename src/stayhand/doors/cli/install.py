@@ -27,6 +27,7 @@ _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 def install(client: str, proxy: bool | None, dry_run: bool) -> None:
     """Add the hooks and the MCP server to a client's settings.
 
+    It also turns on the log's summaries.
     It shows the diff first, keeps all else in the files, and is safe to repeat. --yes also accepts the offer
     of the proxy.
 
@@ -60,7 +61,7 @@ def install(client: str, proxy: bool | None, dry_run: bool) -> None:
 def uninstall(client: str, dry_run: bool) -> None:
     """Take out of a client's settings what `install` put there.
 
-    The config, the store and the keys stay.
+    Your rules, the store and the keys stay.
 
     Example: stayhand uninstall claude
     """

@@ -6,6 +6,7 @@ import os
 from contextlib import suppress
 from typing import Any
 
+from stayhand.core.config import FILE_NAME
 from stayhand.core.errors import InputError
 from stayhand.core.text import read_text
 from stayhand.core.values import Json
@@ -22,7 +23,7 @@ class SettingsFile:
         self.exists = os.path.exists(path)
         if self.exists and not os.path.isfile(path):
             raise InputError("BAD_INPUT", f"{path} is not a file. Move it away.")
-        self._text = read_text(path, MAX_BYTES) if self.exists else ""
+        self.text = read_text(path, MAX_BYTES) if self.exists else ""
         self.data = self._parse()
 
     def _parse(self) -> Json:
@@ -30,12 +31,12 @@ class SettingsFile:
             import tomllib
 
             try:
-                return tomllib.loads(self._text)
+                return tomllib.loads(self.text)
             except (ValueError, RecursionError) as error:
                 raise InputError(
                     "BAD_INPUT", f"{self.path} is not valid TOML: {error}. Fix that first."
                 ) from None
-        data = jsonc.loads(self._text, self.path) if self._text.strip() else {}
+        data = jsonc.loads(self.text, self.path) if self.text.strip() else {}
         if not isinstance(data, dict):
             raise InputError("BAD_INPUT", f"{self.path} must hold one JSON object. Fix that first.")
         return data
@@ -66,28 +67,28 @@ class SettingsFile:
 
     def new_text(self) -> str:
         if self.data == (old := self._parse()):
-            return self._text
+            return self.text
         if not self.path.endswith(".toml"):
-            text = jsonc.rewrite(self._text if self._text.strip() else "{}\n", self.data)
+            text = jsonc.rewrite(self.text if self.text.strip() else "{}\n", self.data)
             return "" if text.strip() == "{}" else text
         import tomlkit
 
-        document = tomlkit.parse(self._text)
+        document = tomlkit.parse(self.text)
         _carry_over(old, self.data, document)
         text = tomlkit.dumps(document).rstrip("\n")
-        return text and text + (self._text[len(self._text.rstrip("\n")) :] or "\n")
+        return text and text + (self.text[len(self.text.rstrip("\n")) :] or "\n")
 
     def diff(self) -> str:
         import difflib
 
-        before, after = self._text.splitlines(), self.new_text().splitlines()
+        before, after = self.text.splitlines(), self.new_text().splitlines()
         names = (self.path if self.exists else os.devnull, self.path if after else os.devnull)
         return "\n".join(difflib.unified_diff(before, after, *names, lineterm=""))
 
     def save(self) -> None:
-        """An empty one is removed."""
+        """An empty one is removed, except the config, which marks a project."""
         text, path = self.new_text(), os.path.realpath(self.path)
-        if not text and not os.path.islink(self.path):
+        if not text and not os.path.islink(self.path) and os.path.basename(path) != FILE_NAME:
             os.unlink(path)
             with suppress(OSError):  # the client's folder goes too, unless other files are left in it
                 if os.path.basename(folder := os.path.dirname(path)) == "hooks":

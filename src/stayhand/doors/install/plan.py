@@ -16,6 +16,7 @@ from stayhand.doors.install.clients import (
     servers_path,
 )
 from stayhand.doors.install.files import SettingsFile
+from stayhand.doors.install.summaries import Summaries
 from stayhand.hosts.event import part
 from stayhand.hosts.host import Host
 from stayhand.record.actors import check_agent_name
@@ -39,11 +40,14 @@ class Plan:
         self.hooks = self.servers
         if client.hooks and client.hooks.file != client.servers:
             self.hooks = SettingsFile(os.path.join(root, client.hooks.file))
+        self._summaries = Summaries(root)
         self._variables = client.shell_variables[1:]
         self._variables_file = self.servers if client.servers in client.shell_variables else self.hooks
 
     def changed(self) -> list[SettingsFile]:
-        return [file for file in dict.fromkeys((self.hooks, self.servers)) if file.diff()]
+        return [
+            file for file in dict.fromkeys((self.hooks, self.servers, *self._summaries.files)) if file.diff()
+        ]
 
     def entries(self) -> dict[str, dict[str, object]]:
         listed = self.servers.get(self.client.servers_key)
@@ -69,6 +73,8 @@ class Plan:
     def install(self, *, proxy: bool) -> None:
         client = self.client
         start = program(absolute=not client.hooks)
+        if not self.is_remote():  # a server has its own config
+            self._summaries.turn_on()
         if client.hooks:
             remote = ["--remote"] if self.is_remote() else []
             hooks.add(client.hooks, self.hooks, [*start, "hook", client.name, *remote], self._references())
@@ -94,6 +100,7 @@ class Plan:
                 self._set(entry, [*start, "proxy", *self._identity(), "--name", name, *waits, "--", *inner])
 
     def uninstall(self) -> None:
+        self._summaries.take_back(self.client)
         hooks.remove(self.hooks)
         for name, entry in self.entries().items():
             if own_arguments(command_words(entry))[:1] == ["mcp"] and name == OWN_SERVER:

@@ -1,13 +1,14 @@
 """The log of calls, as JSON or CSV."""
 
 from itertools import chain
-from typing import Annotated
+from typing import Annotated, cast
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, Request
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, ConfigDict, Field
 
 from stayhand.calls.log import Entry, Filters
+from stayhand.core.errors import InputError
 from stayhand.doors.web.access import Anyone, Served
 from stayhand.doors.web.api.shapes import NEWEST
 
@@ -28,8 +29,7 @@ class Search(BaseModel):
     before: int = Field(NEWEST, ge=0, le=NEWEST, description="For the next page, the last row's `seq`.")
 
     def filters(self) -> Filters:
-        filters: Filters = self.model_dump(include=set(Filters.__annotations__))  # type: ignore[assignment]
-        return filters
+        return cast(Filters, self.model_dump(include=set(Filters.__annotations__)))
 
 
 class Listing(Search):
@@ -39,9 +39,13 @@ class Listing(Search):
 
 @router.get("/log", response_model=list[Entry], responses={200: {"content": {"text/csv": {}}}})
 def search_log(
-    project: Served, actor: Anyone, search: Annotated[Listing, Query()]
+    request: Request, project: Served, actor: Anyone, search: Annotated[Listing, Query()]
 ) -> list[Entry] | StreamingResponse:
     """A row for each call, newest first. An agent sees only its own. An unknown filter is refused."""
+    if len(request.query_params.multi_items()) > len(
+        request.query_params
+    ):  # all but the last would be ignored
+        raise InputError("BAD_INPUT", "A filter is given twice. Give each once.")
     if not search.csv:
         return project.log.list(
             limit=search.limit or 100, before=search.before, actor=actor, **search.filters()

@@ -42,4 +42,10 @@ def runs(
 def run(frame: Frame, id: str, after: After = 0) -> HTMLResponse:
     shown = frame.project.runs.show(id)
     events = frame.project.runs.timeline(id, after=after, limit=EVENTS + 1)
-    return frame.draw("run.html", run=shown, events=paged(events, EVENTS), is_paged=after != 0)
+    return frame.draw(
+        "run.html",
+        run=shown,
+        events=paged(events, EVENTS),
+        summaries=frame.project.log.summaries([event["seq"] for event in events]),
+        is_paged=after != 0,
+    )
