@@ -11,7 +11,8 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
 
 from stayhand.core import places
-from stayhand.core.config import FILE_NAME, Config, ConfigFile
+from stayhand.core.config import FILE_NAME, Config
+from stayhand.core.config_file import ConfigFile
 from stayhand.core.errors import RefusedError
 from stayhand.decorator.toolbox import Toolbox
 from stayhand.record.actors import Actor, local_actor

@@ -5,6 +5,7 @@ Use is counted in millionths, rounded up, and by the minute, so a window is up t
 
 from typing import NamedTuple
 
+from stayhand.calls import cap_clock
 from stayhand.calls.prepared import Prepared
 from stayhand.core.values import Json, is_number, select
 from stayhand.core.verdicts import Check
@@ -12,6 +13,7 @@ from stayhand.store.base import Tx
 
 UNIT = 1_000_000
 _MINUTES = {"hour": 60, "day": 1440}
+_KEPT_EVENTS = 10_000
 
 
 class Charge(NamedTuple):
@@ -69,21 +71,22 @@ def _millionths(number: float) -> int:
     return scaled
 
 
-def charge(tx: Tx, charges: list[Charge], sign: int = 1) -> None:
+def charge(tx: Tx, charges: list[Charge]) -> None:
     # Two caps that differ only in their maximum share one count.
     for cap, scope, minute, amount, _ in set(charges):
-        tx.run(
-            "INSERT INTO cap_use (project, cap, scope, minute, used) VALUES (?, ?, ?, ?, ?)"
-            " ON CONFLICT (project, cap, scope, minute) DO UPDATE SET used = cap_use.used + excluded.used",
-            (tx.project, cap, scope, minute, sign * amount),
-        )
+        tx.run(cap_clock.ADD_USE, (tx.project, cap, scope, minute, amount))
 
 
 def refund(tx: Tx, held: Json) -> None:
-    """Give back the sums that an operation was charged, from what is held for it."""
-    charge(tx, [Charge(*each) for each in held.get("charges", ())], -1)
+    """Give back the sums that an operation was charged, from what is held for it, if they are still counted there."""
+    sql = "UPDATE cap_use SET used = used - ? WHERE project = ? AND cap = ? AND scope = ? AND minute = ? AND used >= ?"
+    for cap, scope, minute, amount, _ in {Charge(*each) for each in held.get("charges", ())}:
+        tx.run(sql, (amount, tx.project, cap, scope, minute, amount))
 
 
 def sweep(tx: Tx) -> None:
-    sql = "DELETE FROM cap_use WHERE project = ? AND scope = '' AND minute < ?"
-    tx.run(sql, (tx.project, tx.now // 60_000 - _MINUTES["day"]))
+    """Forget use that was already old many events ago. The clock alone may be ahead, and about to be corrected."""
+    sql = "SELECT at AS value FROM events WHERE project = ? AND seq = ?"
+    if then := tx.value(sql, (tx.project, tx.head.seq - _KEPT_EVENTS)):
+        sql = "DELETE FROM cap_use WHERE project = ? AND scope = '' AND minute < ?"
+        tx.run(sql, (tx.project, min(then, tx.now) // 60_000 - _MINUTES["day"]))

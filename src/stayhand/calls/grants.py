@@ -8,7 +8,7 @@ from typing import TypedDict, cast
 from stayhand.calls.policy import ALWAYS_ASK, DEFAULT
 from stayhand.calls.prepared import Prepared
 from stayhand.core.errors import NotFoundError
-from stayhand.core.ids import iso, iso_or_none, short_id
+from stayhand.core.ids import CLOCK_SLACK_MS, is_within, iso, iso_or_none, short_id
 from stayhand.core.masking import mask
 from stayhand.core.values import Json, canonical, check_name
 from stayhand.core.verdicts import Check, check_id
@@ -21,7 +21,8 @@ from stayhand.store.base import Row, Store, Tx
 
 SPANS = ("run", "hour", "forever")  # from the narrowest
 _HOUR_MS = 3_600_000
-_ACTIVE = "revoked_at IS NULL AND (ends_at IS NULL OR ends_at > ?)"
+# The same as `_ran_out` says.
+_ACTIVE = f"revoked_at IS NULL AND (ends_at IS NULL OR ends_at - ? BETWEEN 1 AND {_HOUR_MS + CLOCK_SLACK_MS})"
 
 
 class Terms(TypedDict):
@@ -94,10 +95,14 @@ def matching(tx: Tx, ledger: Ledger, call: Prepared) -> list[Grant]:
     return found
 
 
+def _ran_out(ends_at: int | None, now: int) -> bool:
+    return ends_at is not None and not is_within(now, ends_at - _HOUR_MS, _HOUR_MS)
+
+
 def _fits(terms: Terms, call: Prepared, now: int) -> bool:
     if terms["run"] not in (None, call.run):
         return False
-    if terms["endsAt"] is not None and terms["endsAt"] <= now:
+    if _ran_out(terms["endsAt"], now):
         return False
     return terms["scope"] == "exact" or (
         bool(call.like_hashes) and set(call.like_hashes) <= set(terms["targets"])
@@ -175,7 +180,7 @@ def _get(tx: Tx, id: str) -> Row:
 def _view(tx: Tx, row: Row) -> Json:
     event = query.at(tx, row["seq"])
     terms = event["data"]
-    ran_out = row["ends_at"] is not None and row["ends_at"] <= tx.now
+    ran_out = _ran_out(row["ends_at"], tx.now)
     return {
         "id": row["id"],
         "seq": row["seq"],

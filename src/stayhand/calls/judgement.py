@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from stayhand.calls import grants, policy
 from stayhand.calls.prepared import Prepared
 from stayhand.core.config import Config
-from stayhand.core.ids import iso
+from stayhand.core.ids import CLOCK_SLACK_MS, iso
 from stayhand.core.verdicts import Check, check_id, strictest, strictest_first
 from stayhand.inbox import requests, waiters
 from stayhand.inbox.presence import Presence
@@ -131,4 +131,5 @@ def _approval_holds(facts: Facts, checks: list[Check]) -> bool:
     if any(check.get("firm") and check_id(check) not in seen for check in checks):
         return False
     lives = [facts.expires_seconds, *(check.get("expiresSeconds") for check in then_and_now)]
-    return all(life is None or answers[-1]["time"] >= iso(facts.now - int(life * 1000)) for life in lives)
+    given, latest = answers[-1]["time"], iso(facts.now + CLOCK_SLACK_MS)
+    return all(life is None or iso(facts.now - int(life * 1000)) <= given <= latest for life in lives)

@@ -52,7 +52,7 @@ class Waiting:
         if request["decided_at"] is not None:
             # Answered, but behind an identical call. The longer that takes, the less often this one looks.
             return None, min(0.5, max(0.005, (tx.now - request["decided_at"]) / 10_000))
-        if tx.now - waiter["beat"] >= HEARTBEAT_SECONDS * 900:
+        if abs(tx.now - waiter["beat"]) >= HEARTBEAT_SECONDS * 900:
             with self._store.write(durable=False) as tx:
                 waiters.beat(tx, op)
         return request["id"], 0

@@ -1,23 +1,18 @@
-"""Loading `stayhand.toml`, and keeping up with edits to it."""
+"""Loading `stayhand.toml`."""
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
-from typing import Any
 
 from stayhand.core import settings
 from stayhand.core.errors import ConfigError, InputError
 from stayhand.core.hashes import blake2b
-from stayhand.core.ids import now_ms
 from stayhand.core.text import read_text
 from stayhand.core.values import Json, canonical
 
 FILE_NAME = "stayhand.toml"
 MAX_BYTES = 1024 * 1024
-# A second edit within one tick of the file system's clock can leave the size and times as they were.
-_SETTLE_MS = 50
 _LOOSENING = (
     ("effect", "read"),
     ("effect", "idempotent"),
@@ -106,10 +101,17 @@ def _has_long_key(line: str) -> bool:
 
 
 def load(path: str) -> Config:
+    return parse(read(path), path)
+
+
+def read(path: str) -> str:
     try:
-        source = read_text(path, MAX_BYTES)
+        return read_text(path, MAX_BYTES)
     except InputError as error:
         raise ConfigError(error.message) from None
+
+
+def parse(source: str, path: str) -> Config:
     try:
         return Config(parse_toml(source))
     except ConfigError as error:
@@ -119,28 +121,3 @@ def load(path: str) -> Config:
     except ValueError as error:
         hint = 'Use straight quotes (").' if any(mark in source for mark in "“”‘’") else "Fix that line."
         raise ConfigError(f"{path} is not valid TOML: {error}. {hint}") from None
-
-
-class ConfigFile:
-    """Call it for the config as the file stands now. It raises `ConfigError` while the file is broken."""
-
-    def __init__(self, path: str) -> None:
-        self.path = path
-        self._seen = False
-        self._loaded: tuple[Any, Config] = (None, Config())
-
-    def __call__(self) -> Config:
-        try:
-            status = os.stat(self.path)
-        except OSError as error:
-            if isinstance(error, FileNotFoundError) and not self._seen and not os.path.islink(self.path):
-                return self._loaded[1]
-            raise ConfigError(f"Cannot read {self.path}: {error.strerror}. Put it back.") from None
-        self._seen = True
-        stamp = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-        known, config = self._loaded
-        if stamp != known:
-            settled = abs(now_ms() - status.st_ctime_ns // 1_000_000) > _SETTLE_MS
-            config = load(self.path)
-            self._loaded = (stamp if settled else None, config)
-        return config

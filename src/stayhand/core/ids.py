@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 import time
 
+CLOCK_SLACK_MS = 60_000  # how far a clock may be set back without that counting as having been wrong
+
 
 def short_id(prefix: str) -> str:
     """An id that a person may have to type."""
@@ -18,6 +20,11 @@ def ordered_id(prefix: str) -> str:
 
 def now_ms() -> int:
     return time.time_ns() // 1_000_000
+
+
+def is_within(now: int, start: int, span: float) -> bool:
+    """Whether something that lasts `span` ms still does. What a wrong clock dated in the future does not."""
+    return -CLOCK_SLACK_MS <= now - start < span
 
 
 def iso(ms: int) -> str:

@@ -17,7 +17,7 @@ from typing import Literal, NamedTuple, NotRequired, TypedDict, cast
 
 from stayhand.core.config import Config
 from stayhand.core.errors import ConfigError, ForbiddenError, InputError, NotFoundError, RefusedError
-from stayhand.core.ids import iso, short_id
+from stayhand.core.ids import is_within, iso, short_id
 from stayhand.core.values import Json, canonical, check_name, keyed_hash
 from stayhand.core.verdicts import Check, check_id, strictest_first
 from stayhand.record.actors import Actor
@@ -249,7 +249,9 @@ class Inbox:
         lives = [check.get("expiresSeconds") for check in row["checks"]]
         with suppress(ConfigError):
             lives.append(self._config().approvals.get("expires_seconds"))
-        return any(life is not None and tx.now - (row["decided_at"] or 0) > life * 1000 for life in lives)
+        return any(
+            life is not None and not is_within(tx.now, row["decided_at"] or 0, life * 1000) for life in lives
+        )
 
     def _decide(self, tx: Tx, id: str, state: str, seq: int) -> None:
         if not tx.run(

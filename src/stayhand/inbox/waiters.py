@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import TypedDict, cast
 
+from stayhand.core.ids import is_within
 from stayhand.inbox.presence import SILENCE_MS, Presence
 from stayhand.store.base import Tx
 
@@ -37,7 +38,7 @@ def live(tx: Tx, presence: Presence, rows: Iterable[Waiter]) -> list[Waiter]:
     return [
         row
         for row in rows
-        if tx.now - row["beat"] < SILENCE_MS and presence.holds_lock(row["owner"]) is not False
+        if is_within(tx.now, row["beat"], SILENCE_MS) and presence.holds_lock(row["owner"]) is not False
     ]
 
 
@@ -64,5 +65,6 @@ def sweep(tx: Tx, presence: Presence) -> None:
     """Forget those that have ended. One that is only silent may be paused, and must still hear its answer."""
     sql = "SELECT op, owner, beat FROM waiters WHERE project = ? AND beat < ?"
     for row in tx.all(sql, (tx.project, tx.now - SILENCE_MS)):
-        if presence.holds_lock(row["owner"]) is False or tx.now - row["beat"] > _FORGET_MS:
+        alive = presence.holds_lock(row["owner"])
+        if alive is False or (alive is None and tx.now - row["beat"] > _FORGET_MS):
             leave(tx, row["op"])

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from typing import NamedTuple, TypedDict
 
 from stayhand.core.errors import ForbiddenError, InputError, NotFoundError, RefusedError
-from stayhand.core.ids import iso_or_none, short_id
+from stayhand.core.ids import CLOCK_SLACK_MS, iso, iso_or_none, short_id
 from stayhand.core.text import visible
 from stayhand.core.values import check_name, keyed_hash
 from stayhand.record import query
@@ -235,7 +235,10 @@ class Tokens:
         person = self._ledger.roster(tx).members.get(terms["who"])
         if revoked or (person and person.retired):
             return "revoked"
-        return "expired" if terms["endsAt"] is not None and terms["endsAt"] <= tx.now else "active"
+        if terms["endsAt"] is None:
+            return "active"
+        made_by_a_wrong_clock = event["time"] > iso(tx.now + CLOCK_SLACK_MS)
+        return "expired" if terms["endsAt"] <= tx.now or made_by_a_wrong_clock else "active"
 
     def _view(self, tx: Tx, id: str) -> TokenView | None:
         """None unless a person who is still enrolled signed for it."""

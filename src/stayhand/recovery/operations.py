@@ -8,7 +8,7 @@ import json
 from typing import TypedDict, cast
 
 from stayhand.core.errors import NotFoundError
-from stayhand.core.ids import iso, iso_or_none
+from stayhand.core.ids import is_within, iso, iso_or_none
 from stayhand.core.values import Json, canonical, check_name
 from stayhand.inbox.presence import SILENCE_MS, Presence
 from stayhand.record.actors import Actor
@@ -104,10 +104,10 @@ def outcome_now(tx: Tx, presence: Presence, row: Operation, *, given_up: bool = 
     if stored != "running":
         return stored
     if row["owner"] in DETACHED:
-        attended = not given_up and tx.now - row["started_at"] < REPORT_WITHIN_MS
+        attended = not given_up and is_within(tx.now, row["started_at"], REPORT_WITHIN_MS)
     else:
         locked = presence.holds_lock(row["owner"])
-        attended = tx.now - row["beat"] < SILENCE_MS if locked is None else locked
+        attended = is_within(tx.now, row["beat"], SILENCE_MS) if locked is None else locked
     return stored if attended else "unknown" if can_be_unknown(row) else "unreported"
 
 
