@@ -27,6 +27,7 @@ class Copy(Cause):
     time: str
     files: list[str]  # from the project's folder, where they are in it
     commits: list[SavedCommits]
+    summary: str  # the first few of those
     bytes: int
     archive: str
 
@@ -51,10 +52,10 @@ class Copies:
         return Shelf(self._root, self._config())
 
     def list(
-        self, *, run: str | None = None, since_ms: int = 0, limit: int | None = None, offset: int = 0
+        self, *, run: str | None = None, since: str = "", limit: int | None = None, offset: int = 0
     ) -> list[Copy]:
-        """Newest first."""
-        copies = self._views([entry for entry in self._shelf().entries() if entry.time >= since_ms])
+        """Newest first. `since` is a time as the copies give theirs."""
+        copies = self._views([entry for entry in self._shelf().entries() if iso(entry.time) >= since])
         wanted = (copy for copy in copies if run in (None, copy["run"]))
         return list(islice(wanted, offset, None if limit is None else offset + limit))
 
@@ -86,12 +87,15 @@ class Copies:
     def _described(
         self, entry: Entry, cause: Cause, paths: Sequence[str], commits: builtins.list[SavedCommits]
     ) -> Copy:
+        files = [self._shown(path) for path in paths]
+        held = names(files, commits)
         return {
             "id": entry.id,
             "time": iso(entry.time),
             **cause,
-            "files": [self._shown(path) for path in paths],
+            "files": files,
             "commits": commits,
+            "summary": ", ".join(held[:3]) + (f" and {len(held) - 3:,} more" if len(held) > 3 else ""),
             "bytes": entry.size,
             "archive": entry.path,
         }
@@ -181,6 +185,10 @@ class Copies:
         """Remove the copies that are past the config's age or size, as making one does."""
         removed, _ = self._shelf().prune()
         return {"copies": len(removed), "bytes": sum(entry.size for entry in removed)}
+
+
+def names(files: list[str], commits: list[SavedCommits]) -> list[str]:
+    return [*(f"{each['kind']} {each['name']}" for each in commits), *files]
 
 
 def _paths(manifest: Manifest) -> list[str]:

@@ -23,6 +23,7 @@ _TOLD = {
     "task.created": "tasks created",
     "task.verified": "proofs run",
 }
+_MAX_COPIES = 20
 _BASIS = {"proof": "proven", "acceptance": "accepted by a person, not proven", "note": "no proof"}
 
 
@@ -43,6 +44,8 @@ def summary(hours: int, which: str | None) -> None:
         lines = opened.log.summaries([request["seq"] for request in found["waiting"]["requests"]])
         for request in found["waiting"]["requests"]:
             request["summary"] = lines.get(request["seq"])
+    saved = opened.undo.list(since=found["since"])
+    found["happened"] |= {"saved": saved[:_MAX_COPIES], "savedCount": len(saved)}
     emit(found, lambda _: _draw(found, hours))
 
 
@@ -78,6 +81,11 @@ def _happened(happened: Json, hours: int) -> None:
             say(f"\n{title}", bold=True)
             say("\n".join(map(_call, happened[name])))
             _more(happened[f"{name}Count"], happened[name])
+    if happened["saved"]:
+        say("\nSaved for undo (stayhand undo restore ID)", bold=True)
+        for copy in happened["saved"]:
+            say(visible(f"  {copy['id']}  {copy['summary']}  (before {copy['tool']})"))
+        _more(happened["savedCount"], happened["saved"])
 
 
 def _call(entry: Entry) -> str:

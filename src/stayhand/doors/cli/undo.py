@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import click
 
-from stayhand.coding.undo.archive import SavedCommits
-from stayhand.coding.undo.copies import Copy, Restored
+from stayhand.coding.undo.copies import Copy, Restored, names
 from stayhand.core.text import visible
 from stayhand.doors.cli.base import Group, confirm, emit, limit_option, project, say, table, which_option
 
@@ -25,19 +24,10 @@ def list_(run: str | None, limit: int | None) -> None:
     """
 
     def draw(copies: list[Copy]) -> None:
-        rows = ((each["id"], each["time"], each["agent"], each["tool"], contents(each)) for each in copies)
+        rows = ((each["id"], each["time"], each["agent"], each["tool"], each["summary"]) for each in copies)
         table(("ID", "TIME", "AGENT", "BEFORE", "SAVED"), rows, "There are none.")
 
     emit(project().undo.list(run=run, limit=limit), draw)
-
-
-def contents(copy: Copy) -> str:
-    names = _names(copy["files"], copy["commits"])
-    return ", ".join(names[:3]) + (f" and {len(names) - 3:,} more" if len(names) > 3 else "")
-
-
-def _names(files: list[str], commits: list[SavedCommits]) -> list[str]:
-    return [*(f"{each['kind']} {each['name']}" for each in commits), *files]
 
 
 @undo.command()
@@ -52,7 +42,7 @@ def show(id: str) -> None:
         say(f"{copy['id']}, saved at {copy['time']}", bold=True)
         run = f", in run {copy['run']}" if copy["run"] else ""
         say(visible(f"Before {copy['tool']} by {copy['agent'] or 'a person'}{run}:"))
-        for name in _names(copy["files"], copy["commits"]):
+        for name in names(copy["files"], copy["commits"]):
             say(f"  {visible(name)}")
         say(f"To put it back: stayhand undo restore {copy['id']} [PATH...]")
 
@@ -70,7 +60,7 @@ def restore(id: str, paths: tuple[str, ...], which: str | None) -> None:
     """
 
     def draw(done: Restored) -> None:
-        for name in _names(done["files"], done["commits"]):
+        for name in names(done["files"], done["commits"]):
             say(f"Restored {visible(name)}")
         if done["replaced"]:
             say(f"What was there is saved. To go back: stayhand undo restore {done['replaced']}")

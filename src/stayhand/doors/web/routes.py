@@ -5,13 +5,14 @@ from __future__ import annotations
 from fastapi import APIRouter, Depends
 from fastapi.security import HTTPBearer
 
-from stayhand.doors.web.api import approvals, inbox, limits, log, operations, people, runs, tasks
+from stayhand.doors.web.api import approvals, inbox, limits, log, operations, people, runs, tasks, undo
 from stayhand.doors.web.api.shapes import Error
 from stayhand.doors.web.pages import approvals as approvals_page
 from stayhand.doors.web.pages import log as log_page
 from stayhand.doors.web.pages import people as people_page
 from stayhand.doors.web.pages import runs as runs_page
 from stayhand.doors.web.pages import tasks as tasks_page
+from stayhand.doors.web.pages import undo as undo_page
 
 api = APIRouter(
     prefix="/api",
@@ -22,11 +23,11 @@ api = APIRouter(
         503: {"model": Error, "description": "The store cannot be used now."},
     },
 )
-for part in (approvals, inbox, log, operations, runs, tasks, people):
+for part in (approvals, inbox, log, operations, runs, tasks, people, undo):
     api.include_router(part.router)
 for prefix in ("/limits", "/guards"):
     api.include_router(limits.router, prefix=prefix)
 
 pages = APIRouter(include_in_schema=False)
-for page in (approvals_page, log_page, runs_page, tasks_page, people_page):
+for page in (approvals_page, log_page, runs_page, tasks_page, people_page, undo_page):
     pages.include_router(page.router)
