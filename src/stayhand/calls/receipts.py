@@ -179,6 +179,21 @@ class Operations:
                 rows = cast("builtins.list[Operation]", newest)
             return [operations.view(tx, self._presence, row) for row in rows]
 
+    def settled(self, *, limit: int, before: int = 2**62) -> builtins.list[Json]:
+        """Those that a person or a lookup settled, the latest first. Page with the last one's `settledSeq`."""
+        sql = (
+            "SELECT about, seq FROM events WHERE project = ? AND kind = 'call.settled' AND seq < ?"
+            " ORDER BY seq DESC LIMIT ?"
+        )
+        with self._store.read() as tx:
+            return [
+                {
+                    **operations.view(tx, self._presence, operations.get(tx, row["about"])),
+                    "settledSeq": row["seq"],
+                }
+                for row in tx.all(sql, (tx.project, before, limit))
+            ]
+
     def show(self, id: str, *, actor: Actor | None = None) -> Json:
         with self._store.read() as tx:
             row = operations.get(tx, id)

@@ -163,8 +163,10 @@ class Inbox:
         """Open a request. `held` has the `args` (and `types`) behind the hash, and whatever else is shown."""
         id = short_id("req")
         checks = strictest_first(checks)
-        asked = [check["rule"] for check in checks if check["decision"] == "ask"]
-        seq = self._ledger.append(tx, actor, "request.opened", id, {**question.to_json(), "rules": asked})
+        asked = [check for check in checks if check["decision"] == "ask"]
+        why = " ".join(dict.fromkeys(check["message"] for check in asked))[:500]
+        data = {**question.to_json(), "rules": [check["rule"] for check in asked], "why": why}
+        seq = self._ledger.append(tx, actor, "request.opened", id, data)
         tx.run(
             "INSERT INTO requests (project, id, kind, agent, subject, server, tool, args_hash, call_key, run,"
             " checks, seq, asked_at, state, live, answers)"

@@ -24,6 +24,7 @@ from stayhand.tasks.proofs.evidence import Outcome
 from stayhand.tasks.proofs.sites import Seen
 from stayhand.tasks.rows import Task
 from stayhand.tasks.views import Focus, Problem, ProofTerms, TaskView, Verdict, Verification, problem, view
+from stayhand.tasks.waits import Holds
 from stayhand.tasks.workflow import TABLE
 
 
@@ -270,9 +271,9 @@ class Board:
             }
             named = {clause: value for clause, value in filters.items() if value is not None}
             where = " AND ".join([*named, "seq < ? ORDER BY seq DESC LIMIT ?"])
-            return [
-                view(task) for task in rows.select(tx, where, (*named.values(), *fields.page(limit, before)))
-            ]
+            holds = Holds(tx)
+            found = rows.select(tx, where, (*named.values(), *fields.page(limit, before)))
+            return [_with_hold(holds, task) for task in found]
 
     def counts(self, *, actor: Actor | None = None) -> dict[str, int]:
         with self._store.read() as tx:
@@ -281,7 +282,10 @@ class Board:
     def show(self, id: str, *, actor: Actor | None = None) -> TaskView:
         with self._store.read() as tx:
             task = self._context.task(tx, id)
-            return {**view(task), "verifications": evidence.listing(self._context, tx, task.id, limit=20)}
+            return {
+                **_with_hold(Holds(tx), task),
+                "verifications": evidence.listing(self._context, tx, task.id, limit=20),
+            }
 
     def ready(
         self, *, limit: int = 100, label: str | None = None, actor: Actor | None = None
@@ -351,3 +355,8 @@ class Board:
     def summary(self, *, hours: int = 24, actor: Actor | None = None) -> Json:
         with self._store.read() as tx:
             return reports.summary(tx, self._actor(actor), hours)
+
+
+def _with_hold(holds: Holds, task: Task) -> TaskView:
+    holder = holds.on_children_of(task.parent) if task.pending else None
+    return {**view(task), "heldBy": holder.id if holder else None}

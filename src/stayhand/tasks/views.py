@@ -80,6 +80,7 @@ class TaskView(TypedDict):
     createdBy: str
     createdAt: str
     updatedAt: str
+    heldBy: NotRequired[str | None]  # the ancestor that holds it back
     verifications: NotRequired[list[Verification]]
 
 

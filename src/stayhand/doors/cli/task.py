@@ -184,6 +184,7 @@ def _draw(task: TaskView) -> None:
         "Description": task["description"],
         "Parent": task["parentId"],
         "After": task["after"] and f"{', '.join(task['after'])} ({task['openBlockers']} open)",
+        "Held back": task.get("heldBy") and f"by {task['heldBy']}",
         "Children": task["children"] and f"{task['children']} ({task['openChildren']} open)",
         "Labels": ", ".join(task["labels"]),
         "Priority": task["priority"],

@@ -76,20 +76,12 @@ def _obstacles(frame: Frame, requests: list[RequestView]) -> dict[str, Problem |
 
 @router.get("/operations")
 def operations(frame: Frame, settled: bool = False, before: Before = NEWEST) -> HTMLResponse:
-    project, actor = frame.project, frame.actor
+    known = frame.project.operations
     if settled:
-        with project.store.read() as tx:
-            sql = (
-                "SELECT about, seq FROM events WHERE project = ? AND kind = 'call.settled' AND seq < ?"
-                " ORDER BY seq DESC LIMIT ?"
-            )
-            latest = tx.all(sql, (tx.project, before, PAGE + 1))
-        found = [{**project.operations.show(row["about"], actor=actor), "seq": row["seq"]} for row in latest]
+        found = paged(known.settled(limit=PAGE + 1, before=before), PAGE, "settledSeq")
     else:
-        found = project.operations.list(unknown=True, limit=PAGE + 1, before=before, actor=actor)
-    return frame.draw(
-        "operations.html", operations=paged(found, PAGE), settled=settled, is_paged=before != NEWEST
-    )
+        found = paged(known.list(unknown=True, limit=PAGE + 1, before=before, actor=frame.actor), PAGE)
+    return frame.draw("operations.html", operations=found, settled=settled, is_paged=before != NEWEST)
 
 
 @router.get("/operations/{id}")

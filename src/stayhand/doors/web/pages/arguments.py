@@ -56,7 +56,8 @@ def lay_out(args: Json, origins: Sequence[Origin] = (), whole_page: bool = False
     room = PAGE if whole_page else CARD
     doubtful = [_brief(origin) for origin in origins if not origin["trusted"]]
     rows: list[Entry] = []
-    named = dict(_items(args))
+    # A diff is long, and is read best after the name of what it changes.
+    named = dict(sorted(_items(args), key=lambda item: isinstance(item[1], Edit)))
     whole = len(named) <= room.arguments
     for name, argument in islice(named.items(), room.arguments):
         leaves, left, shown = _leaves((name,), argument), room.characters, set()
