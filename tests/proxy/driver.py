@@ -15,6 +15,7 @@ import pytest
 from tests.support import STAYHAND, until
 
 SERVERS = Path(__file__).parent / "servers"
+BROWSER = f"{sys.executable} -IS {Path(__file__).parent / 'conformance/browser.py'} %s"
 STATELESS = {
     "io.modelcontextprotocol/protocolVersion": "2026-07-28",
     "io.modelcontextprotocol/clientCapabilities": {},

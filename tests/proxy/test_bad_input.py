@@ -65,7 +65,7 @@ def test_arguments_past_a_limit_or_outside_the_schema_are_blocked(connect, serve
         ("note", {"a": "x" * 5_000_000}, "larger than"),
         ("note", {"a": json.loads("[" * 40 + "]" * 40)}, "deeper than"),
         ("no\x1bte", {}, "printable"),
-        ("pay", {"to": "ann", "amount": "5"}, "`amount` must be of type number"),
+        ("pay", {"to": "ann", "amount": "five"}, "`amount` must be of type number"),
         ("pay", {"to": "ann"}, "`amount` is missing"),
         ("pay", {**PAYMENT, "Amount": 5000}, "only in case"),
     ]:

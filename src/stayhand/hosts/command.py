@@ -1,6 +1,9 @@
-"""The hook's command line. It is read by hand, since a CLI framework takes longer to load than a hook may."""
+"""The command lines in a host's settings. The hook's is read by hand: a CLI framework is too slow to load."""
 
 from __future__ import annotations
+
+import os
+from collections.abc import Sequence
 
 from stayhand.core.errors import InputError
 
@@ -37,3 +40,16 @@ def _seconds(text: str) -> float:
     if not text.replace(".", "", 1).isdecimal() or float(text) > MAX_WAIT_SECONDS:
         raise InputError("BAD_INPUT", f"--wait-seconds takes a number from 0 to {MAX_WAIT_SECONDS:,}.")
     return float(text)
+
+
+def split_line(command: Sequence[str]) -> list[str]:
+    """Some hosts let a server's `command` hold its arguments too."""
+    if not command or " " not in command[0] or os.path.exists(command[0]):
+        return list(command)
+    import shlex
+
+    try:
+        words = [word.strip('"') for word in shlex.split(command[0], posix=os.name == "posix")]
+    except ValueError:
+        words = []
+    return [*(words or command[:1]), *command[1:]]

@@ -26,6 +26,8 @@ SECTIONS: dict[str, dict[str, str]] = {
     "Guard calls": {
         "proxy": "proxy:proxy",
         "tools": "tools:tools",
+        "login": "login:login",
+        "logout": "login:logout",
         "hook": "hook:hook",
         "check": "check:check",
         "replay": "replay:replay",

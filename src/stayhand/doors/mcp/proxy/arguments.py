@@ -19,12 +19,11 @@ def with_key(args: Json, spec: ToolSpec, op: str) -> Json:
     return args if name is None else {**args, name: key_for(args.get(name), op)}
 
 
-def checks(args: Json, definition: Json, as_sent: Callable[[], Json]) -> list[Check]:
-    """`as_sent` gives the arguments with their key, which the schema may require."""
-    schema = wire.part(definition, "inputSchema")
+def checks(args: Json, schema: Json, keyed: Callable[[], Json]) -> list[Check]:
+    """`keyed` gives the arguments with their key, which the schema may require."""
     try:
         check_arguments(args)
-        problem = violation(schema, args) and violation(schema, as_sent())
+        problem = violation(schema, args) and violation(schema, keyed())
     except InputError as error:
         return [{"rule": "input", "decision": "block", "message": error.message}]
     except UnusableSchema:

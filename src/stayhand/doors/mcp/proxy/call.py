@@ -9,7 +9,8 @@ from stayhand.calls.attempts import Attempts
 from stayhand.calls.protocol import Call
 from stayhand.core.tools import ToolSpec, resolve
 from stayhand.core.values import Json
-from stayhand.doors.mcp.proxy import arguments, results, wire
+from stayhand.core.verdicts import Check
+from stayhand.doors.mcp.proxy import arguments, readings, results, wire
 from stayhand.doors.mcp.proxy.catalog import envelope
 from stayhand.doors.mcp.proxy.exchange import Exchange
 from stayhand.doors.mcp.proxy.session import Session
@@ -45,12 +46,24 @@ class ProxiedCall(_ServerCall):
         call = self.call
         if self._exchange.waiting:  # the server may have changed the tool meanwhile
             call["definition"] = self.session.definition(call["tool"], self._exchange.message)
-        call["checks"] = arguments.checks(call["args"], call["definition"], self._as_sent)
+        schema = wire.part(call["definition"], "inputSchema")
+        checks = arguments.checks(call["args"], schema, lambda: self._keyed(call["args"]))
+        if (read := readings.decoded(call["args"], schema)) != call["args"]:
+            # The server may take either reading, so one must fit its schema, and both must be allowed.
+            checks = (
+                checks and arguments.checks(read, schema, lambda: self._keyed(read))
+            ) or self._objections(read)
+        call["checks"] = checks
 
-    def _as_sent(self) -> Json:
+    def _objections(self, args: Json) -> list[Check]:
+        verdict = self.gate.check({**self.call, "args": args, "key": None, "checks": []})
+        found = verdict["checks"] if verdict["decision"] != "allow" else []
+        return [check for check in found if check["decision"] != "allow"]
+
+    def _keyed(self, args: Json) -> Json:
         call = self.call
         spec = resolve(self.session.config(), call["tool"], call["server"], {}, call["definition"])
-        return arguments.with_key(call["args"], spec, call["op"])
+        return arguments.with_key(args, spec, call["op"])
 
     def patience(self) -> float:
         return flow.seconds(self.session.settings.wait_seconds)

@@ -21,6 +21,8 @@ from stayhand.doors.mcp.proxy import wire
 from stayhand.doors.mcp.proxy.catalog import definitions_in, list_pages
 from stayhand.doors.mcp.proxy.upstream import Transport, Upstream
 
+_CLIENT = {"name": "stayhand", "version": __version__}
+HELLO = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": _CLIENT}
 _START_SECONDS = 120  # npx and uvx may have to download the server first
 _READING = frozenset(
     "get list read search find show describe view count status log diff stat info tree inspect lookup".split()  # noqa: SIM905
@@ -48,15 +50,13 @@ def list_tools(transport: Transport) -> list[Json]:
     upstream = Upstream(transport, decline, lambda: None)
     transport.start(upstream)
     try:
-        client = {"name": "stayhand", "version": __version__}
-        hello = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client}
         params: Json = {}
-        if "result" in upstream.ask("initialize", hello, _START_SECONDS).message:
+        if "result" in upstream.ask("initialize", HELLO, _START_SECONDS).message:
             upstream.tell(wire.notification("notifications/initialized", {}))
         else:
             params["_meta"] = {
                 wire.VERSION_KEY: "2026-07-28",
-                wire.CLIENT_KEY: client,
+                wire.CLIENT_KEY: _CLIENT,
                 wire.CAPABILITIES_KEY: {},
             }
         pages = list_pages(upstream, params)
@@ -102,4 +102,4 @@ def write_effects(path: str, server: str, effects: Mapping[str, str]) -> None:
         ) from None
     if len(text.encode()) > config.MAX_BYTES:
         raise ConfigError(f"{path} would pass {config.MAX_BYTES:,} bytes. Use globs for these tools.")
-    rewrite(path, text)
+    rewrite(path, text, plain=True)  # as TOML has it, for other programs that read the file

@@ -180,7 +180,8 @@ class Operation:
         exchange.divert(lambda late: self._session.workers.run(lambda: self._late(exchange, late)))
         happened = flow.drive(flow.settle(self._door, self.spec, op))
         if happened is None:
-            exchange.refuse("OUTCOME_UNKNOWN", self._attempts.words(op), operationId=op)
+            cause = f" {reply.message['error']['message']}" if reply.fault == "too_large" else ""
+            exchange.refuse("OUTCOME_UNKNOWN", self._attempts.words(op) + cause, operationId=op)
         else:
             code = "ALREADY_DONE" if happened else "FAILED"
             exchange.refuse(code, settled_words(self.call["tool"], happened), operationId=op)

@@ -28,6 +28,13 @@ MAX_OPEN_REQUESTS = 1000
 CROSSING_SECONDS = 5.0
 _MAX_CROSSING = 64
 _BATCH_VERSION = "2025-03-26"  # the only one that has batches
+# Replies that list things in the server's own words: the key of the list, by method.
+_LISTS = {
+    "resources/list": "resources",
+    "resources/templates/list": "resourceTemplates",
+    "prompts/list": "prompts",
+}
+_LISTED = ("name", "title", "description", "uri", "uriTemplate")
 _CONTENT = ("resources/read", "prompts/get", "tasks/result", "tasks/get", "tasks/cancel")
 
 
@@ -168,13 +175,15 @@ class Relay:
 
     def _on_reply(self, request: Json, reply: Reply) -> None:
         session, method, result = self.session, request["method"], wire.part(reply.message, "result")
+        if method == "initialize":
+            self._version = result.get("protocolVersion")
         if method == "tools/list":
             note: Callable[[], None] = partial(session.pin, session.catalog.learn(result))
         elif method in _CONTENT:
             note = partial(self._label, request, reply)
+        elif words := _own_words(method, result):
+            note = partial(self._saw, words)
         else:
-            if method == "initialize":
-                self._version = result.get("protocolVersion")
             self._answer(request, reply.line)
             return
         session.workers.run(partial(self._note_and_answer, request, reply, note))
@@ -191,13 +200,25 @@ class Relay:
             self._answer(request, reply.line)
 
     def _label(self, request: Json, reply: Reply) -> None:
-        session, result = self.session, wire.part(reply.message, "result")
+        result = wire.part(reply.message, "result")
         if request["method"].startswith("tasks/") and self.guard.suspended.overhear(request, reply):
             return
         if content := results.readable({"result": wire.part(result, "result") or result}):
-            run: RunSpec = {"id": session.settings.run, "agent": session.agent}
-            session.gate.saw(run, content, f"mcp:{session.settings.server}")
+            self._saw(content)
+
+    def _saw(self, content: object) -> None:
+        session = self.session
+        run: RunSpec = {"id": session.settings.run, "agent": session.agent}
+        session.gate.saw(run, content, f"mcp:{session.settings.server}")
 
     def _answer(self, request: Json, response: Json | bytes) -> None:
         if self._forwarded.pop(request["id"], None) is not None:
             self.session.downstream.answer(request["id"], response)
+
+
+def _own_words(method: str, result: Json) -> str:
+    """A server's instructions, or its list of resources or prompts, which the model may read as well."""
+    listed = result.get(_LISTS.get(method, ""))
+    items = [item for item in listed if isinstance(item, dict)] if isinstance(listed, list) else []
+    said = [result.get("instructions"), *(item.get(key) for item in items for key in _LISTED)]
+    return "\n".join(text for text in said if isinstance(text, str))

@@ -50,7 +50,7 @@ def serve(gate: Gate, config: Callable[[], Config], settings: Settings, transpor
     session = relay.session
     transport.start(session.upstream)
     _shield_stdio()
-    for number in (signal.SIGINT, signal.SIGTERM):
+    for number in (signal.SIGINT, signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
         signal.signal(number, lambda *_: endings.put("signal"))
     background(lambda: _read_client(source, relay, endings))
 

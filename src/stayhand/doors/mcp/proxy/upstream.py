@@ -14,18 +14,20 @@ from stayhand.doors.mcp.proxy import wire
 from stayhand.doors.mcp.proxy.wire import RequestId
 from stayhand.doors.mcp.proxy.workers import log
 
+Mishap = Literal["not_sent", "connection", "timeout", "too_large"]
+
 
 class Reply(NamedTuple):
     """The server's response, or an error that stands in for one."""
 
     message: Json
     line: bytes
-    fault: Literal["not_sent", "connection", "timeout", "http"] | None = None
+    fault: Mishap | Literal["http"] | None = None
     status: int = 0  # with the fault "http"
     headers: Mapping[str, str] = {}
 
 
-def stand_in(request_id: RequestId, fault: Literal["not_sent", "connection", "timeout"], why: str) -> Reply:
+def stand_in(request_id: RequestId, fault: Mishap, why: str) -> Reply:
     code = wire.REQUEST_TIMEOUT if fault == "timeout" else wire.CONNECTION_CLOSED
     message = wire.error(request_id, code, why)
     return Reply(message, wire.encode(message), fault)
@@ -135,4 +137,5 @@ class Upstream:
         problem = f"larger than {wire.MAX_SERVER_BYTES:,} bytes" if oversized else "not valid JSON-RPC"
         log(f"The server wrote a line that is {problem}. It was not relayed.")
         if (request_id := wire.salvage_id(line)) is not None:
-            self.resolve(stand_in(request_id, "connection", f"The server's reply is {problem}."))
+            fault: Mishap = "too_large" if oversized else "connection"
+            self.resolve(stand_in(request_id, fault, f"The server's reply is {problem}."))

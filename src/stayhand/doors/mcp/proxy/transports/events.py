@@ -54,7 +54,7 @@ class EventReader:
         elif name == b"id" and value.isascii() and value.decode().isprintable():
             self._id = value.decode().strip() or None
         elif name == b"retry" and value.isdigit() and len(value) < 10:
-            self.retry_seconds = min(max(int(value) / 1000, 0.05), 30)
+            self.retry_seconds = max(int(value) / 1000, 0.05)
 
     def _finish(self) -> bytes:
         data = bytes(self._data).strip() if self._kind in (b"", b"message") else b""

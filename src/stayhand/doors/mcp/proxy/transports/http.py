@@ -3,28 +3,33 @@
 from __future__ import annotations
 
 import asyncio
+import re
 from collections.abc import Coroutine, Mapping
 from contextlib import aclosing, suppress
-from typing import Any
 from urllib.parse import urlsplit
 
-import httpx
+import httpx2
 
 from stayhand.core.errors import InputError
 from stayhand.core.values import Json
 from stayhand.doors.mcp.proxy import wire
 from stayhand.doors.mcp.proxy.transports import headers as header_rules
+from stayhand.doors.mcp.proxy.transports import network
 from stayhand.doors.mcp.proxy.transports.events import EventReader, TooLargeError
-from stayhand.doors.mcp.proxy.upstream import Reply, Upstream, stand_in
+from stayhand.doors.mcp.proxy.transports.sign_in import SignIn, SignInError
+from stayhand.doors.mcp.proxy.upstream import Mishap, Reply, Upstream, stand_in
 from stayhand.doors.mcp.proxy.wire import RequestId
 from stayhand.doors.mcp.proxy.workers import background, log
 
-_CONNECT_SECONDS = 15
 _HANDSHAKE_SECONDS = 30
 _RESUMPTIONS = 3
 _INITIALIZED = "notifications/initialized"
 _SESSION = "mcp-session-id"
-_BROKEN = (httpx.HTTPError, OSError, TooLargeError)
+_BROKEN = (httpx2.HTTPError, OSError, TooLargeError, SignInError)
+# The protocol says 404 for a session that has ended. Many servers say 400, in words such as these.
+_NO_SESSION = (
+    rb"(?i)session[ _-]?id|(?:no|valid|unknown|expired) session|session (?:not|has|is|exp)|not initiali[sz]ed"
+)
 _ADVICE = {
     401: " Check the credentials given with --header.",
     403: " Check what the credentials given with --header may do.",
@@ -35,23 +40,27 @@ _ADVICE = {
 def check_url(url: str) -> str:
     try:
         valid = (
-            httpx.URL(url).scheme in ("http", "https") and urlsplit(url).hostname and urlsplit(url).port != 0
+            httpx2.URL(url).scheme in ("http", "https") and urlsplit(url).hostname and urlsplit(url).port != 0
         )
-    except (httpx.InvalidURL, ValueError):
+    except (httpx2.InvalidURL, ValueError):
         valid = False
     if not valid:
-        raise InputError("BAD_INPUT", "--url must be a whole address, such as https://example.com/mcp.")
+        raise InputError(
+            "BAD_INPUT", "A server's URL must be a whole address, such as https://example.com/mcp."
+        )
     return url
 
 
 class HttpTransport:
     def __init__(self, url: str, headers: Mapping[str, str]) -> None:
-        self._url = httpx.URL(check_url(url))
+        self._url = httpx2.URL(check_url(url))
         self._headers = {
             **headers,
             "accept": "application/json, text/event-stream",
             "content-type": "application/json",
         }
+        has_credentials = "authorization" in headers or self._url.userinfo
+        self._sign_in = None if has_credentials else SignIn(url)
         self._session: dict[str, str] = {}  # the headers that the handshake agreed
         self._hello: Json | None = None
         self._handshake = asyncio.Lock()
@@ -61,9 +70,7 @@ class HttpTransport:
 
     def start(self, upstream: Upstream) -> None:
         self._upstream = upstream
-        self._client = httpx.AsyncClient(
-            timeout=httpx.Timeout(None, connect=_CONNECT_SECONDS), limits=httpx.Limits(max_connections=None)
-        )
+        self._client = network.client()
         self._loop = asyncio.new_event_loop()
         background(self._loop.run_forever)
 
@@ -74,7 +81,7 @@ class HttpTransport:
         with suppress(*_BROKEN):
             asyncio.run_coroutine_threadsafe(self._leave(), self._loop).result(seconds)
 
-    def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+    def _spawn(self, work: Coroutine[object, object, None]) -> asyncio.Task[None]:
         task = self._loop.create_task(work)
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
@@ -130,7 +137,31 @@ class HttpTransport:
                     await self._post(done, wire.encode(done), self._session)
                 self._listen()
 
-    async def _open(self, method: str, headers: Mapping[str, str], body: bytes = b"") -> httpx.Response:
+    async def _open(self, method: str, headers: Mapping[str, str], body: bytes = b"") -> httpx2.Response:
+        if self._sign_in is None:
+            return await self._send(method, headers, body, None)
+        token = await self._sign_in.token()
+        response = await self._send(method, headers, body, token)
+        if response.status_code not in (401, 403):
+            return response
+        # It was not processed, so even a write may be sent again with a fresh token.
+        self._sign_in.note_rejection(response)
+        try:
+            if (fresh := await self._sign_in.token(token, response)) == token:
+                return response
+        except SignInError:
+            await response.aclose()
+            raise
+        await response.aclose()
+        response = await self._send(method, headers, body, fresh)
+        if response.status_code in (401, 403):
+            self._sign_in.note_rejection(response)
+        return response
+
+    async def _send(
+        self, method: str, headers: Mapping[str, str], body: bytes, token: str | None
+    ) -> httpx2.Response:
+        headers = {**headers, "authorization": f"Bearer {token}"} if token else headers
         url = self._url
         for _ in range(3):
             request = self._client.build_request(
@@ -144,16 +175,21 @@ class HttpTransport:
             await response.aclose()
         return response
 
-    async def _post(self, message: Json, line: bytes, headers: Json, *, renewable: bool = False) -> bool:
+    async def _post(
+        self, message: Json, line: bytes, headers: Mapping[str, str], *, renewable: bool = False
+    ) -> bool:
         """Send a message, and pass on all that comes back. False if its session has ended, unprocessed."""
         request_id = message.get("id") if "method" in message else None
         events = EventReader()
         try:
             async with aclosing(await self._open("POST", headers, line)) as response:
-                if response.status_code == 404 and renewable:
-                    return False
                 if not response.is_success:
-                    self._rejected(request_id, response, await _body(response))
+                    status, body = response.status_code, await _body(response)
+                    if renewable and (
+                        status == 404 or (status == 400 and re.search(_NO_SESSION, body[:2000]))
+                    ):
+                        return False
+                    self._rejected(request_id, response, body)
                     return True
                 if message.get("method") == "initialize":
                     self._session = {
@@ -169,7 +205,7 @@ class HttpTransport:
             await self._follow(events, message)
         return True
 
-    async def _read(self, response: httpx.Response, events: EventReader, message: Json) -> None:
+    async def _read(self, response: httpx2.Response, events: EventReader, message: Json) -> None:
         if not response.headers.get("content-type", "").lower().startswith("text/event-stream"):
             if body := (await _body(response)).removeprefix(b"\xef\xbb\xbf").strip():
                 self._take(body, message)
@@ -198,44 +234,56 @@ class HttpTransport:
 
     async def _follow(self, events: EventReader, message: Json) -> None:
         """Resume a request's stream until its reply; or, with no request, hear what the server volunteers."""
-        failures = 0
+        failures, resumes = 0, bool(message)
         while not message or (failures < _RESUMPTIONS and not self._answered(message)):
-            if message or failures:
-                await asyncio.sleep(min(events.retry_seconds * 2 ** min(failures, 10) / 2, 30))
+            if resumes:  # never sooner than the server asked
+                await asyncio.sleep(
+                    max(events.retry_seconds, min(events.retry_seconds * 2 ** min(failures, 10), 30))
+                )
             seen = events.last_id
             headers = {**self._session, **({"last-event-id": seen} if seen else {})}
-            with suppress(*_BROKEN):
+            try:
                 async with aclosing(await self._open("GET", headers)) as response:
                     if response.is_success:
                         await self._read(response, events, message)
                     elif response.status_code < 500:
                         return
-            failures = failures + 1 if events.last_id == seen else 1
+            except TooLargeError as error:  # resuming would only bring it again
+                self._broke(message.get("id"), error)
+                if message:
+                    return
+                events = EventReader()
+            except _BROKEN:
+                pass
+            failures, resumes = failures + 1 if events.last_id == seen else 0, True
 
-    def _rejected(self, request_id: RequestId | None, response: httpx.Response, body: bytes) -> None:
+    def _rejected(self, request_id: RequestId | None, response: httpx2.Response, body: bytes) -> None:
         status = response.status_code
         why = f"The server answered HTTP {status}.{_ADVICE.get(status, '')}"
-        if request_id is None:
+        asks_sign_in = status == 401 or "insufficient_scope" in response.headers.get("www-authenticate", "")
+        sign_in = self._sign_in if asks_sign_in else None
+        if sign_in:
+            why = f"The server answered HTTP {status}, and wants a sign-in. {sign_in.advice}"
+        if request_id is None or sign_in:
             log(why)
+        if request_id is None:
             return
         message = wire.error(request_id, wire.METHOD_NOT_FOUND if status == 404 else wire.INTERNAL_ERROR, why)
         said = wire.part(wire.parse_lenient(body), "error")
-        if type(said.get("code")) is int and isinstance(said.get("message"), str):
+        if not sign_in and type(said.get("code")) is int and isinstance(said.get("message"), str):
             message["error"] = said
         self._upstream.resolve(Reply(message, wire.encode(message), "http", status, dict(response.headers)))
 
     def _broke(self, request_id: RequestId | None, error: Exception) -> None:
-        # The error's own text is left out: it can quote the URL or a header.
-        unsent = isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
-        why = f"The connection to the server {'failed' if unsent else 'broke'} ({type(error).__name__})."
-        if isinstance(error, TooLargeError):
-            why = f"The server's reply is larger than {wire.MAX_SERVER_BYTES:,} bytes."
-        if request_id is None:
+        fault, why = _cause(error)
+        if request_id is None or isinstance(error, SignInError):
             log(why)
-        elif unsent:
-            self._upstream.resolve(stand_in(request_id, "not_sent", f"{why} Check the URL and the network."))
-        else:
-            self._upstream.resolve(stand_in(request_id, "connection", why))
+        if request_id is None:
+            return
+        reply = stand_in(request_id, fault, why)
+        if isinstance(error, SignInError) and not error.passing:
+            reply = reply._replace(fault="http", status=401)
+        self._upstream.resolve(reply)
 
     async def _leave(self) -> None:
         for task in list(self._tasks):
@@ -244,11 +292,23 @@ class HttpTransport:
             await (await self._open("DELETE", self._session)).aclose()
 
 
-def _origin(url: httpx.URL) -> tuple[str, str, int | None]:
+def _cause(error: Exception) -> tuple[Mishap, str]:
+    """A library's own text is left out: it can quote the URL or a header."""
+    if isinstance(error, TooLargeError):
+        return "too_large", f"The server's reply is larger than {wire.MAX_SERVER_BYTES:,} bytes."
+    if isinstance(error, SignInError | network.UnusableProxyError):
+        return "not_sent", str(error)
+    if isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError):
+        why = f"The connection to the server failed ({type(error).__name__}). Check the URL and the network."
+        return "not_sent", why
+    return "connection", f"The connection to the server broke ({type(error).__name__})."
+
+
+def _origin(url: httpx2.URL) -> tuple[str, str, int | None]:
     return url.scheme, url.host, url.port
 
 
-async def _body(response: httpx.Response) -> bytes:
+async def _body(response: httpx2.Response) -> bytes:
     body = bytearray()
     async for chunk in response.aiter_bytes():
         body += chunk

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import os
 import shutil
+import signal
 import subprocess
 import threading
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from queue import SimpleQueue
@@ -16,11 +18,12 @@ from stayhand.core.values import Json
 from stayhand.doors.mcp.proxy import wire
 from stayhand.doors.mcp.proxy.upstream import Upstream
 from stayhand.doors.mcp.proxy.workers import background
+from stayhand.hosts.command import split_line
 
 # With any of these a server could reach the store, answer for a person or forge a notice.
 WITHHELD = (
     *("STAYHAND_TOKEN", "STAYHAND_DB", "STAYHAND_PROJECT_KEY"),
-    *("STAYHAND_KEY_PASSPHRASE", "STAYHAND_WEBHOOK_SECRET"),
+    *("STAYHAND_KEY_PASSPHRASE", "STAYHAND_WEBHOOK_SECRET", "STAYHAND_CLIENT_SECRET"),
     *("STAYHAND_SLACK_BOT_TOKEN", "STAYHAND_SLACK_APP_TOKEN"),
 )
 MAX_BACKLOG_BYTES = 4 * wire.MAX_CLIENT_BYTES
@@ -28,7 +31,7 @@ MAX_BACKLOG_BYTES = 4 * wire.MAX_CLIENT_BYTES
 
 class StdioTransport:
     def __init__(self, command: Sequence[str], agent: str | None) -> None:
-        self._command = list(command)
+        self._command = split_line(command)
         # Taken now, before the proxy's options change its own environment.
         self._environment = {name: value for name, value in os.environ.items() if name not in WITHHELD}
         # A server that runs commands runs them for an agent, so `stayhand approvals approve` refuses it.
@@ -46,6 +49,7 @@ class StdioTransport:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 env=self._environment,
+                process_group=0 if os.name == "posix" else None,  # so that it can be ended with its launcher
             )
         except OSError as error:
             raise InputError(
@@ -76,12 +80,31 @@ class StdioTransport:
         with self._lock:
             self._closing = True
             self._backlog.put(None)
-        for step in (self._process.terminate, self._process.kill):
-            with suppress(subprocess.TimeoutExpired):
-                self._process.wait(seconds)
-                break
-            step()
+        if self._exits(seconds):
+            self._reader.join(seconds)  # a server that outlived its launcher has the same time to leave
+        self._signal(signal.SIGTERM)
+        ends = time.monotonic() + seconds
+        while not (self._exits(0) and not self._signal(0)) and time.monotonic() < ends:
+            time.sleep(0.02)
+        self._signal(getattr(signal, "SIGKILL", signal.SIGTERM))
         self._reader.join(seconds)
+
+    def _exits(self, seconds: float) -> bool:
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(seconds)
+        return self._process.returncode is not None
+
+    def _signal(self, number: int) -> bool:
+        """Send it to the server's whole group. False if none of it is left."""
+        if os.name != "posix":
+            if number:
+                self._process.terminate()
+            return False
+        try:
+            os.killpg(self._process.pid, number)
+        except (ProcessLookupError, PermissionError):
+            return False
+        return True
 
     def _write_now(self, data: bytes) -> bytes:
         """Write what fits in the pipe, and return the rest."""
@@ -115,10 +138,10 @@ class StdioTransport:
             self._ended()
 
     def _watch(self) -> None:
-        # A child of the server may keep its output open after it has died.
-        self._process.wait()
-        self._reader.join(2)
-        self._ended()
+        # A child may keep the output open after the server has died. After a clean exit, that child is the server.
+        if self._process.wait() != 0:
+            self._reader.join(2)
+            self._ended()
 
     def _ended(self) -> None:
         try:
