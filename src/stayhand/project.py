@@ -15,7 +15,7 @@ from stayhand.core.config import FILE_NAME, Config
 from stayhand.core.config_file import ConfigFile
 from stayhand.core.errors import RefusedError
 from stayhand.decorator.toolbox import Toolbox
-from stayhand.record.actors import Actor, local_actor
+from stayhand.record.actors import Actor, local_actor, refuse_agent
 
 if TYPE_CHECKING:
     from stayhand.calls.approvals import Approvals
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from stayhand.calls.grants import Grants
     from stayhand.calls.log import Log
     from stayhand.calls.protocol import Gate
+    from stayhand.calls.pruning import Pruned
     from stayhand.calls.receipts import Operations
     from stayhand.calls.unseen import Marks
     from stayhand.coding.undo.copies import Copies
@@ -127,6 +128,13 @@ class Project(Toolbox):
         from stayhand.decorator.context import acting_agent
 
         return local_actor(acting_agent() if which is None else which)
+
+    def prune(self, *, days: int | None = None, actor: Actor | None = None) -> Pruned:
+        """Give space back. Runs that have been idle for `days` (30) lose the fingerprints of what they read."""
+        from stayhand.calls.pruning import prune
+
+        refuse_agent(actor or self.actor(), "prune the store")
+        return prune(self.store, self.config(), days, lambda: self.undo.prune()["copies"])
 
     @property
     def store_folder(self) -> str:

@@ -20,7 +20,7 @@ ADMITTED = {
     **dict.fromkeys(
         (
             *("GET /", "GET /approvals", "GET /approvals/{id}", "GET /operations/{id}", "GET /access"),
-            *("GET /runs", "GET /runs/{id}", "GET /tasks", "GET /tasks/{id}"),
+            *("GET /log", "GET /runs", "GET /runs/{id}", "GET /tasks", "GET /tasks/{id}"),
             *("GET /verifications", "GET /verifications/{id}", "GET /operations", "GET /tasks/fields"),
             *("GET /api/inbox", "GET /api/events", "GET /api/timeline/{id}"),
             *("GET /undo", "GET /undo/{id}", "GET /api/undo", "GET /api/undo/{id}"),
@@ -34,7 +34,7 @@ ADMITTED = {
             *("GET /api/operations", "GET /api/operations/{id}", "GET /api/runs", "GET /api/runs/{id}"),
             *("GET /api/tasks", "GET /api/tasks/ready", "GET /api/tasks/counts", "GET /api/tasks/{id}"),
             *("POST /api/tasks/{id}/guard", "GET /api/focus", "GET /api/reflect", "GET /api/pause"),
-            *("GET /api/verifications", "GET /api/verifications/{id}"),
+            *("GET /api/log", "GET /api/verifications", "GET /api/verifications/{id}"),
         ),
         READERS,
     ),
@@ -63,6 +63,7 @@ ADMITTED = {
             "POST /api/tokens",
             "POST /api/tokens/{id}/revoke",
             "POST /api/pause",
+            "POST /api/prune",
             "POST /api/resume",
         ),
         ADMINS,

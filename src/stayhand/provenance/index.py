@@ -143,20 +143,23 @@ class RunIndex:
         return [Source(*(row[name] for name in Source._fields)) for row in rows]
 
 
-def prune(tx: Tx) -> None:
-    """Drop some sources of runs that have been idle for `KEPT_DAYS`."""
+def prune(tx: Tx, days: int = KEPT_DAYS) -> int:
+    """Drop some sources of runs that have been idle for that long, and return how many."""
     room = _PRUNED_AT_ONCE
     sql = "SELECT * FROM traced_runs WHERE project = ? AND day < ? ORDER BY day LIMIT ?"
-    for run in tx.all(sql, (tx.project, tx.now // _DAY_MS - KEPT_DAYS, room)):
+    for run in tx.all(sql, (tx.project, tx.now // _DAY_MS - days, room)):
         # Newest first: what is left must not vouch for a value once the write that planted it is forgotten.
         last = max(run["base"], run["last"] - room)
         if run["indexed"] > last:
             engines.of(tx).remove(tx, run["base"], last, run["indexed"])
         tx.run(f"DELETE {_RANGE}", (tx.project, last, run["last"]))
         # The row stays, so that a run which is carried on later does not pass for one that has read nothing.
+        # What it read may have named anything, as with a result that was too large to trace.
+        flags = run["flags"] | OVERFLOWED if run["flags"] & TAINTED else run["flags"]
         tx.run(
-            "UPDATE traced_runs SET last = ?, indexed = ?, day = ? WHERE project = ? AND run = ?",
+            "UPDATE traced_runs SET flags = ?, last = ?, indexed = ?, day = ? WHERE project = ? AND run = ?",
             (
+                flags,
                 last,
                 min(last, run["indexed"]),
                 run["day"] if last > run["base"] else None,
@@ -165,4 +168,22 @@ def prune(tx: Tx) -> None:
             ),
         )
         if (room := room - (run["last"] - last)) <= 0:
-            return
+            break
+    return _PRUNED_AT_ONCE - room
+
+
+def unindex_ended(tx: Tx) -> int:
+    """Take some sources of an ended run out of the index, which its next result would build again."""
+    run = tx.one(
+        "SELECT t.* FROM traced_runs t JOIN runs r ON r.project = t.project AND r.id = t.run"
+        " WHERE t.project = ? AND t.day IS NOT NULL AND indexed > base AND ended_at IS NOT NULL LIMIT 1",
+        (tx.project,),
+    )
+    if run is None:
+        return 0
+    indexed = max(run["base"], run["indexed"] - _PRUNED_AT_ONCE)
+    engines.of(tx).remove(tx, run["base"], indexed, run["indexed"])
+    tx.run(
+        "UPDATE traced_runs SET indexed = ? WHERE project = ? AND run = ?", (indexed, tx.project, run["run"])
+    )
+    return int(run["indexed"] - indexed)

@@ -1,4 +1,4 @@
-"""The log of calls, as JSON or CSV."""
+"""The log of calls, as JSON or CSV, and pruning."""
 
 from itertools import chain
 from typing import Annotated, cast
@@ -8,9 +8,10 @@ from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, ConfigDict, Field
 
 from stayhand.calls.log import Entry, Filters
+from stayhand.calls.pruning import Pruned
 from stayhand.core.errors import InputError
-from stayhand.doors.web.access import Anyone, Served
-from stayhand.doors.web.api.shapes import NEWEST
+from stayhand.doors.web.access import Admin, Anyone, Served
+from stayhand.doors.web.api.shapes import NEWEST, Body
 
 router = APIRouter(tags=["log"])
 _TIME = "A date, a time or an age, such as `7d`."
@@ -56,3 +57,13 @@ def search_log(
     first = next(pieces)  # an error comes before the status is sent
     headers = {"Content-Disposition": 'attachment; filename="stayhand-log.csv"'}
     return StreamingResponse(chain([first], pieces), media_type="text/csv", headers=headers)
+
+
+class Pruning(Body):
+    days: int | None = Field(None, description="Forget what runs have read once idle this long. Default: 30.")
+
+
+@router.post("/prune")
+def prune(project: Served, actor: Admin, body: Pruning) -> Pruned:
+    """Give space back, and erase what is past its time. The signed record stays whole."""
+    return project.prune(days=body.days, actor=actor)
