@@ -154,8 +154,8 @@ def prune(tx: Tx, days: int = KEPT_DAYS) -> int:
             engines.of(tx).remove(tx, run["base"], last, run["indexed"])
         tx.run(f"DELETE {_RANGE}", (tx.project, last, run["last"]))
         # The row stays, so that a run which is carried on later does not pass for one that has read nothing.
-        # What it read may have named anything, as with a result that was too large to trace.
-        flags = run["flags"] | OVERFLOWED if run["flags"] & TAINTED else run["flags"]
+        # One that is pruned early may well be, and what it read may have named anything.
+        flags = run["flags"] | OVERFLOWED if days < KEPT_DAYS and run["flags"] & TAINTED else run["flags"]
         tx.run(
             "UPDATE traced_runs SET flags = ?, last = ?, indexed = ?, day = ? WHERE project = ? AND run = ?",
             (

@@ -52,12 +52,14 @@ SECTIONS: dict[str, dict[str, str]] = {
         "mcp": "mcp:mcp",
     },
     "Record and access": {
+        "log": "log:log",
         "record": "record:record",
         "timeline": "runs:timeline",
         "run": "runs:run",
         "key": "key:key",
         "token": "token:token",
         "store": "store:store",
+        "prune": "prune:prune",
     },
 }
 COMMANDS = {name: place for section in SECTIONS.values() for name, place in section.items()}
