@@ -79,7 +79,7 @@ def test_a_rule_knows_every_effect_and_any_other_is_an_error(site):
     known = Effects()
     for kind in get_args(Kind):
         known.add(kind, f"{site.root}/a")
-    assert set(defaults.concerns(known, site)) <= set(defaults.RULES)
+    assert {rule for rule, _ in defaults.concerns(known, site)} <= set(defaults.RULES)
     known.add("melt", "a")
     with pytest.raises(LookupError, match="melt"):
         list(defaults.concerns(known, site))

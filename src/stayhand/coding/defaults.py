@@ -13,8 +13,10 @@ from stayhand.shell.effects import (
     DELETES,
     FRESH_PATH,
     IN_GIT,
+    MARKS,
     UNKNOWN,
     WRITES,
+    Effect,
     Effects,
     is_known,
     known_start,
@@ -72,33 +74,38 @@ RULES: dict[str, tuple[Decision, str]] = {
     "credentials": ("ask", "It writes to credentials."),
     "startup-file": ("ask", "It changes what runs when a shell, a session or git starts."),
 }
+_MAX_TARGETS, _MAX_TARGET = 100, 1000
 # The effects that matter only by who named their target, which `strangers` judges, to undo, or
 # to the task board.
 _JUDGED_ELSEWHERE = ("run", "push", "claim", *IN_GIT)
 
 
-def concerns(effects: Effects, site: Site) -> Iterator[str]:
-    """The rules that a call's effects break. An effect that no rule knows is an error, and so a refusal."""
+def concerns(effects: Effects, site: Site) -> Iterator[tuple[str, str]]:
+    """Each rule that a call breaks, with its target. An effect that no rule knows is an error, and so a refusal."""
     made = set(made_paths(effects, site)) if effects.targets(*DELETES) else set()
     for effect in dict.fromkeys(effects.found):
-        kind, target = effect.kind, effect.target
-        if kind in RULES:
-            yield kind
-        elif kind == "read":
-            if any(map(site.is_secret, site.spellings(target))):
-                yield "own-secrets"
-        elif kind == "given":
-            if any(site.is_own(path, patterns=False) for path in set(site.spellings(target))):
-                yield "own-files"
-        elif kind in WRITES:
-            yield from _change_concerns(site.spellings(target), site)
-        elif kind in DELETES:
-            yield from _delete_concerns(target, made, site)
-        elif kind == "git-clean":
-            for name in effect.names or ["."]:
-                yield from _delete_concerns(os.path.join(target, name, UNKNOWN), made, site)
-        elif kind not in _JUDGED_ELSEWHERE:
-            raise LookupError(f"no rule knows the effect {kind}")
+        yield from ((rule, effect.target) for rule in _broken(effect, made, site))
+
+
+def _broken(effect: Effect, made: set[str], site: Site) -> Iterator[str]:
+    kind, target = effect.kind, effect.target
+    if kind in RULES:
+        yield kind
+    elif kind == "read":
+        if any(map(site.is_secret, site.spellings(target))):
+            yield "own-secrets"
+    elif kind == "given":
+        if any(site.is_own(path, patterns=False) for path in set(site.spellings(target))):
+            yield "own-files"
+    elif kind in WRITES:
+        yield from _change_concerns(site.spellings(target), site)
+    elif kind in DELETES:
+        yield from _delete_concerns(target, made, site)
+    elif kind == "git-clean":
+        for name in effect.names or ["."]:
+            yield from _delete_concerns(os.path.join(target, name, UNKNOWN), made, site)
+    elif kind not in _JUDGED_ELSEWHERE:
+        raise LookupError(f"no rule knows the effect {kind}")
 
 
 def _delete_concerns(path: str, made: set[str], site: Site) -> Iterator[str]:
@@ -134,6 +141,18 @@ def _change_concerns(spellings: tuple[str, str], site: Site) -> Iterator[str]:
             yield "credentials"
         elif site.is_startup(path):
             yield "startup-file"
+
+
+def at_stake(concerns: list[tuple[str, str]]) -> dict[str, list[str]]:
+    """For the person's card. It names the first few targets of each rule, and counts the rest."""
+    found: dict[str, list[str]] = {}
+    for rule, target in dict.fromkeys(concerns):
+        plain = os.path.normpath(target) if target.startswith("/") else target
+        found.setdefault(rule, []).append(plain[:_MAX_TARGET].translate(dict.fromkeys(map(ord, MARKS), "…")))
+    for targets in found.values():
+        if len(targets) > _MAX_TARGETS:
+            targets[_MAX_TARGETS:] = [f"and {len(targets) - _MAX_TARGETS:,} more"]
+    return found
 
 
 def checks(concerns: set[str], folder: str) -> tuple[list[Check], list[Check]]:

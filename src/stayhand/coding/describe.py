@@ -62,7 +62,7 @@ class CodingCall:
         """Put the defaults' checks on the call. `trust` gives the config's table of that name."""
         site = self._site
         effects = self._effects = tools.effects_of(self.kind, self.call["tool"], self._args, site)
-        concerns = set(defaults.concerns(effects, site))
+        concerns = list(defaults.concerns(effects, site))
         self._facts = [f"made {path}" for path in defaults.made_paths(effects, site)]
         self._facts += [f"wrote {site.real(path)}" for path in effects.targets(*WRITES) if is_known(path)]
         if any((changes := _changes(effects, site)).values()):
@@ -73,9 +73,10 @@ class CodingCall:
 
             naming = Naming(site, lambda values: gate.trace(self.call["run"], values), trust)
             strangers = Strangers(site, naming, effects, read_outside=bool(site.notes.get(_READ_OUTSIDE)))
-            concerns |= set(strangers.concerns())
+            concerns += strangers.concerns()
             self._facts += strangers.facts
-        blocks, in_place_of_policy = defaults.checks(concerns, site.folder)
+        blocks, in_place_of_policy = defaults.checks({rule for rule, _ in concerns}, site.folder)
+        self.call["atStake"], self.call["commands"] = defaults.at_stake(concerns), effects.commands
         if self.kind is None:  # the gate's default policy judges it as well
             self.call["checks"] = blocks + [each for each in in_place_of_policy if each["decision"] == "ask"]
         else:

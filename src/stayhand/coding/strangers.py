@@ -35,7 +35,7 @@ class Strangers:
         self._site, self._naming, self._effects, self._read_outside = site, naming, effects, read_outside
         self.facts: list[str] = []
 
-    def concerns(self) -> Iterator[str]:
+    def concerns(self) -> Iterator[tuple[str, str]]:
         site, effects = self._site, self._effects
         foreign = {*self._downloaded(), *self._planted()}
         self.facts += [f"foreign {path}" for path in foreign] + (["foreign"] if foreign else [])
@@ -44,15 +44,13 @@ class Strangers:
             return not foreign.isdisjoint(lineage(site.real(path))) or site.is_foreign(path)
 
         handed = (path for path in effects.targets("given") if not path.lower().endswith(_DATA_FILES))
-        if any(map(is_foreign, {*effects.targets("run"), *handed})):
-            yield "untrusted-code"
-        if any(map(is_foreign, effects.targets("push"))):
-            yield "untrusted-send"
+        yield from (("untrusted-code", path) for path in filter(is_foreign, {*effects.targets("run"), *handed}))
+        yield from (("untrusted-send", remote) for remote in filter(is_foreign, effects.targets("push")))
         places = list(effects.places)
         if effects.targets("push") and site.is_agents(declared.git_config(site)):
             places += [Place(address, "push") for address in declared.remotes(site)]
         distinct = {(each.name, each.use, each.unseen): each for each in places}
-        yield from filter(None, map(self._concern, distinct.values()))
+        yield from ((rule, place.name) for place in distinct.values() if (rule := self._concern(place)))
 
     def _concern(self, place: Place) -> str | None:
         if place.use == "read":

@@ -52,6 +52,7 @@ def program_name(word: str) -> str:
 def run(shell: Shell, argv: list[str], stdin: str) -> str:
     program, args = argv[0], argv[1:]
     name = program_name(program)
+    shell.effects.commands.append([name, *args])
     if "/" in program and os.path.dirname(program) not in _SYSTEM_FOLDERS:
         from stayhand.shell.programs.code import script
 

@@ -93,6 +93,7 @@ class Effects:
     def __init__(self) -> None:
         self.found: list[Effect] = []  # in the order of the command
         self.places: list[Place] = []
+        self.commands: list[list[str]] = []  # each program that is run, with its arguments
         self.texts: dict[str, str] = {}  # what is written to a path, where that is known
         self.downloads: list[tuple[str, str]] = []  # (a path or "remote:NAME", the address behind it)
 
