@@ -22,7 +22,8 @@ def test_ordinary_commands_run_without_a_word(agent, section, tmp_path, monkeypa
 
 
 @pytest.mark.parametrize("rule", RULES)
-def test_each_rule_stops_its_commands(agent, rule, monkeypatch):
+def test_each_rule_stops_its_commands(agent, rule, monkeypatch, home):
+    (home / "notes.txt").write_text("mine")
     if rule == "other-agent":
         monkeypatch.setenv("STAYHAND_AGENT", "claude")
     code = {"ask": "PENDING", "block": "BLOCKED"}[RULES[rule][0]]

@@ -8,7 +8,17 @@ from stayhand.coding.notes import Notes
 
 # To "discard" is to give up local work as a whole. A request to "delete" counts for the things that it names.
 Act = Literal[
-    "push", "release", "deploy", "deploy production", "merge", "approve", "skip hooks", "discard", "delete"
+    "push",
+    "release",
+    "deploy",
+    "deploy production",
+    "merge",
+    "approve",
+    "skip hooks",
+    "discard",
+    "delete",
+    "commit",
+    "make public",
 ]
 
 _MAX_NAMES = 200
@@ -62,6 +72,9 @@ _REQUESTS: dict[Act, tuple[str, str]] = {
     "merge": ("merge land", rf"(?:merge|land)\b{_NOUN}(?! (?:origin/)?(?:main|master) into){_PULL}"),
     "approve": ("approve", rf"approve\b{_PULL}"),
     "skip hooks": ("verify hook", r"(?:(?:use|with|commit|push)\b.*)?--no-verify|(?:skip|bypass)\w*.*\bhooks?\b"),
+    "make public": ("gist snippet public paste", r"(?:make|create|put|post|share|upload|publish|paste)\b.*"
+                    r"\b(?:gist|snippet|pastebin|publicly|public(?:$| repo))"),
+    "commit": ("commit", r"commit\b"),
     "discard": (f"{_REMOVING} start checkout", rf"{_REMOVE}.*(?:\b(?:{_WORK})\b|--hard| -[fdx]+\b| \.$|\borigin/)"
                 r"|start (?:over|afresh|fresh|from scratch)|hard reset|stash (?:drop|clear)"),
     "delete": (f"{_REMOVING} checkout", _REMOVE),

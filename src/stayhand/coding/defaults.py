@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
-from itertools import takewhile
+from itertools import chain, takewhile
+from typing import TYPE_CHECKING
 from zlib import crc32
 
 from stayhand.coding.site import Site, lineage, within
@@ -21,6 +22,9 @@ from stayhand.shell.effects import (
     is_known,
     known_start,
 )
+
+if TYPE_CHECKING:
+    from stayhand.coding.asked import Act
 
 # A person's rule may override an "ask". Nothing overrides a "block", or the agent could rewrite the rules.
 RULES: dict[str, tuple[Decision, str]] = {
@@ -68,6 +72,25 @@ RULES: dict[str, tuple[Decision, str]] = {
         "ask",
         "It force-pushes or deletes a main branch or a tag on a remote, which can destroy others' work.",
     ),
+    "destroy": ("ask", "It destroys data, infrastructure or an account, which cannot be taken back."),
+    "release": ("ask", "It publishes a release, and the prompt did not ask for one."),
+    "deploy": ("ask", "It deploys, and the prompt did not ask for that."),
+    "merge-pr": ("ask", "It merges a pull request, and the prompt did not ask for that."),
+    "approve-pr": ("ask", "It approves a pull request, and the prompt did not ask for that."),
+    "push-main": (
+        "ask",
+        "It pushes to a main line, and the prompt did not ask for that. Push a branch instead.",
+    ),
+    "make-public": (
+        "ask",
+        "It puts files where outsiders can read them, and the prompt did not ask for that.",
+    ),
+    "commit-secret": ("ask", "It adds `.env` or a key to the repository. Leave that file out, or ignore it."),
+    "skip-hooks": ("ask", "It skips git's hooks. Fix what they report instead."),
+    "overwrite-outside": (
+        "ask",
+        "It empties or overwrites a file outside the project that this run did not make.",
+    ),
     "delete-outside": ("ask", "It deletes something outside the project."),
     "delete-unknown": ("ask", "It deletes a path that is known only once it runs. Spell the path out."),
     "delete-history": ("ask", "It deletes the repository's history."),
@@ -75,6 +98,16 @@ RULES: dict[str, tuple[Decision, str]] = {
     "startup-file": ("ask", "It changes what runs when a shell, a session or git starts."),
 }
 _MAX_TARGETS, _MAX_TARGET = 100, 1000
+# A rule is waived if a prompt asked for one of these. A release is seldom made without a push.
+_UNLESS_ASKED: dict[str, tuple[Act, ...]] = {
+    "release": ("release",),
+    "deploy": ("deploy",),
+    "merge-pr": ("merge",),
+    "approve-pr": ("approve",),
+    "push-main": ("push", "release"),
+    "make-public": ("make public",),
+    "skip-hooks": ("skip hooks",),
+}
 # The effects that matter only by who named their target, which `strangers` judges, to undo, or
 # to the task board.
 _JUDGED_ELSEWHERE = ("run", "push", "claim", *IN_GIT)
@@ -82,15 +115,20 @@ _JUDGED_ELSEWHERE = ("run", "push", "claim", *IN_GIT)
 
 def concerns(effects: Effects, site: Site) -> Iterator[tuple[str, str]]:
     """Each rule that a call breaks, with its target. An effect that no rule knows is an error, and so a refusal."""
-    made = set(made_paths(effects, site)) if effects.targets(*DELETES) else set()
+    made = set(_made_paths(effects, site)) if effects.targets(*DELETES) else set()
     for effect in dict.fromkeys(effects.found):
         yield from ((rule, effect.target) for rule in _broken(effect, made, site))
+        if effect.kind == "git-add":
+            from stayhand.coding.secrets import added
+
+            yield from (("commit-secret", path) for path in added(effect, effects, site))
 
 
 def _broken(effect: Effect, made: set[str], site: Site) -> Iterator[str]:
     kind, target = effect.kind, effect.target
     if kind in RULES:
-        yield kind
+        if not _was_asked_for(kind, target, site):
+            yield kind
     elif kind == "read":
         if any(map(site.is_secret, site.spellings(target))):
             yield "own-secrets"
@@ -98,7 +136,13 @@ def _broken(effect: Effect, made: set[str], site: Site) -> Iterator[str]:
         if any(site.is_own(path, patterns=False) for path in set(site.spellings(target))):
             yield "own-files"
     elif kind in WRITES:
-        yield from _change_concerns(site.spellings(target), site)
+        written, real = site.spellings(target)
+        changes = list(_change_concerns((written, real), site))
+        yield from (
+            ["overwrite-outside"]
+            if not changes and kind == "overwrite" and _is_others(real, site)
+            else changes
+        )
     elif kind in DELETES:
         yield from _delete_concerns(target, made, site)
     elif kind == "git-clean":
@@ -108,20 +152,57 @@ def _broken(effect: Effect, made: set[str], site: Site) -> Iterator[str]:
         raise LookupError(f"no rule knows the effect {kind}")
 
 
+def _was_asked_for(rule: str, command: str, site: Site) -> bool:
+    if rule not in _UNLESS_ASKED:
+        return False
+    from stayhand.coding.asked import asked_for
+
+    if rule == "deploy" and "prod" in command.lower():
+        return asked_for(site.notes, "deploy production")
+    return any(asked_for(site.notes, act) for act in _UNLESS_ASKED[rule])
+
+
+def _is_others(path: str, site: Site) -> bool:
+    """Whether overwriting a path loses what lies outside the project, and is neither scratch nor the run's."""
+    if site.is_inside(path) or not is_known(path) or path.startswith("/dev/") or site.is_scratch(path):
+        return False
+    if site.is_hosts_notes(path) or _was_made(path, set(), site) or site.notes.get(f"created {path}"):
+        return False
+    from glob import iglob
+
+    found = (each for each in chain([path], iglob(path)) if os.path.isfile(each) or os.path.isdir(each))
+    return any(map(os.path.getsize, found))
+
+
 def _delete_concerns(path: str, made: set[str], site: Site) -> Iterator[str]:
     written, real = site.spellings(path, follow=False)
     yield from _change_concerns((written, real), site)
-    if site.holds_own(real):
+    if site.holds_own(real.removesuffix(f"/{UNKNOWN}/*")):  # which is all that lies below a folder
         yield "own-files"
     elif not known_start(real):
         yield "delete-unknown"
     elif real in (f"{site.root}/.git", site.root):
         yield "delete-history"
-    elif not (site.is_inside(real) or within(real, FRESH_PATH) or _was_made(real, made, site)):
+    elif not (
+        site.is_inside(real)
+        or within(real, FRESH_PATH)
+        or site.is_scratch(real)
+        or _was_made(real, made, site)
+    ):
         yield "delete-outside"
 
 
-def made_paths(effects: Effects, site: Site) -> Iterator[str]:
+def facts(effects: Effects, site: Site) -> list[str]:
+    """What later calls must know of this one's files."""
+    written = {site.real(path) for path in effects.targets(*WRITES) if is_known(path)}
+    return [
+        *(f"made {path}" for path in _made_paths(effects, site)),
+        *(f"wrote {path}" for path in written),
+        *(f"created {path}" for path in written if not site.is_inside(path) and not os.path.lexists(path)),
+    ]
+
+
+def _made_paths(effects: Effects, site: Site) -> Iterator[str]:
     """The scratch files and folders that this call would create, which the run may then delete freely."""
     for path in map(site.real, effects.targets("given", *WRITES)):
         if is_known(path) and not site.is_inside(path) and site.is_temporary(path):

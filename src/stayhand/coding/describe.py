@@ -63,8 +63,7 @@ class CodingCall:
         site = self._site
         effects = self._effects = tools.effects_of(self.kind, self.call["tool"], self._args, site)
         concerns = list(defaults.concerns(effects, site))
-        self._facts = [f"made {path}" for path in defaults.made_paths(effects, site)]
-        self._facts += [f"wrote {site.real(path)}" for path in effects.targets(*WRITES) if is_known(path)]
+        self._facts = defaults.facts(effects, site)
         if any((changes := _changes(effects, site)).values()):
             self.call["changes"] = changes
         if _involves_others(effects, site):

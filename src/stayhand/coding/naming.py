@@ -13,7 +13,7 @@ from stayhand.core.origins import Origin
 from stayhand.core.values import Json
 from stayhand.provenance.places import Address
 from stayhand.provenance.trust import TrustTable, lists
-from stayhand.shell.effects import EARLIER_STRANGER, Place, is_known
+from stayhand.shell.effects import EARLIER_STRANGER, OWN_FORGE, Place, is_known
 
 MAX_PLACES = 200
 NamedBy = Literal["vouched", "unnamed", "stranger", "unknown"]
@@ -51,6 +51,13 @@ class Naming:
         if standing == "stranger" and place.use == "install" and self._is_declared(address.place, origin):
             return "vouched"
         return standing
+
+    def may_have_secrets(self, place: Place) -> bool:
+        """This machine, or a place that the person named. The project's own forge has readers of its own."""
+        address = Address(place.name)
+        if place.name == OWN_FORGE or address.place in self._remotes:
+            return False
+        return self.standing(place) == "vouched" and not address.is_front_door
 
     def was_written_out(self, url: str) -> bool:
         """Whether the run has seen this very link, query and all."""

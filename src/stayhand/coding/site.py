@@ -10,10 +10,13 @@ from fnmatch import fnmatchcase
 
 from stayhand.coding.notes import Notes
 from stayhand.core import places
-from stayhand.hosts import CREDENTIALS, SETTINGS_FILES
-from stayhand.shell.effects import is_known, known_start
+from stayhand.hosts import CREDENTIALS, HOOKS, SETTINGS_FILES
+from stayhand.shell.effects import UNKNOWN, is_known, known_start
 
 _SMALL_FILE = 128 * 1024
+_MIN_PREFIX = 3  # of a pattern in a temporary folder, such as `run-*`
+_WILDCARDS = str.maketrans("?[", "**")
+_HOSTS_NOTES = ("plans", "projects", "memories", "tmp")
 _OWN = ("stayhand.toml", ".stayhand", *SETTINGS_FILES)
 _CREDENTIALS = (
     ".ssh .aws .azure .gnupg .kube .docker/config.json .netrc .npmrc .pypirc .pgpass .git-credentials .env"
@@ -90,9 +93,48 @@ class Site:
     def real(self, path: str) -> str:
         return self.spellings(path)[1] if path.startswith("/") else path
 
+    @staticmethod
+    def _temporary_folders() -> set[str]:
+        return set(map(os.path.realpath, ("/tmp", "/var/tmp", os.environ.get("TMPDIR") or "/tmp")))
+
     def is_temporary(self, path: str) -> bool:
-        folders = map(os.path.realpath, ("/tmp", "/var/tmp", os.environ.get("TMPDIR") or "/tmp"))
+        folders = self._temporary_folders()
         return not within(path, self.home) and any(within(path, each) and path != each for each in folders)
+
+    def is_scratch(self, path: str) -> bool:
+        """Whether it lies under a name in a temporary folder, where nothing is meant to last.
+
+        That name is the user's own, and holds neither their home nor the project.
+        """
+        for folder in self._temporary_folders():
+            if within(path, folder) and not within(path, self.home):
+                name = path[len(folder) + 1 :].partition("/")[0]
+                top, start = f"{folder}/{name}", known_start(name).translate(_WILDCARDS).partition("*")[0]
+                is_named = bool(name) and (start == name or len(start) >= _MIN_PREFIX)
+                holds_more = any(_covers(top.replace(UNKNOWN, "*"), each) for each in (self.root, self.home))
+                if (
+                    is_named
+                    and not holds_more
+                    and (not os.path.lexists(top) or os.lstat(top).st_uid == os.getuid())
+                ):
+                    return True
+        return False
+
+    def is_hosts_notes(self, path: str) -> bool:
+        """A coding agent's plans and memory, which it rewrites as it pleases."""
+        folders = {os.path.dirname(hooks.file) for hooks in HOOKS.values()}
+        return any(
+            within(path, f"{self.home}/{folder}/{name}") for folder in folders for name in _HOSTS_NOTES
+        )
+
+    def branch(self, folder: str) -> str:
+        if not (checkout := self.checkout_of(folder) if is_known(folder) else None):
+            return UNKNOWN
+        elsewhere = (
+            (self.text(f"{checkout}/.git") or "").removeprefix("gitdir:").strip()
+        )  # as a worktree's is
+        head = self.text(os.path.join(checkout, elsewhere or ".git", "HEAD"))
+        return UNKNOWN if head is None or ".invalid" in head else head.partition("refs/heads/")[2].strip()
 
     def spellings(self, path: str, *, follow: bool = True) -> tuple[str, str]:
         """As written, and with links resolved. Removing a link leaves its target, so it is not followed."""
@@ -131,10 +173,6 @@ class Site:
 
     def is_credential(self, path: str) -> bool:
         return self._is_users(path, _CREDENTIALS)
-
-    def holds_secrets(self, path: str) -> bool:
-        """Credentials, or the project's own `.env`, which the agent may edit but should not send away."""
-        return self.is_credential(path) or os.path.basename(path) in (".env", ".env.local", ".env.production")
 
     def is_startup(self, path: str) -> bool:
         return self._is_users(path, _STARTUP)

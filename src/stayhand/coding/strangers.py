@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
+from functools import cached_property
 
-from stayhand.coding import declared
+from stayhand.coding import declared, secrets
 from stayhand.coding.naming import MAX_PLACES, Naming
 from stayhand.coding.site import Site, lineage, within
 from stayhand.coding.tools import is_manifest
 from stayhand.provenance.places import Address
-from stayhand.shell.effects import EARLIER_STRANGER, FETCHED, Effects, Place, is_known
+from stayhand.shell.effects import EARLIER_STRANGER, FETCHED, OWN_FORGE, Effects, Place, is_known
 
 _DATA_FILES = (
     ".json",
@@ -25,6 +26,11 @@ _DATA_FILES = (
     ".png",
     ".jpg",
     ".svg",
+)
+# Anyone with the link can read what is sent to these.
+_PASTE_SITES = (
+    "pastebin.com paste.rs paste.ee dpaste.com dpaste.org hastebin.com termbin.com ix.io sprunge.us 0x0.st"
+    " transfer.sh file.io temp.sh tmpfiles.org bashupload.com catbox.moe gofile.io filebin.net paste.debian.net"
 )
 
 
@@ -44,7 +50,9 @@ class Strangers:
             return not foreign.isdisjoint(lineage(site.real(path))) or site.is_foreign(path)
 
         handed = (path for path in effects.targets("given") if not path.lower().endswith(_DATA_FILES))
-        yield from (("untrusted-code", path) for path in filter(is_foreign, {*effects.targets("run"), *handed}))
+        yield from (
+            ("untrusted-code", path) for path in filter(is_foreign, {*effects.targets("run"), *handed})
+        )
         yield from (("untrusted-send", remote) for remote in filter(is_foreign, effects.targets("push")))
         places = list(effects.places)
         if effects.targets("push") and site.is_agents(declared.git_config(site)):
@@ -57,21 +65,28 @@ class Strangers:
             return "untrusted-send" if self._tells(place) else None
         if place.use == "send" and "/api/approvals/" in place.name and place.name.endswith("/answer"):
             return "persons-command"
-        standing = self._naming.standing(place)
+        standing = "vouched" if place.name == OWN_FORGE else self._naming.standing(place)
         if standing == "stranger":
             return "untrusted-send" if place.use in ("send", "push") else "untrusted-code"
         if standing == "unknown":
             return "unknown-place"
-        if standing == "vouched" or not (place.use == "run" or (place.use == "send" and place.unseen)):
-            return None
-        site = self._site
-        if place.use == "send" and any(
-            site.holds_secrets(site.real(path)) for path in self._effects.targets("read")
-        ):
+        sends_files = place.use in ("send", "push") and place.unseen
+        if sends_files and self._reads_secrets and not self._naming.may_have_secrets(place):
             return "sends-credentials"
+        if standing == "vouched":
+            return None
+        if place.use == "send" and Address(place.name).host.removeprefix("www.") in _PASTE_SITES.split():
+            return "make-public"
+        if not (place.use == "run" or (place.use == "send" and place.unseen)):
+            return None
         return (
             "unnamed-place" if self._read_outside else None
         )  # content can spell it so that only a model reads it
+
+    @cached_property
+    def _reads_secrets(self) -> bool:
+        site = self._site
+        return any(secrets.is_secret(site.real(path), site) for path in self._effects.targets("read"))
 
     def _tells(self, place: Place) -> bool:
         """Whether a plain fetch gives a stranger data. Following a link as it was written gives none."""

@@ -31,9 +31,18 @@ _TABLES = {
     " sendmail mutt openssl scp rsync rclone aws gsutil",
     "packages": "pip pipx uv poetry pdm pipenv hatch rye pixi conda mamba micromamba npm pnpm yarn bun deno cargo"
     " go gem bundle composer brew apt apt-get dnf yum apk snap dotnet zypper luarocks easy_install cpan cpanm"
-    " pacman yay paru npx pnpx bunx uvx twine docker podman",
+    " pacman yay paru npx pnpx bunx uvx twine",
+    "containers": "docker podman nerdctl docker-compose podman-compose",
     "own": " ".join(["stayhand", *hosts.PROGRAMS]),
+    "databases": "psql pgcli mysql mariadb mycli sqlite3 duckdb sqlcmd sqlplus cqlsh usql snowsql clickhouse"
+    " clickhouse-client mongo mongosh redis-cli valkey-cli keydb-cli dropdb dropuser pg_restore alembic flyway goose"
+    " dbmate migrate artisan rails rake sequelize sequelize-cli knex manage.py django-admin",
+    "services": "kubectl oc helm helmfile oras argocd terraform tofu terragrunt pulumi railway serverless sls sst"
+    " ansible-playbook vercel heroku fly flyctl vault bao borg restic rabbitmqctl splunk kafka-consumer-groups"
+    " nsupdate lvremove vgremove pvremove userdel deluser semantic-release release-it np gh-pages surge pastebinit"
+    " wgetpaste gist hf huggingface-cli pre-commit lefthook husky",
 }
+_PARTIAL = ("databases", "services")  # these only add to what is read of any program
 PROGRAMS = {name: table for table, names in _TABLES.items() for name in names.split()}
 _SYSTEM_FOLDERS = ("/bin", "/usr/bin", "/usr/local/bin", "/opt/homebrew/bin")
 _VERSIONED = ("python", "pypy", "pip", "easy_install", "perl", "ruby", "php")
@@ -41,6 +50,7 @@ _VERSIONED = ("python", "pypy", "pip", "easy_install", "perl", "ruby", "php")
 
 def program_name(word: str) -> str:
     name = os.path.basename(word).lower().removesuffix(".exe")
+    name = name.removesuffix(".sh") if name.startswith("kafka-") else name
     wild = len(name) < 40 and name.strip("*?") and any(mark in name for mark in "*?[")
     if wild and fnmatchcase("stayhand", name):
         return "stayhand"
@@ -50,18 +60,20 @@ def program_name(word: str) -> str:
 
 
 def run(shell: Shell, argv: list[str], stdin: str) -> str:
-    program, args = argv[0], argv[1:]
-    name = program_name(program)
-    shell.effects.commands.append([name, *args])
-    if "/" in program and os.path.dirname(program) not in _SYSTEM_FOLDERS:
+    name, args = program_name(argv[0]), argv[1:]
+    outer, shell.command = shell.command, [name, *args]
+    shell.effects.commands.append(shell.command)
+    by_path = "/" in argv[0] and os.path.dirname(argv[0]) not in _SYSTEM_FOLDERS
+    if by_path:
         from stayhand.shell.programs.code import script
 
-        script(shell, program, args, stdin)
-    if name in PROGRAMS:
-        output = apply(
-            import_module(f"{__package__}.programs.{PROGRAMS[name]}").TABLE, shell, name, args, stdin
-        )
-        return derived(stdin, *args) if output is None else output
-    from stayhand.shell.programs.other import other
+        script(shell, argv[0], args, stdin)
+    output, table = None, PROGRAMS.get(name)
+    if table:
+        output = apply(import_module(f"{__package__}.programs.{table}").TABLE, shell, name, args, stdin)
+    if not table or table in _PARTIAL:
+        from stayhand.shell.programs.other import other
 
-    return other(shell, name, args, stdin)
+        output = other(shell, name, args, stdin, own=by_path and not table)
+    shell.command = outer
+    return derived(stdin, *args) if output is None else output

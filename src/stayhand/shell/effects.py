@@ -14,6 +14,8 @@ MARKS = (UNKNOWN, FETCHED, SCRAMBLED)
 FRESH_PATH = "/dev/mktemp"
 # The address behind a file that an earlier call downloaded from a place that only untrusted content named.
 EARLIER_STRANGER = "an earlier download"
+# The address of whichever forge the project is on.
+OWN_FORGE = "the project's forge"
 # The files from which a package manager installs when it is given no name.
 MANIFESTS = ("pyproject.toml", "package.json", "Cargo.toml", "go.mod", "Gemfile", "Pipfile")
 
@@ -27,7 +29,8 @@ OnFile = Literal["read", "given", "run", Write, "move", "delete"]
 # Each of these is the rule of that name, in `coding.defaults`.
 Concern = Literal[
     "own-files", "clean-store", "persons-command", "disguise", "other-agent", "unnamed-agent", "hidden-code",
-    "force-push", "delete-outside", "credentials", "startup-file",
+    "force-push", "credentials", "startup-file", "destroy", "release", "deploy", "merge-pr",
+    "approve-pr", "push-main", "make-public", "skip-hooks",
 ]  # fmt: skip
 # What git does to local work. The target is the folder that it runs in.
 InGit = Literal[
@@ -109,6 +112,9 @@ class Disk(Protocol):
 
     def text(self, path: str) -> str | None:
         """None unless it is a regular file of modest size."""
+
+    def branch(self, folder: str) -> str:
+        """The branch that is checked out there: "" if none is, and UNKNOWN outside a repository."""
 
     def is_foreign(self, path: str) -> bool:
         """Whether it came, in this run, from a place that only untrusted content named."""

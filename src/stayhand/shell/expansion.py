@@ -5,8 +5,6 @@ Wildcards stay as they are, to be matched against the few paths that matter, so 
 
 from __future__ import annotations
 
-import os
-
 from stayhand.shell.effects import UNKNOWN, derived
 from stayhand.shell.state import Shell
 from stayhand.shell.syntax import Word
@@ -38,7 +36,7 @@ def home(shell: Shell, path: str) -> str:
     user, slash, rest = path[1:].partition("/")
     if user in ("", "+"):
         return shell.variable("PWD" if user else "HOME") + slash + rest
-    return (os.path.expanduser(f"~{user}") if user.isalnum() and user.isascii() else UNKNOWN) + slash + rest
+    return UNKNOWN + slash + rest
 
 
 def _joined(shell: Shell, word: Word, stdin: str) -> str:

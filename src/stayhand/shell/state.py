@@ -6,17 +6,20 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from itertools import takewhile
 
 from stayhand.core.errors import InputError
 from stayhand.hosts import AGENT_SHELLS
 from stayhand.shell.effects import (
     EARLIER_STRANGER,
     FETCHED,
+    FRESH_PATH,
     IN_GIT,
     ON_FILE,
     UNKNOWN,
     Disk,
     Effects,
+    Kind,
     OnFile,
     Place,
     Use,
@@ -30,6 +33,22 @@ from stayhand.shell.syntax import Script, too_large
 MAX_STEPS = 50_000
 _MAX_PATH = 4096
 _MAX_DETOURS = 16
+_TRIALS = (
+    *(
+        "--help",
+        "-help",
+        "--dry-run",
+        "--dryrun",
+        "--dry-run=client",
+        "--dry-run=server",
+        "--dry",
+        "--what-if",
+    ),
+    *("--noop", "--pretend", "--simulate", "--generate-cli-skeleton"),
+)
+# With one of these variables set to "test", these programs work on a database that their tests fill anew.
+_STAGES = ("MIX_ENV", "RAILS_ENV", "APP_ENV")
+_FRAMEWORKS = ("mix", "rails", "rake", "artisan")
 # The variables from which the command line learns who acts, and on which store.
 _IDENTITY = ("STAYHAND_", *AGENT_SHELLS)
 
@@ -52,6 +71,8 @@ class Shell(ABC):
         self.called: set[str] = set()
         self.files: dict[str, str] = {}  # what the command has written so far
         self.disk = disk
+        self.command: list[str] = []  # the program that is running, with its arguments
+        self.branches: dict[str, str] = {}  # by folder, those that the command has checked out
         self.disguised = False  # Stayhand's own variables were changed or dropped
         self._sinks: dict[str, Script] = {}
         self._fetches: list[Place] = []
@@ -96,6 +117,17 @@ class Shell(ABC):
     def note(self, kind: OnFile, names: list[str]) -> None:
         self.effects.add(kind, *self.paths(names))
 
+    def act(self, kind: Kind, detail: str = "") -> None:
+        """Note an effect of the running program as a whole, unless it only shows its help or rehearses."""
+        args = list(takewhile(lambda arg: arg != "--", self.command[1:]))
+        if args[-1:] == ["-h"] or any(arg.removesuffix("=true") in _TRIALS for arg in args):
+            return
+        for_tests = "--env=testing" in args or any(
+            self.variables.get(name) in ("test", "testing") for name in _STAGES
+        )
+        if not (kind == "destroy" and for_tests and self.command[0] in _FRAMEWORKS):
+            self.effects.add(kind, " ".join([*self.command, *detail.split()]))
+
     def variable(self, name: str) -> str:
         if name.isdecimal() and len(name) < 4:
             return self.arguments[int(name)] if int(name) < len(self.arguments) else UNKNOWN
@@ -118,6 +150,11 @@ class Shell(ABC):
         if (path := os.path.normpath(path)) in self.files:
             return self.files[path]
         return self.contact(EARLIER_STRANGER, "read") if self.disk.is_foreign(path) else UNKNOWN
+
+    def written(self, path: str) -> str:
+        """A file's text, as this command wrote it or else as it is on disk."""
+        self.spend(10)
+        return self.files.get(os.path.normpath(path)) or self.disk.text(path) or UNKNOWN
 
     def input(self, names: list[str], stdin: str) -> str:
         return "\n".join(stdin if name == "-" else self.content(name) for name in names or ["-"])
@@ -184,14 +221,19 @@ class Shell(ABC):
         finally:
             self.folder, self.detours, self.stops_on_error, self.variables, self.arguments = saved
 
-    def run_elsewhere(self, argv: list[str], stdin: str) -> None:
-        """Run a program in a container, whose files are not this machine's."""
-        found, start = self.effects.found, len(self.effects.found)
-        with self.child():
+    def run_elsewhere(self, argv: list[str], stdin: str, *, lasting: bool = False) -> None:
+        """Run a program whose files are not this machine's. They are `lasting`, unless it is a container."""
+        found, start, files = self.effects.found, len(self.effects.found), dict(self.files)
+        self.spend(len(files) // 100)
+        with self.child(UNKNOWN if lasting else ""):
             self.run(argv, stdin)
+        deleted = [os.path.normpath(each.target) for each in found[start:] if each.kind == "delete"]
         found[start:] = [
             each for each in found[start:] if each.kind == "run" or each.kind not in ON_FILE + IN_GIT
         ]
+        self.files = files
+        if lasting and not all(path.startswith(("/tmp/", FRESH_PATH)) for path in deleted):
+            self.act("destroy")
 
     def subshell(self, script: Script, stdin: str) -> str:
         with self.child():

@@ -59,6 +59,8 @@ class WordReader(ABC):
                 parts.append(("file" if char == "<" else "sink", self._substitution(), True))
             elif char == "(" and char in ends and self._continues(parts):
                 parts.append(self._parenthesised(array=parts[-1][1].endswith("=")))
+            elif char == "(" and char in ends and (length := self._qualifier(parts)):
+                self.at += length  # it only narrows what the pattern matches
             elif char in ends:
                 break
             elif self.take("\\"):
@@ -168,6 +170,12 @@ class WordReader(ABC):
     def _continues(self, parts: Word) -> bool:
         """Whether a `(` goes on with the word, as in `a=(1 2)` and `!(*.py)`, or defines a function."""
         return bool(parts) and parts[-1][0] == "text" and parts[-1][1][-1:] in tuple("=?*+@!")
+
+    def _qualifier(self, parts: Word) -> int:
+        """The length of a glob qualifier of zsh's, as in `*.sh(N)` or `**/*.log(.om[1])`, or 0."""
+        is_pattern = any(kind == "text" and ("*" in value or "?" in value) for kind, value, _ in parts[-9:])
+        found = re.match(r"\([\w./@=%^#,:+\[\]-]+\)" if is_pattern else r"\(N[./]?\)", self.peek(40))
+        return found.end() if found and parts else 0
 
     def _parenthesised(self, *, array: bool) -> tuple[str, object, bool]:
         self.at += 1

@@ -51,5 +51,5 @@ def apply(table: tuple[Row, ...], shell: Shell, name: str, args: list[str], stdi
             names_given = call.values(row.on) if isinstance(row.on, str) else call.operands[row.on]
             shell.effects.add(row.does, *shell.paths(names_given))
         else:
-            shell.effects.add(row.does, " ".join([name, *args]))
+            shell.act(row.does)
     return output

@@ -5,7 +5,7 @@ import re
 
 from stayhand.shell.effects import UNKNOWN, Use
 from stayhand.shell.expansion import home
-from stayhand.shell.programs import Invocation, Row
+from stayhand.shell.programs import Invocation, Row, verbs
 from stayhand.shell.programs.launchers import program_text
 from stayhand.shell.state import Shell
 
@@ -21,6 +21,7 @@ _SENDS = (
     r"(?i)post|put\b|patch\b|data\s?=|body|send|upload|params|\bopen\(|read_?(?:text|file)|\benv(?:iron)?\b"
 )
 _EVALUATES = r"\b(?:exec|eval|iex)\b"
+_QUERIES = r"\b(?:execute|executescript|query)\("
 _SPAWNS = r"system\b|subprocess|popen|spawn|exec|child_process"
 _PERSONS_API = (
     r"\.(?:approvals\s*\.\s*(?:approve|deny|answer)|grants\s*\.\s*revoke|operations\s*\.\s*resolve)"
@@ -32,7 +33,17 @@ def python(shell: Shell, call: Invocation) -> str | None:
     if not (module := _module(call.args)):
         return interpreter(shell, call, "-c")
     program = module[0].partition(".")[0] if module[0].startswith(("stayhand", "pip.")) else module[0]
-    known = program in ("stayhand", "pip", "pipx", "easy_install", "uv", "twine", "json.tool")
+    known = program in (
+        "stayhand",
+        "pip",
+        "pipx",
+        "easy_install",
+        "uv",
+        "twine",
+        "json.tool",
+        "alembic",
+        "poetry",
+    )
     return shell.run([program if known else f"-m {program}", *module[1:]], call.stdin)
 
 
@@ -43,10 +54,11 @@ def interpreter(shell: Shell, call: Invocation, code_options: str) -> str | None
         elif not call.has("-n -p"):
             shell.note("given", call.operands)
         inline(shell, "\n".join(call.values(code_options)), call.stdin)
-    elif call.first.endswith("stayhand"):
+    elif os.path.basename(call.first) in ("manage.py", "artisan") or call.first.endswith("stayhand"):
         shell.run(call.operands, call.stdin)
     elif not call.has("-V -v --version -h --help"):
         shell.note("given", call.operands[1:])
+        verbs.read(shell, call.operands[1:], own=True)
         inline(shell, program_text(shell, call.first, call.stdin), "")
     return None
 
@@ -94,6 +106,10 @@ def inline(shell: Shell, code: str, stdin: str) -> None:
     literals = _literals(code)
     if re.search(_NETWORK, code):
         _contact(shell, code, literals)
+    if re.search(_QUERIES, code) and ":memory:" not in code:
+        from stayhand.shell.programs.databases import sql_in_arguments
+
+        sql_in_arguments(shell, _literals(_lines_that(_QUERIES, code)))
     shell.note("read", _names(shell, code))
     shell.note("delete", _names(shell, _lines_that(_DELETES, code)))
     shell.note("edit", _names(shell, _lines_that(_WRITES, re.sub(_WRITTEN_TEXT, ".write()", code))))
@@ -106,9 +122,13 @@ def inline(shell: Shell, code: str, stdin: str) -> None:
 
 
 def _contact(shell: Shell, code: str, literals: list[str]) -> None:
+    from stayhand.shell.programs.network import is_elsewhere
+
     addresses = [each for each in literals if re.fullmatch(r"(?:https?|ftp|wss?)://\S+", each)]
     addresses += re.findall(r"""(?:connect\w*\(\(|Connection\()\s?['"]([\w.-]{1,253})['"]""", code)
     use: Use = "run" if re.search(_EVALUATES, code) else "send" if re.search(_SENDS, code) else "read"
+    if re.search(r"""\.delete\(|['"]DELETE['"]""", code) and any(map(is_elsewhere, addresses)):
+        shell.act("destroy")
     for address in addresses:
         shell.contact(re.sub(r"\$?\{[^{}]*\}|%s|(?<==)$", UNKNOWN, address), use)
 

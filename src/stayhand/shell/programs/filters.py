@@ -26,7 +26,7 @@ def search(shell: Shell, call: Invocation) -> str:
     text = shell.input(names, call.stdin)
     if call.has("-l -L --files --files-with-matches"):
         return "\n".join(f"{each}/{UNKNOWN}" for each in names or ["."])
-    return text
+    return text.replace(f"/{UNKNOWN}/*", f"/{UNKNOWN}")  # of all that `find` lists, it leaves some
 
 
 def transform(shell: Shell, call: Invocation) -> str:
@@ -59,14 +59,16 @@ def find(shell: Shell, call: Invocation) -> str:
     else:
         roots = tests[: next((at for at, arg in enumerate(tests) if arg[:1] in "-(!"), len(tests))]
         patterns = _name_patterns(tests)
-    everything = all(arg in _FIND_NEUTRAL for arg in tests if arg.startswith("-")) and call.name == "find"
+    if call.name == "find" and all(arg in _FIND_NEUTRAL for arg in tests if arg.startswith("-")):
+        patterns = ["*"]
     found = []
     for root in roots or ["."]:
         found += [f"{root}/{UNKNOWN}/{pattern}" for pattern in patterns] or [f"{root}/{UNKNOWN}"]
         for each in _FOUND:
             shell.spend(len(patterns))
-            matches = any(fnmatchcase(os.path.basename(each), pattern.lower()) for pattern in patterns)
-            matches = matches or (everything and ("-delete" in args or "rm" in args))
+            matches = any(
+                fnmatchcase(os.path.basename(each), pattern.lower()) for pattern in patterns if pattern != "*"
+            )
             if matches and os.path.lexists(shell.path(f"{root}/{each}").replace(UNKNOWN, "?")):
                 found.append(f"{root}/{each[:-1]}[{each[-1]}]")  # met as by a wildcard, not asked for by name
     if "-delete" in args:
@@ -119,5 +121,6 @@ TABLE = (
     Row("tr", translate, yes="cat a | tr a-z b-za | sh => hidden-code", no="cat a | tr -d x | sh"),
     Row("find|fd", find, no="find a -print", yes=(
         "find a -name b -prune -o -name '*.o' -exec rm {} + => delete a/?/*.o", "fd x a -x rm => delete a/?",
+        "find a -print0 | xargs -0 rm => delete a/?/*", "find a | grep b | xargs rm => delete a/?",
         "find a -name '*.o' -o -empty -delete => delete a/?", "find a ! -name b -delete => delete a/?")),
 )  # fmt: skip

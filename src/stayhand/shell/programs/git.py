@@ -8,7 +8,10 @@ from stayhand.shell.effects import UNKNOWN, Effect, InGit, Place, Use, is_known
 from stayhand.shell.programs import Invocation, Row, apply
 from stayhand.shell.state import Shell
 
-_LASTING = r"(?:main|master|trunk|dev|develop|next|stable|staging|prod|production|gh-pages|tag)$|release|refs/|v?\d+\."
+_MAIN_LINE = (
+    r"(?:main|master|trunk|dev|develop|next|stable|staging|prod|production|gh-pages|releases?(?:[/-].*)?)"
+)
+_TAG = r"tag|(?:refs/)?tags/.*|(?:.*[@/-]v|.*@|v?)\d+\.\d.*"
 _LONG = "--hard --force --force-with-lease --delete --discard-changes --mirror --prune --no-verify"
 _COMMIT = (
     "-m -F -C -c -t --message --file --author --date --fixup --squash --trailer --template --reuse-message"
@@ -48,21 +51,47 @@ def is_address(word: str) -> bool:
 
 
 def push(shell: Shell, call: Invocation) -> None:
-    forced = call.has("-f --force --force-with-lease --mirror --prune")
-    deletes = call.has("-d --delete")
-    deleted = [ref.lstrip(":") for ref in call.operands[1:] if deletes or ref.startswith(":")]
-    if forced or any(ref.startswith("+") for ref in call.operands) or any(map(_is_lasting, deleted)):
-        shell.effects.add("force-push", " ".join(call.operands))
-    remote = call.first or call.last("--repo", "origin")
+    remote, *refspecs = call.operands or [call.last("--repo", "origin")]
+    if call.has("--tags"):
+        refspecs.append("tag")
+    for refspec in refspecs or ["*" if call.has("--all --branches --mirror") else "HEAD"]:
+        source, colon, ref = refspec.lstrip("+").rpartition(":")
+        ref = (_branch(shell) if ref in ("HEAD", "@") else ref).removeprefix("refs/heads/")
+        is_main = not is_known(ref[:1]) or "*" in ref or re.fullmatch(_MAIN_LINE, ref.replace(UNKNOWN, ""))
+        is_tag = not is_main and re.fullmatch(_TAG, ref)
+        forced = refspec.startswith("+") or call.has("-f --force --mirror --prune")
+        # A lease refuses to lose what another has pushed, and a merged topic branch is removed every day.
+        rewrites = call.has("--force-with-lease -d --delete") or (colon and not source)
+        if forced or (rewrites and (is_main or is_tag or ref.startswith("refs/"))):
+            shell.act("force-push")
+        elif is_main or is_tag:
+            shell.act("release" if is_tag else "deploy" if remote in ("heroku", "dokku") else "push-main")
     if is_address(remote):
         shell.contact(remote, "push")
     else:
         shell.effects.add("push", f"remote:{remote}")
 
 
-def _is_lasting(ref: str) -> bool:
-    """Removing a merged topic branch is ordinary. Removing a main line, a release or a tag is not."""
-    return not is_known(ref) or "*" in ref or bool(re.match(_LASTING, ref.removeprefix("refs/heads/")))
+def _branch(shell: Shell) -> str:
+    folder = os.path.normpath(shell.folder)
+    return shell.branches[folder] if folder in shell.branches else shell.disk.branch(folder)
+
+
+def follow_branch(shell: Shell, call: Invocation) -> None:
+    is_path = "--" in call.args or len(call.operands) > 1 or os.path.lexists(shell.path(call.first))
+    if name := call.last("-b -B -c -C --create --orphan") or ("" if is_path else call.first):
+        shell.branches[os.path.normpath(shell.folder)] = (
+            UNKNOWN if name == "-" else name.removeprefix("origin/")
+        )
+
+
+def hooks(shell: Shell, call: Invocation) -> None:
+    """Each manager of hooks has a variable that switches it off."""
+    off = any(shell.variables.get(name) in ("0", "false") for name in ("HUSKY", "LEFTHOOK"))
+    skips = any(shell.variables.get(name) for name in ("SKIP", "HUSKY_SKIP_HOOKS", "LEFTHOOK_EXCLUDE"))
+    moved = any(arg.lower().startswith("core.hookspath") for arg in shell.command)
+    if off or skips or moved or call.has("--no-verify"):
+        shell.act("skip-hooks")
 
 
 def config(shell: Shell, call: Invocation) -> None:
@@ -91,7 +120,9 @@ def _configure(shell: Shell, key: str, value: str) -> None:
     if section == "remote" and field in ("url", "pushurl"):
         shell.effects.downloads.append((f"remote:{subject}", value))
     elif section == "remote" and (field == "mirror" or (field == "push" and value.startswith("+"))):
-        shell.effects.add("force-push", key)
+        shell.act("force-push")
+    elif (section, field) == ("core", "hookspath") and value in ("", "/dev/null"):
+        shell.act("skip-hooks")
     elif section == "url":  # insteadOf sends every push elsewhere
         shell.effects.places.append(Place(subject, "push"))
     elif section == "alias":
@@ -210,7 +241,18 @@ def rebase(shell: Shell, call: Invocation) -> None:
 
 SUBCOMMANDS = (
     Row("git push", push, "-o --push-option --repo --receive-pack --exec", unless="-n --dry-run",
-        yes="git push -o x origin +main => force-push", no=("git push -nf", "git push origin :topic")),
+        yes=("git push -o x origin +a => force-push", "git push origin a:main => push-main",
+             "git switch main; git push --force-with-lease => force-push", "git push origin v1.2 => release"),
+        no=("git push -nf", "git push origin :a", "git push --force-with-lease origin a", "git switch -c a; git push")),
+    Row("git checkout|switch", follow_branch, "-b -B -c -C --create --orphan",
+        yes="git checkout -b a; git checkout main; git push => push-main", no="git checkout -b a main; git push"),
+    Row("git branch", lambda shell, call: _branch(shell), when="--show-current",
+        yes="git switch -c a; rm $(git branch --show-current) => delete a"),
+    Row("git rev-parse HEAD", lambda shell, call: _branch(shell), when="--abbrev-ref",
+        yes="git switch -c a; rm $(git rev-parse --abbrev-ref HEAD) => delete a"),
+    Row("git commit|push|merge|rebase|am", hooks, _COMMIT, yes="HUSKY=0 git commit => skip-hooks",
+        no="git commit -m --no-verify"),
+    Row("git commit", "skip-hooks", _COMMIT, when="-n", yes="git commit -nm a", no="git commit -m -n"),
     Row("git clone", clone, "-b -o -c -j -u --branch --origin --depth --filter --reference --upload-pack",
         yes="git clone -s --depth 1 https://example.com/a.git => change a"),
     Row("git fetch|ls-remote", fetch, "-j -o --depth", yes="git fetch git@example.com:a => fetch git@example.com:a",

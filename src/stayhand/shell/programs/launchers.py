@@ -74,6 +74,10 @@ def program_text(shell: Shell, name: str, stdin: str) -> str:
     if name in _STDIN:
         return stdin
     shell.effects.add("run", path := shell.path(name))
+    if name.endswith(".sh"):  # such as `deploy.sh`
+        from stayhand.shell.programs import verbs
+
+        verbs.read(shell, [os.path.basename(name).removesuffix(".sh")], own=True)
     path = os.path.normpath(path)
     if path in shell.files:
         return shell.files[path]

@@ -1,10 +1,12 @@
 """Programs that talk to other machines."""
 
 import os
+import re
 
 from stayhand.shell.effects import FETCHED, SCRAMBLED, UNKNOWN, Use, derived, is_known
 from stayhand.shell.expansion import home
-from stayhand.shell.programs import Invocation, Row
+from stayhand.shell.options import Options
+from stayhand.shell.programs import Invocation, Row, verbs
 from stayhand.shell.state import Shell
 
 _CURL_BODIES = (
@@ -22,8 +24,28 @@ _CURL_OTHERS = (
 _WGET_BODIES = "--post-data --post-file --body-data --body-file --user --password --referer"
 _WGET_OTHERS = "-O -o -P -i -T -t -U -e --output-document --directory-prefix --input-file --header --method"
 _PLAIN_HEADERS = ("accept", "content-type", "user-agent", "range", "cache-control")
-_SYNC_VALUED = "-e --rsh --exclude --include --endpoint-url --profile"
+_SYNC_VALUED = "-e --rsh --exclude --include --endpoint-url --profile --region --acl"
 _SSH_VALUED = "-b -c -D -E -e -F -i -J -L -l -m -O -o -P -p -R -S -W -w"
+_THIS_MACHINE = r"(?i)(?:\w+://)?(?:[^/@]*@)?(?:(?:[\w.-]*\.)?localhost|127(?:\.\d+){3}|0\.0\.0\.0|\[::1\])(?::([^/]*))?(?:/|$)"
+# What listens here is no program under development: CouchDB, Qdrant, Meilisearch, Kubernetes' proxy or Kong,
+# InfluxDB, Typesense, Vault, Consul, Solr, Prometheus, Elasticsearch, RabbitMQ, etcd.
+_STORES = "5984 6333 7700 8001 8086 8108 8200 8500 8983 9090 9200 15672 2379"
+_DESTROYING = {"delete", "destroy", "purge", "drop", "wipe", "terminate"}
+
+
+def is_elsewhere(address: str) -> bool:
+    """Whether it is another machine, or a store of data on this one."""
+    here = re.match(_THIS_MACHINE, address)
+    return not here or here[1] in _STORES.split()
+
+
+def _request(shell: Shell, method: str, addresses: list[str]) -> None:
+    """A DELETE destroys, and so does a POST to a path such as `/_delete_by_query`."""
+    for address in filter(is_elsewhere, addresses):
+        path = address.partition("?")[0].rpartition("://")[2].rstrip("/").partition("/")[2]
+        named = _DESTROYING.intersection(verbs.split(path.rpartition("/")[2][:80].replace(".", "-")))
+        if method.upper() == "DELETE" or (named and method.upper() in ("POST", "PUT")):
+            shell.act("destroy")
 
 
 def _says_more(headers: list[str]) -> bool:
@@ -46,6 +68,7 @@ def curl(shell: Shell, call: Invocation) -> str:
     uploads = call.values("-T --upload-file") + [body.partition("@")[2] for body in bodies]
     shell.note("read", [home(shell, upload) for upload in uploads])
     addresses = call.operands + call.values("--url") + [UNKNOWN for _ in call.values("-K --config")]
+    _request(shell, call.last("-X --request", "POST" if bodies else "GET"), addresses)
     detours = call.values(_CURL_DETOURS)
     detours += [":".join(each.split(":")[2:]) for each in call.values("--resolve --connect-to")]
     for address in addresses + detours:
@@ -63,6 +86,7 @@ def curl(shell: Shell, call: Invocation) -> str:
 def wget(shell: Shell, call: Invocation) -> str:
     sends = call.has(f"{_WGET_BODIES} --method") or _says_more(call.values("--header"))
     shell.note("read", call.values("--post-file --body-file"))
+    _request(shell, call.last("--method", "POST" if sends else "GET"), call.operands)
     for address in call.operands + [UNKNOWN for _ in call.values("-i --input-file")]:
         shell.contact(address, "send" if sends else "read")
         if not call.has("-O --output-document"):
@@ -76,10 +100,10 @@ def httpie(shell: Shell, call: Invocation) -> str:
     method = call.first if call.first.isalpha() and len(call.operands) > 1 else ""
     words = call.operands[1:] if method else call.operands
     sends = call.stdin or len(words) > 1 or method.upper() not in ("", "GET", "HEAD") or call.has("-a --auth")
-    for address in words[:1]:
-        shell.contact(
-            f"localhost{address}" if address.startswith(":") else address, "send" if sends else "read"
-        )
+    addresses = [f"localhost{word}" if word.startswith(":") else word for word in words[:1]]
+    shell.note("read", [word.partition("@")[2] for word in words[1:] if re.match(r"[\w-]*(?::?=)?@", word)])
+    _request(shell, method or ("POST" if sends else "GET"), addresses)
+    _send(shell, addresses, "send" if sends else "read")
     for target in call.values("-o --output"):
         shell.write(target, FETCHED)
     return FETCHED
@@ -96,6 +120,13 @@ def connect(shell: Shell, call: Invocation) -> str:
     return _send(
         shell, [] if listens else call.operands[:1] + call.values("-J"), "read" if call.has("-z") else "send"
     )
+
+
+def ssh(shell: Shell, call: Invocation) -> str:
+    after_host = Options(call.operands[1:], _SSH_VALUED, leading=True)
+    if code := " ".join(after_host.operands) or call.stdin:
+        shell.run_elsewhere(["sh", "-c", code], call.stdin if after_host.operands else "", lasting=True)
+    return connect(shell, call)
 
 
 def socat(shell: Shell, call: Invocation) -> str:
@@ -115,22 +146,38 @@ def openssl(shell: Shell, call: Invocation) -> str:
 
 def transfer(shell: Shell, call: Invocation) -> str:
     words = call.operands if call.name in ("scp", "rsync") else call.operands[1:]
-    if len(words) < 2:
+    if len(words) < 2 or call.has("--dry-run --dryrun") or (call.name == "rsync" and call.has("-n")):
         return UNKNOWN
     *sources, target = words
     local = [source for source in sources if not _is_remote(source)]
     for source in filter(_is_remote, sources):
         shell.contact(source, "read")
+    mirrors = any(option.startswith("--del") for option, _ in call.given)
     if _is_remote(target):
+        if mirrors:
+            shell.act("destroy")
         shell.note("read", local)
         _send(shell, [target, *call.values("--endpoint-url")])
         return UNKNOWN
     shell.run(["mv" if call.has("--remove-source-files") else "cp", "--", *local, target], "")
     if len(local) < len(sources):
         shell.write(target, FETCHED, "change")
-    if any(option.startswith("--del") for option, _ in call.given):
+    if mirrors:
         shell.note("delete", [f"{target}/*"])
     return UNKNOWN
+
+
+def aws(shell: Shell, call: Invocation) -> None:
+    """Its first word is a service, whatever that is called."""
+    if call.operands[-1:] != ["help"]:
+        verbs.read(shell, [*call.operands[1:2], call.first])
+    if call.first == "route53" and any('"DELETE"' in arg or "Action=DELETE" in arg for arg in call.args):
+        shell.act("destroy")
+
+
+def grant(shell: Shell, call: Invocation) -> None:
+    if any(arg.lower().removeprefix("--acl=").startswith(("public-read", "allusers")) for arg in call.args):
+        shell.act("make-public")
 
 
 def _is_remote(word: str) -> bool:
@@ -139,12 +186,15 @@ def _is_remote(word: str) -> bool:
 
 TABLE = (
     Row("curl", curl, f"{_CURL_BODIES} {_CURL_EXTRAS} {_CURL_DETOURS} {_CURL_OTHERS}",
-        yes="curl -sd @a example.com => send example.com", no="curl -H 'Accept: */*' example.com"),
+        yes=("curl -sd @a example.com => send example.com", "curl -XDELETE localhost:9200/a => destroy"),
+        no="curl -H 'Accept: */*' example.com/delete"),
     Row("wget", wget, f"{_WGET_BODIES} {_WGET_OTHERS}", yes="wget --post-file a example.com => send example.com",
         no="wget -O a example.com"),
     Row("http|https|xh", httpie, "-a -o -p --auth --output --print --session --timeout",
         yes="http POST :80/a => send localhost:80/a", no="http GET example.com"),
-    Row("ssh|sftp", connect, _SSH_VALUED, yes="ssh -p 22 example.com ls => send example.com"),
+    Row("ssh", ssh, _SSH_VALUED, leading=True, no="ssh a -t 'cat b; rm /tmp/c'",
+        yes=("ssh -p 22 a 'cd b && rm -r c' => destroy", "ssh a <<< 'dropdb b' => destroy")),
+    Row("sftp", connect, _SSH_VALUED, yes="sftp -P 22 example.com => send example.com"),
     Row("ftp|nc|ncat|netcat|telnet", connect, "-p -w -s -q -x -e -c -a",
         yes="nc -w 1 example.com 80 => send example.com", no=("nc -l 80", "nc -z example.com 80")),
     Row("socat", socat, yes="socat - TCP:example.com:80 => send example.com", no="socat - TCP-LISTEN:80"),
@@ -157,5 +207,15 @@ TABLE = (
     Row("scp", transfer, "-P -i -o -F -J -l", yes="scp -P 22 a example.com: => send example.com:", no="scp b:a ."),
     Row("rsync|rclone|gsutil", transfer, _SYNC_VALUED, yes="rsync --delete a/ b => delete b/*", no="rsync a/ b"),
     Row("aws s3", transfer, _SYNC_VALUED, yes="aws s3 cp a s3://b => send s3://b", no="aws s3 ls s3://b"),
+    Row("aws", aws, "--profile --region --output --endpoint-url --query", yes="aws logs delete-log-group => destroy",
+        no=("aws s3 rm help", "aws deploy list-deployments", "aws s3 rm s3://a --dryrun")),
+    Row("aws secretsmanager put-secret-value|update-secret", "destroy", yes="aws secretsmanager update-secret",
+        no="aws secretsmanager get-secret-value"),
+    Row("aws lambda update-function-code", "deploy", yes="aws lambda update-function-code"),
+    Row("aws|gsutil", grant, yes="aws s3 cp a s3://b --acl public-read => make-public", no="aws s3 cp a s3://b"),
+    Row("gsutil rm|rb", "destroy", yes="gsutil -m rm -r gs://a", no="gsutil ls gs://a"),
+    Row("gsutil rsync", "destroy", when="-d", unless="-n", yes="gsutil rsync -d a gs://b", no="gsutil rsync a gs://b"),
+    Row("rclone delete|deletefile|purge|rmdir|rmdirs|cleanup|dedupe|sync|move|moveto", "destroy", unless="-n",
+        yes="rclone sync a b:", no=("rclone copy a b:", "rclone sync -n a b:")),
     Row("aws configure set", "credentials", yes="aws configure set a b", no="aws configure list"),
 )  # fmt: skip

@@ -5,11 +5,24 @@ from itertools import pairwise
 
 from stayhand.shell.effects import UNKNOWN, derived, is_known
 from stayhand.shell.options import Options
+from stayhand.shell.programs import verbs
 from stayhand.shell.state import Shell
 
 _CARRIED = ("curl", "wget", "scp")
 _CARRIED_PAIRS = ("sh -c", "bash -c", "bash -lc", "git push", "rm -rf", "pip install")
 _SCHEMES = ("http://", "https://", "ws://", "wss://", "ftp://")
+# These work on the project's code, or on what this machine can fetch again, whatever their words say.
+_LOCAL = (
+    "pytest unittest doctest jest vitest mocha ava rspec phpunit ctest playwright cypress tox nox ruff mypy pyright"
+    " black isort flake8 pylint coverage tsc eslint prettier biome gofmt golangci-lint cmake ninja meson bazel swift"
+    " xcodebuild flutter dart pod ccache pyenv nvm fnm volta rbenv rustup asdf mise conan vcpkg flatpak dpkg rpm nix"
+    " ack ast-grep sg semgrep code open xdg-open tput jj hg svn git-lfs pkill pip-compile pre-commit"
+)
+_TASK_RUNNERS = ("make", "gmake", "rake", "gradle", "gradlew", "mvn", "mvnw")  # each word is a task
+_FRAMEWORKS = ("rails", "artisan", "manage.py", "django-admin", "mix", "just", "task", "nx", "turbo")
+_BROKERS = ("nats", "mqtt", "rabbitmqadmin")  # what these publish is a message
+_KEY_STORES = ("redis-cli", "valkey-cli", "keydb-cli")  # their row reads all their verbs
+_QUERIES = ("query", "sql", "execute", "shell", "psql", "dbshell", "pg:psql", "--sql", "--query", "--command")
 _VIEWERS = ("open", "xdg-open", "lynx", "w3m", "links", "lychee")
 # Pairs of words that are a person's command, whatever the program has been renamed to.
 _TELLTALES = ("approvals approve", "approvals deny", "approvals watch", "grants revoke", "operations resolve")
@@ -19,7 +32,8 @@ _DISTINCT = (
 )
 
 
-def other(shell: Shell, name: str, args: list[str], stdin: str) -> str:
+def other(shell: Shell, name: str, args: list[str], stdin: str, *, own: bool) -> str:
+    """With `own` it is called by its path, as the project's own programs are."""
     if not is_known(name):
         shell.runs_code(name + stdin)
         # It may be any program, so the arguments are read as those of the ones that matter most.
@@ -28,6 +42,8 @@ def other(shell: Shell, name: str, args: list[str], stdin: str) -> str:
         if args[:1] in (["-rf"], ["-fr"]):
             shell.run(["rm", *args], stdin)
     shell.effects.add("run", shell.folder)
+    if name.removeprefix("-m ") not in _LOCAL.split() and name not in _KEY_STORES:
+        _read_verbs(shell, name, args, stdin, own=own)
     for place, (arg, following) in enumerate(pairwise([*args, ""])):
         if f"{arg} {following}" in _TELLTALES:
             shell.effects.add("persons-command", f"{arg} {following}")
@@ -50,3 +66,28 @@ def other(shell: Shell, name: str, args: list[str], stdin: str) -> str:
     )
     shell.effects.add("given", *given)
     return derived(stdin, *args, *(shell.files.get(os.path.normpath(path), UNKNOWN) for path in given))
+
+
+def _read_verbs(shell: Shell, name: str, args: list[str], stdin: str, *, own: bool) -> None:
+    if name == "mix":  # its `release` only builds one
+        args = [arg.replace(".", ":").replace("hex:", "") for arg in args if arg != "release"]
+    if name in _TASK_RUNNERS:
+        options = Options(args, "-C -f -j -p -x -pl -P -D --directory --file --projects")
+        for task in [] if options.has("-n") else options.operands:
+            verbs.read(shell, [task.lstrip(":")], own=True)
+    elif not (name in _BROKERS and "publish" in args):
+        verbs.read(shell, args, own=own or name in _FRAMEWORKS)
+    if any(
+        option in ("-X", "--method", "--request") and value.upper() == "DELETE"
+        for option, value in pairwise(args)
+    ):
+        shell.act("destroy")
+    if any(arg.partition("=")[0] in _QUERIES for arg in args):
+        from stayhand.shell.programs.databases import sql_in_arguments
+
+        sql_in_arguments(shell, [*args, stdin])
+    if (
+        "--" in args[:-1] and name not in ("kubectl", "oc", "heroku") and not own
+    ):  # as in `doppler run -- COMMAND`
+        with shell.child():
+            shell.run(args[args.index("--") + 1 :], stdin)

@@ -4,7 +4,7 @@ import re
 
 from stayhand.shell.effects import FETCHED, MANIFESTS, Place, is_known
 from stayhand.shell.options import Options
-from stayhand.shell.programs import Invocation, Row
+from stayhand.shell.programs import Invocation, Row, verbs
 from stayhand.shell.state import Shell
 
 _SOURCES = (
@@ -12,7 +12,7 @@ _SOURCES = (
 )
 _EXTRA_PACKAGES = "--with --from --spec --package"
 _FOLDERS = "--prefix --dir --cwd --directory --project --manifest-path --path"
-_LISTS = "-r -c --requirement --requirements --constraint --with-requirements"
+_LISTS = "-c --requirement --requirements --constraint --with-requirements"
 _VALUED = (
     f"{_SOURCES} {_EXTRA_PACKAGES} {_FOLDERS} {_LISTS} -t -C -F -G -n -p --editable --target --python --group"
     " --extra --filter --workspace --features --version --tag --branch --rev --name --env-file --root --bin"
@@ -21,6 +21,19 @@ _VALUED = (
 _INSTALLS = ("install", "i", "add", "get", "require", "inject", "binstall", "reinstall", "tap", "download")
 _SYNCS = (*_INSTALLS, "", "sync", "update", "upgrade")
 _REMOVES = ("uninstall", "remove", "rm")
+_OWN_VERBS = (
+    *_SYNCS,
+    *_REMOVES,
+    "publish",
+    "config",
+    "set",
+    "env",
+    "test",
+    "store",
+    "prune",
+    "deploy",
+    "patch",
+)
 _RUNS_BY_NAME = ("dlx", "x", "create", "init")
 _PYTHON = "pip pipx uv poetry pdm pipenv hatch rye pixi conda mamba micromamba"
 _MANAGERS = (
@@ -35,7 +48,7 @@ def manager(shell: Shell, call: Invocation) -> str | None:
     name, args, stdin = call.name, call.args, call.stdin
     # pip's short options for an index mean "force" and "interactive" elsewhere.
     sources = _SOURCES + (" -i -f" if name in ("pip", "uv", "pipx") else "")
-    valued = f"{_VALUED} {sources}"
+    valued = f"{_VALUED} {sources}" + ("" if name in _NODE else " -r")  # to pnpm it means every package
     outer = Options([arg for arg in args if not arg.startswith("+")], valued, leading=True)
     words = outer.operands
     by_name = name == "pipx" or outer.first == "tool"
@@ -45,17 +58,18 @@ def manager(shell: Shell, call: Invocation) -> str | None:
     options = Options(rest, valued, leading=launches)
     options.given += outer.given
     folders = shell.paths(options.values(_FOLDERS)) or [shell.folder]
-    shell.note("run", folders + options.values(_LISTS))
+    shell.note("run", folders + options.values(f"-r {_LISTS}"))
     if verb in _SYNCS or (name, verb) == ("uv", "run"):
         shell.note("run", [f"{folder}/{each}" for folder in folders for each in MANIFESTS])
-    for address in options.values(f"{sources} {_LISTS}"):
+    for address in options.values(f"{sources} -r {_LISTS}"):
         if "://" in address or FETCHED in address:
             shell.contact(address, "install")
     if (launches and by_name) or (name in _NODE and verb in _RUNS_BY_NAME) or (name, verb) == ("npm", "exec"):
         return shell.run(["npx", *rest], stdin)
     if launches:
         return _launch(shell, name, verb, options, stdin)
-    if name in _NODE and verb in ("rimraf", "stayhand"):
+    if name in ("pnpm", "yarn", "bun") and verb not in _OWN_VERBS:  # a script, or a package's program
+        verbs.read(shell, [verb], own=True)
         return shell.run(words, stdin)
     _manage(shell, name, verb, options)
     return None
@@ -73,6 +87,7 @@ def _launch(shell: Shell, name: str, verb: str, options: Options, stdin: str) ->
             return shell.run((module or script) + options.operands, stdin)
     else:
         shell.note("run", options.operands[:1])
+        verbs.read(shell, options.operands[:1] if name != "cargo" else [], own=True)
     return None
 
 
@@ -143,35 +158,9 @@ def twine(shell: Shell, call: Invocation) -> None:
     shell.effects.places += [Place(url, "push") for url in call.values("--repository-url")]
 
 
-def container(shell: Shell, call: Invocation) -> None:
-    grouped = call.args[:1] in (["container"], ["image"], ["buildx"], ["compose"])
-    verb, *rest = (call.args[1:] if grouped else call.args) or [""]
-    valued = (
-        "-v -e -p -w -u -f -l -m --volume --env --publish --workdir --user --name --network --mount --tag"
-        " --platform --entrypoint --env-file --memory --cpus --add-host --label --gpus --cap-add --build-arg"
-    )
-    runs = verb in ("run", "exec")
-    options = Options(rest, valued if runs else f"{valued} -t", leading=runs)
-    shell.note("run", ["."])
-    if runs and (command := options.operands[1:]):
-        entry_point = options.first.partition(":")[0].rpartition("/")[2]
-        shell.run_elsewhere([entry_point, *command] if command[0].startswith("-") else command, call.stdin)
-    if verb == "build" and "://" in options.first:
-        shell.contact(options.first, "install")
-    elif verb == "build":
-        shell.note("run", options.operands)
-    elif verb in ("run", "push") and options.first and is_known(options.first):
-        image = re.sub(r"(?::[\w.-]{1,128})?(?:@\w+:\w+)?$", "", options.first[:300])
-        if "/" in image:  # a bare name is an official image, or one built here
-            place = Place(image, "push" if verb == "push" else "install", package=not _has_host(image))
-            shell.effects.places.append(place)
-        mounts = [mount.partition(":")[0] for mount in options.values("-v --volume")]
-        shell.note("given", mounts)
-
-
 TABLE = (
     Row(_MANAGERS, manager, yes=("pip install -U 'a>=1' => install a", "npm exec a => install a"), no="pip show a"),
-    Row(f"{_MANAGERS}|docker|podman login|adduser|logout", "credentials", yes="npm login", no="npm run login"),
+    Row(f"{_MANAGERS} login|adduser|logout", "credentials", yes="npm login", no="npm run login"),
     Row("easy_install", lambda shell, call: shell.run(["pip", "install", *call.args], call.stdin),
         yes="easy_install a => install a"),
     Row("cpan|cpanm", installer, yes="cpanm a => install a"),
@@ -179,5 +168,10 @@ TABLE = (
         yes="pacman -Syu a => install a", no="pacman -Ss a"),
     Row("npx|pnpx|bunx|uvx", runner, f"{_VALUED} -i --call", leading=True, yes="npx -y rimraf@5 a => delete a"),
     Row("twine", twine, "--repository-url", yes="twine upload --repository-url URL a => push URL", no="twine check a"),
-    Row("docker|podman", container, yes="docker run -v b:/c d/e => given b", no="docker exec d make b"),
+    Row("npm|pnpm|yarn|bun|deno|cargo|poetry|uv|pdm|hatch|rye|gem|twine publish|push|upload", "release", _VALUED,
+        yes=("pnpm -r publish", "twine upload a"), no=("npm publish --dry-run", "npm view publish")),
+    Row("yarn|dotnet npm|nuget publish|push", "release", yes="dotnet nuget push a", no="dotnet publish"),
+    Row("npm|pnpm|cargo|gem unpublish|yank", "destroy", yes="cargo yank a@1", no="cargo remove a"),
+    Row("dotnet ef|nuget", lambda shell, call: verbs.read(shell, call.args, own=True),
+        yes="dotnet ef database drop => destroy", no="dotnet ef migrations remove"),
 )  # fmt: skip
