@@ -75,7 +75,6 @@ class CodingCall:
             concerns += strangers.concerns()
             self._facts += strangers.facts
         blocks, in_place_of_policy = defaults.checks({rule for rule, _ in concerns}, site.folder)
-        self.call["atStake"], self.call["commands"] = defaults.at_stake(concerns), effects.commands
         if self.kind is None:  # the gate's default policy judges it as well
             self.call["checks"] = blocks + [each for each in in_place_of_policy if each["decision"] == "ask"]
         else:
