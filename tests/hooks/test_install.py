@@ -7,13 +7,14 @@ import tomllib
 from pathlib import Path
 
 import pytest
+import tomlkit
 
 from stayhand.doors.cli.app import run
 from stayhand.doors.install import jsonc
 from stayhand.doors.install.clients import servers_path
 from stayhand.hosts import HOSTS as CLIENTS
 from tests.hooks.agent import HOSTS, Agent
-from tests.support import STAYHAND
+from tests.support import STAYHAND, stayhand
 
 SERVERS = """{
     // the team's servers
@@ -169,6 +170,9 @@ def test_a_file_that_is_not_understood_is_named_and_nothing_is_written(cli, fold
         ("claude", '"timeout": 75', '"timeout": 30', "gives up"),
         ("claude", '"*"', '"Bash"', "lacks a hook"),
         ("claude", '"STAYHAND_AGENT"', '"OTHER"', "act as you"),
+        ("claude", '"onFailure"', '"if": "Bash(git *)", "onFailure"', "lacks a hook"),
+        ("claude", '"onFailure"', '"asyncRewake": true, "onFailure"', "async"),
+        ("copilot", '"timeout": 75', '"timeoutSec": 30', "gives up"),
         ("codex", "hook codex", "hook gemini", "another host"),
         ("gemini", "75000", "75", "gives up"),
         ("cursor", '"failClosed": true', '"failClosed": false', "failClosed"),
@@ -205,3 +209,124 @@ def test_find_cannot_delete_a_hosts_hooks(cli, folder, name):
     cli("install", name)
     pattern = os.path.basename(CLIENTS[name].hooks.file)[:4] + "*"
     assert Agent(folder, name).shell(f"find . -name '{pattern}' -delete").startswith("BLOCKED")
+
+
+@pytest.mark.parametrize(
+    ("name", "entry", "header"),
+    [
+        ("claude", {"type": "http", "url": "URL", "headers": {"X-Key": "key-4f9a8b7c6d5e"}}, "X-Key: $"),
+        ("gemini", {"httpUrl": "URL", "timeout": 5000}, None),
+        ("codex", {"url": "URL", "bearer_token_env_var": "DOCS_TOKEN"}, "Authorization: Bearer $DOCS_TOKEN"),
+    ],
+)
+def test_a_server_at_a_url_goes_behind_the_proxy_and_comes_back(cli, folder, name, entry, header):
+    url, key = "https://docs.example.org/mcp", CLIENTS[name].servers_key
+    servers = {
+        "docs": {field: url if value == "URL" else value for field, value in entry.items()},
+        "old": {"url": "https://old.example.org/sse"},
+        "own": {"url": "https://own.example.org/mcp", "oauth": {"clientId": "x"}},
+    }
+    path = settle(folder, name)
+    path.write_text((tomlkit if name == "codex" else json).dumps({key: servers}))
+    report = cli("install", name, "--yes")
+    wrapped = read(path)[key]
+    args = " ".join(wrapped["docs"]["args"])
+    assert f"--url {url}" in args and "key-4f9a" not in args + json.dumps(report)
+    assert header in args if header else f"stayhand login {url}" in " ".join(report["notes"])
+    assert (wrapped["old"], wrapped["own"]) == (servers["old"], servers["own"])
+    assert not cli("install", name, "--yes")["changed"] and cli("doctor")["ok"]
+    cli("uninstall", name)
+    assert read(path) == {key: servers}
+
+
+def test_a_server_with_its_own_folder_and_its_arguments_in_its_command(cli, folder, tmp_path):
+    (tmp_path / "serve").touch(0o755)
+    servers = {"mcpServers": {"s": {"command": "./serve --fast", "cwd": str(tmp_path)}}}
+    (path := settle(folder, "cursor")).write_text(json.dumps(servers))
+    cli("install", "cursor", "--yes")
+    assert f"--project {folder} " in " ".join(read(path)["mcpServers"]["s"]["args"]) and cli("doctor")["ok"]
+    cli("uninstall", "cursor")
+    assert read(path) == servers
+
+
+def commands_for(folder, name, event):
+    entries = read(folder / CLIENTS[name].hooks.file)["hooks"][event]
+    return [handler for entry in entries for handler in entry.get("hooks", [entry])]
+
+
+def test_claudes_hook_reads_an_event_that_cursor_appends_as_a_here_document(cli, folder):
+    cli("install", "claude")
+    [handler] = commands_for(folder, "claude", "PreToolUse")
+    call = {"tool_name": "Shell", "tool_input": {"command": "ls"}, "cursor_version": "3.0"}
+    event = json.dumps(Agent(folder, "cursor").payload("preToolUse", **call))
+    script = f"{handler['command']} <<'EOF'\n{event}\nEOF"
+    done = subprocess.run(script, shell=True, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (0, "{}\n")
+
+
+def test_copilot_runs_claudes_hook_until_it_has_its_own_and_leaves_claudes_files_alone(cli, folder):
+    cli("install", "claude")
+    claudes = files(folder)
+    call = {"tool_name": "Bash", "tool_input": {"command": "rm stayhand.toml"}}
+    event = json.dumps(Agent(folder, "copilot").payload("PreToolUse", **call))
+    assert json.loads(stayhand("hook", "claude", input=event).stdout)["permissionDecision"] == "deny"
+    cli("install", "copilot")
+    assert stayhand("hook", "claude", input=event).stdout == "{}\n"
+    own = folder / CLIENTS["copilot"].hooks.file
+    own.write_text(json.dumps(read(own) | {"disableAllHooks": True}))
+    assert "deny" in stayhand("hook", "claude", input=event).stdout
+    assert "switches all hooks off" in json.dumps(cli("doctor", status=1))
+    cli("uninstall", "copilot")
+    assert claudes.items() <= files(folder).items()
+
+
+def test_a_hook_for_a_server_never_goes_local(cli, folder, monkeypatch):
+    with monkeypatch.context() as team:
+        team.setenv("STAYHAND_URL", "http://127.0.0.1:1")
+        team.setenv("STAYHAND_TOKEN", "a-secret")
+        cli("install", "gemini")
+    cli("install", "gemini")
+    [handler] = commands_for(folder, "gemini", "BeforeTool")
+    settings = read(folder / ".gemini/settings.json")
+    for variables in (handler["env"], settings["mcpServers"]["stayhand"]["env"]):
+        assert variables["STAYHAND_TOKEN"] == "${STAYHAND_TOKEN}"
+    event = Agent(folder, "gemini").payload("BeforeTool", tool_name="glob", tool_input={})
+    done = subprocess.run(
+        handler["command"], shell=True, input=json.dumps(event), capture_output=True, text=True
+    )
+    assert "installed for a server" in json.loads(done.stdout)["reason"]
+    assert not (folder / ".stayhand").exists()
+
+
+def test_doctor_sees_a_hook_that_is_switched_off_by_itself(cli, folder, home):
+    cli("install", "gemini")
+    cli("install", "codex")
+    [handler] = commands_for(folder, "gemini", "BeforeTool")
+    for name in (".gemini", ".codex"):
+        (home / name).mkdir()
+    (home / ".gemini/settings.json").write_text(
+        json.dumps({"hooksConfig": {"disabled": [handler["command"]]}})
+    )
+    place = f"{folder}/.codex/hooks.json:pre_tool_use:0:0"
+    (home / ".codex/config.toml").write_text(f'[hooks.state."{place}"]\nenabled = false\n')
+    faults = [
+        each["name"] for each in cli("doctor", status=1)["checks"] if "one of Stayhand's" in each["message"]
+    ]
+    assert faults == ["codex", "gemini"]
+
+
+def test_hooks_as_the_first_release_wrote_them_work_and_doctor_says_to_renew_them(cli, folder):
+    def group(command):
+        return [{"matcher": "*", "hooks": [{"type": "command", "command": command, "timeout": 75}]}]
+
+    hook = f"{STAYHAND} hook claude"
+    events = ("UserPromptSubmit", "PostToolUse", "PostToolUseFailure", "Stop", "SessionEnd")
+    hooks = dict.fromkeys(events, group(hook)) | {"PreToolUse": group(f"{hook} --wait-seconds 45 || exit 2")}
+    (folder / ".claude").mkdir()
+    (folder / ".claude/settings.json").write_text(
+        json.dumps({"hooks": hooks, "env": {"STAYHAND_AGENT": "claude"}})
+    )
+    assert "Renew the hooks" in json.dumps(cli("doctor"))
+    cli("install", "claude")
+    assert "Renew the hooks" not in json.dumps(cli("doctor"))
+    assert len(commands_for(folder, "claude", "PreToolUse")) == 1

@@ -23,8 +23,7 @@ NODE = ["node", "--require", HERE / "conformance/loopback.cjs", SUITE]
 QUICK = (
     "tools_call",
     "elicitation-sep1034-client-defaults",
-    "auth/scope-step-up",
-    "auth/client-credentials-jwt",
+    "auth/metadata-default",
 )
 
 

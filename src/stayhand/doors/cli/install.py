@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shlex
 import sys
 from typing import TYPE_CHECKING
 
@@ -42,7 +43,11 @@ def install(client: str, proxy: bool | None, dry_run: bool) -> None:
     if names := plan.unguarded():
         notes.append(f"Not behind the proxy: {', '.join(names)}. To put them there, add --proxy.")
     if names := plan.remote():
-        notes.append(f"Left as they are, since they may need the client's own sign-in: {', '.join(names)}.")
+        notes.append(
+            f"Left as they are, for their transport or the client's own sign-in: {', '.join(names)}."
+        )
+    for url in plan.proxied_urls():
+        notes.append(f"If it needs a sign-in, run: stayhand login {shlex.quote(_masked(url))}")
     if plan.client.hooks and not is_root(plan.root):
         notes.append("This is no project yet, so your default project serves. To make it one: stayhand init")
     if not plan.client.hooks:

@@ -75,9 +75,8 @@ class Session:
             root = event.start or Site.checkout_of(folder) or folder
         self._root, self._folder = root, folder
         self._site = self._look_around()
-        self._unrecorded = (
-            event.kind == "after"
-        )  # whether the model has read something that is not stored yet
+        # Whether the model has read something that is not stored yet.
+        self._unrecorded = event.kind == "after"
 
     def _look_around(self) -> Site:
         site = Site(self._root, self._folder, Notes(self._run))
@@ -116,6 +115,11 @@ class Session:
             self._unrecorded = True
             self._project.gate.saw(self._spec, relayed, "host")
             self._unrecorded = False
+        if event.unseen:
+            self._project.gate.missed(self._run)
+        if "search" in HOSTS[self._host].blind_spots and not notes.get("may have searched"):
+            self._project.gate.saw(self._spec, "The host's web search may have found any text.", "web")
+            notes.put(["may have searched"])
         if typed or not relayed:
             # Declining a call ends the turn with no stop. So does a crash, which only a new start gives away.
             self._close_unreported(declined=bool(notes.get("start seen")))
@@ -206,7 +210,8 @@ class Session:
             outcome = results.of_builtin(event, labelled=described.is_labelled)
         else:
             outcome = results.of_server(event)
-        if event.unseen and described.is_labelled:
+        unshown = event.is_result_of(*HOSTS[self._host].unshown.split())
+        if (event.unseen or unshown) and described.is_labelled:
             outcome = {**outcome, "unseen": True}
         self._unrecorded = described.is_labelled
         self._project.gate.after(described.call, outcome)

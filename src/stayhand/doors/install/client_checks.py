@@ -6,13 +6,14 @@ import os
 import shutil
 from collections.abc import Iterator
 
+from stayhand.core import places
 from stayhand.core.errors import InputError, StayhandError
 from stayhand.doors.install import hooks
 from stayhand.doors.install.clients import command_words, own_arguments, proxy_options
 from stayhand.doors.install.files import SettingsFile
 from stayhand.doors.install.findings import Finding, fault, ok, warning
 from stayhand.doors.install.plan import Plan
-from stayhand.hosts.command import GRACE_SECONDS, HookOptions
+from stayhand.hosts.command import GRACE_SECONDS, HookOptions, split_line
 from stayhand.hosts.event import text
 from stayhand.hosts.host import Hooks, Host
 
@@ -131,14 +132,18 @@ def _servers(plan: Plan) -> Iterator[Finding]:
             continue
         commands.append(ours[0])
         yield from (
-            fault(client.name, problem, _again(plan)) for problem in _missing_program(words[0], plan.root)
+            fault(client.name, problem, _again(plan))
+            for problem in _missing_program(split_line(words)[0], plan.root)
         )
         if not client.hooks and not os.path.isabs(words[0]):
             yield fault(client.name, f"The server {name} needs an absolute path to stayhand.", _again(plan))
         if ours[0] != "proxy":
             continue
-        options = proxy_options(ours)
-        for problem in _missing_program(options.first, plan.root) if options.operands else ():
+        options, folder = proxy_options(ours), os.path.join(plan.root, text(entry, "cwd"))
+        if entry.get("cwd") and not options.has("--project") and places.is_root(plan.root):
+            message = f"The proxy for {name} starts in its own `cwd`, where it may find another project."
+            yield warning(client.name, message, _again(plan))
+        for problem in _missing_program(split_line(options.operands)[0], folder) if options.operands else ():
             yield fault(
                 client.name, problem, f"Install it, or correct the server {name} in {plan.servers.path}."
             )

@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Mapping, Sequence
 
+from stayhand.hosts.command import split_line
 from stayhand.hosts.host import Host
 from stayhand.shell.options import Options
 
@@ -29,6 +30,7 @@ def command_words(entry: Mapping[str, object]) -> list[str]:
 
 def own_arguments(words: Sequence[str]) -> list[str]:
     """What follows Stayhand's name in a command line that runs it, directly or through a launcher."""
+    words = split_line(words)
     for place, word in enumerate(words[:8]):
         named = word.replace("\\", "/").rpartition("/")[2].removesuffix(".exe") == "stayhand"
         if named and words[place + 1 : place + 2] in (["hook"], ["mcp"], ["proxy"]):

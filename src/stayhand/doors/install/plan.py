@@ -7,12 +7,13 @@ import os
 from stayhand.coding.site import Site
 from stayhand.core import places
 from stayhand.core.errors import InputError
-from stayhand.doors.install import hooks
+from stayhand.doors.install import hooks, remote_servers
 from stayhand.doors.install.clients import (
     OWN_SERVER,
     command_words,
     own_arguments,
     program,
+    proxy_options,
     servers_path,
 )
 from stayhand.doors.install.files import SettingsFile
@@ -55,12 +56,19 @@ class Plan:
         return {name: entry for name, entry in pairs if isinstance(entry, dict)}
 
     def unguarded(self) -> list[str]:
-        """The servers that could be put behind the proxy. One at a URL may need the client's own sign-in."""
-        commands = ((name, command_words(entry)) for name, entry in self.entries().items() if "/" not in name)
-        return [name for name, words in commands if words and not own_arguments(words)]
+        """The servers that could be put behind the proxy."""
+        return [name for name, entry in self.entries().items() if "/" not in name and _can_wrap(entry)]
 
     def remote(self) -> list[str]:
-        return [name for name, entry in self.entries().items() if not command_words(entry)]
+        """Those at a URL that could not."""
+        return [
+            name for name, entry in self.entries().items() if not (command_words(entry) or _can_wrap(entry))
+        ]
+
+    def proxied_urls(self) -> list[str]:
+        """Of those behind the proxy that have no token of their own, and so may need a sign-in."""
+        found = (proxy_options(own_arguments(command_words(entry))) for entry in self.entries().values())
+        return [each.last("--url") for each in found if each.has("--url") and not each.has("--header")]
 
     @property
     def shell_agent(self) -> str | None:
@@ -86,18 +94,22 @@ class Plan:
             raise InputError(
                 "BAD_INPUT", f"{self.servers.path} has another server named {OWN_SERVER}. Rename it."
             )
-        self._set(own, [*start, "mcp", *self._identity()])
+        self._set(own, [*start, "mcp", *self._identity(own)])
         if not client.hooks and isinstance(variables := own.setdefault("env", {}), dict):
             variables["STAYHAND_NOTIFY_DESKTOP"] = "1"  # reviews and proofs wait for a person too
         wanted = self.unguarded() if proxy else []
         for name, entry in self.entries().items():
-            if inner := command_words(entry) if name in wanted else self._wrapped(name, entry):
+            if name not in wanted:
+                server = self._wrapped(name, entry)
+            else:
+                server = ["--", *words] if (words := command_words(entry)) else remote_servers.convert(entry)
+            if server:
                 waits = [
                     "--wait-seconds",
                     str(hooks.WAIT_SECONDS),
-                    *["--desktop-notices"] * (not client.hooks),
+                    *([] if client.hooks else ["--desktop-notices"]),
                 ]
-                self._set(entry, [*start, "proxy", *self._identity(), "--name", name, *waits, "--", *inner])
+                self._set(entry, [*start, "proxy", *self._identity(entry), "--name", name, *waits, *server])
 
     def uninstall(self) -> None:
         self._summaries.take_back(self.client)
@@ -105,8 +117,8 @@ class Plan:
         for name, entry in self.entries().items():
             if own_arguments(command_words(entry))[:1] == ["mcp"] and name == OWN_SERVER:
                 self.servers.remove(self.client.servers_key, name)
-            elif inner := self._wrapped(name, entry):
-                self._restore(name, entry, inner)
+            elif server := self._wrapped(name, entry):
+                self._restore(name, entry, server)
         if self._variables and self.shell_agent == self.client.name:
             self._variables_file.remove(*self._variables, "STAYHAND_AGENT")
 
@@ -121,9 +133,10 @@ class Plan:
         names += ["STAYHAND_URL", "STAYHAND_TOKEN"] if self.is_remote() else []
         return {name: f"${{{name}}}" for name in names}
 
-    def _identity(self) -> list[str]:
-        # A desktop program starts its servers in no folder of ours.
-        project = ["--project", self.root] if not self.client.hooks and places.is_root(self.root) else []
+    def _identity(self, entry: dict[str, object]) -> list[str]:
+        # A desktop program starts its servers in no folder of ours, and an entry may name a folder of its own.
+        elsewhere = not self.client.hooks or entry.get("cwd")
+        project = ["--project", self.root] if elsewhere and places.is_root(self.root) else []
         return ["--which", self.shell_agent or self.client.name, *project]
 
     def _set(self, entry: dict[str, object], words: list[str]) -> None:
@@ -139,23 +152,32 @@ class Plan:
             variables["STAYHAND_HOME"] = places.home()
 
     def _wrapped(self, name: str, entry: dict[str, object]) -> list[str]:
-        """The server's own command, if `install` wrapped it. What a person wrapped by hand stays theirs."""
+        """The options that name the server, if `install` wrapped it. What a person wrapped stays theirs."""
         words = own_arguments(command_words(entry))
-        if words[:2] != ["proxy", "--which"] or "--" not in words:
+        start = next((place for place, word in enumerate(words) if word in ("--", "--url")), None)
+        if words[:2] != ["proxy", "--which"] or start is None or start == len(words) - 1:
             return []
-        ours = words[3 : words.index("--")]
-        ours = ours[2:] if ours[:1] == ["--project"] else ours
-        return words[words.index("--") + 1 :] if ours[:3] == ["--name", name, "--wait-seconds"] else []
+        ours = words[5:start] if words[3:4] == ["--project"] else words[3:start]
+        by_install = words[start] == "--" or remote_servers.WAS in part(entry, "env")
+        return words[start:] if by_install and ours[:3] == ["--name", name, "--wait-seconds"] else []
 
-    def _restore(self, name: str, entry: dict[str, object], words: list[str]) -> None:
-        entry["command"], entry["args"] = words[0], words[1:]
-        if isinstance(passed := entry.get("env_vars"), list):
-            passed[:] = [each for each in passed if each not in _PASSED_ON]
-        for key in ("args", "env_vars"):
-            if entry.get(key) == []:
-                del entry[key]
+    def _restore(self, name: str, entry: dict[str, object], server: list[str]) -> None:
         for variable in _PASSED_ON:
             if part(entry, "env").get(variable) == f"${{{variable}}}":
                 self.servers.remove(self.client.servers_key, name, "env", variable)
         if not self.client.hooks:
             self.servers.remove(self.client.servers_key, name, "env", "STAYHAND_HOME")
+        if server[0] == "--url":
+            remote_servers.restore(entry, server[1])
+            return
+        entry["command"], entry["args"] = server[1], server[2:]
+        if isinstance(passed := entry.get("env_vars"), list):
+            passed[:] = [each for each in passed if each not in _PASSED_ON]
+        for key in ("args", "env_vars"):
+            if entry.get(key) == []:
+                del entry[key]
+
+
+def _can_wrap(entry: dict[str, object]) -> bool:
+    words = command_words(entry)
+    return not own_arguments(words) if words else bool(remote_servers.url_of(entry))
