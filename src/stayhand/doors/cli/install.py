@@ -47,7 +47,7 @@ def install(client: str, proxy: bool | None, dry_run: bool) -> None:
             f"Left as they are, for their transport or the client's own sign-in: {', '.join(names)}."
         )
     for url in plan.proxied_urls():
-        notes.append(f"If it needs a sign-in, run: stayhand login {shlex.quote(_masked(url))}")
+        notes.append(f"If it needs a sign-in, run: stayhand login {shlex.quote(_masked(url, plan))}")
     if plan.client.hooks and not is_root(plan.root):
         notes.append("This is no project yet, so your default project serves. To make it one: stayhand init")
     if not plan.client.hooks:
@@ -92,7 +92,7 @@ def _offer(plan: Plan) -> bool:
 
 def _apply(plan: Plan, dry_run: bool, notes: list[str]) -> None:
     changed = plan.changed()
-    files = [{"path": file.path, "diff": _masked(file.diff())} for file in changed]
+    files = [{"path": file.path, "diff": _masked(file.diff(), plan)} for file in changed]
     if not wants_json() or (sys.stdin.isatty() and not said_yes()):
         for line in (line for file in files for line in [*file["diff"].split("\n"), ""]):
             say(line.expandtabs(4), err=wants_json(), fg=_COLOURS.get(line[:1]))
@@ -120,9 +120,12 @@ def _apply(plan: Plan, dry_run: bool, notes: list[str]) -> None:
     )
 
 
-def _masked(diff: str) -> str:
+def _masked(diff: str, plan: Plan) -> str:
     """The lines round a change often hold a server's token."""
     from stayhand.core.masking import mask
+    from stayhand.doors.install.remote_servers import header_values
 
+    for value in (value for entry in plan.entries().values() for value in header_values(entry)):
+        diff = diff.replace(f'"{value}"', '"…"')
     masked: str = mask(diff)
     return masked

@@ -113,7 +113,7 @@ def _handler_problems(plan: Plan, format: Hooks, event: str, handler: dict[str, 
     if seconds <= options.wait + GRACE_SECONDS:
         yield f"{client.title} gives up on the hook after {seconds:g} s, and then lets a waiting call through."
     if handler.get("async") or handler.get("asyncRewake"):
-        yield f"The {event} hook is `async`, so it cannot stop a call."
+        yield "A hook that gates calls is `async`, so it cannot stop one."
     if format.needs_answer and not (handler.get("failClosed") and options.never_silent):
         yield "A hook that gates calls lacks `failClosed` or `--fail-closed`."
 

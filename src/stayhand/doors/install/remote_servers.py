@@ -62,5 +62,13 @@ def restore(entry: dict[str, object], url: str) -> None:
         entry["env"] = variables
 
 
+def header_values(entry: Mapping[str, object]) -> list[str]:
+    """In either form. Any of them may be a secret."""
+    moved = (value for name, value in part(entry, "env").items() if name.startswith(_HEADER))
+    return [
+        str(value) for value in (*moved, *(value for key in _HEADERS for value in part(entry, key).values()))
+    ]
+
+
 def _inherited(was: Mapping[str, object]) -> list[object]:
     return [*part(was, "env_http_headers").values(), *filter(None, [was.get("bearer_token_env_var")])]
