@@ -6,6 +6,7 @@ import threading
 
 import pytest
 
+from stayhand import operation_key
 from tests.decorator.guarding import in_thread, outcomes, sqlite_only, waiting
 from tests.support import stayhand, until
 
@@ -100,8 +101,8 @@ async def eventually(condition):
     return await asyncio.to_thread(until, condition)
 
 
-@pytest.mark.parametrize(("always", "runs"), [(False, 1), (True, 4)])
-def test_identical_waiting_calls_share_one_answer(project, pay_async, paid, caplog, always, runs):
+@pytest.mark.parametrize("always", [False, True])
+def test_identical_waiting_calls_share_one_answer(project, pay_async, paid, caplog, always):
     async def main():
         calls = asyncio.gather(*(pay_async(5) for _ in range(4)))
         await eventually(lambda: caplog.text.count("waits for a person") == 4)
@@ -109,8 +110,22 @@ def test_identical_waiting_calls_share_one_answer(project, pay_async, paid, capl
         return await calls
 
     results = [getattr(each, "code", each) for each in asyncio.run(main())]
-    assert sorted(results) == ["DUPLICATE_CALL"] * (4 - runs) + ["paid"] * runs
-    assert len(paid) == runs
+    assert (results, len(paid)) == (["paid"] * 4, 1)
+
+
+@sqlite_only
+def test_waiting_calls_with_keys_of_their_own_are_no_retries(project, pay_async, paid, caplog):
+    async def keyed(key):
+        with operation_key(key):
+            return await pay_async(5)
+
+    async def main():
+        calls = asyncio.gather(*map(keyed, ("invoice-1", "invoice-2", "invoice-1")))
+        await eventually(lambda: caplog.text.count("waits for a person") == 3)
+        project.approvals.approve(waiting(project)["id"], always=True)
+        return await calls
+
+    assert (asyncio.run(main()), len(paid)) == (["paid"] * 3, 2)
 
 
 @sqlite_only

@@ -3,8 +3,9 @@
 import pytest
 
 from tests.decorator.guarding import in_thread, waiting
-from tests.flow.doors import LOST, Decorated, Proxied
+from tests.flow.doors import LOST, Decorated, Hooked, Proxied
 from tests.proxy.driver import ALLOW, outcomes
+from tests.support import until
 
 ASK = '[[rule]]\ntool = "pay"\ndecision = "ask"\n'
 LOOKUP = '[tools.pay]\nkey_argument = "key"\nlookup = "find_payment"\n'
@@ -35,6 +36,18 @@ def test_a_call_that_waited_is_judged_afresh(bank, project, configure):
     configure(ASK + '[[rule]]\ntool = "pay"\ndecision = "block"\n')
     project.approvals.approve(request["id"])
     assert (call.result(60), len(bank.paid)) == ("BLOCKED", 1)
+
+
+def test_of_identical_calls_that_wait_together_one_runs(bank, project, configure):
+    configure(ASK)
+    calls = []
+    for count in (1, 2):
+        calls.append(in_thread(bank.pay, wait=60))
+        until(lambda count=count: len(waiting(project)["waiters"]) == count)
+    project.approvals.approve(waiting(project)["id"], always=True)
+    # No result is stored, so a hook, which is a process of its own, has none to give.
+    retry = "DUPLICATE_CALL" if isinstance(bank, Hooked) else "ran"
+    assert ([call.result(60) for call in calls], len(bank.paid)) == (["ran", retry], 1)
 
 
 def test_a_lost_reply_is_never_repeated(bank, project, configure):

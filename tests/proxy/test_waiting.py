@@ -76,12 +76,13 @@ def test_a_limited_wait_answers_pending(connect, server, project, configure, opt
 
 
 @BOTH_ENGINES
-def test_approving_once_runs_one_of_several_identical_calls(connect, server, project):
+@pytest.mark.parametrize("answer", [{}, {"like": "hour"}], ids=["once", "like"])
+def test_a_clients_retries_that_wait_together_get_the_result_of_one(connect, server, project, answer):
     proxy = connect()
     sent = [proxy.start("pay", PAYMENT) for _ in range(3)]
     until(lambda: len(request_in(project)["waiters"]) == 3)
-    project.approvals.approve(request_in(project)["id"])
-    assert sorted(code(proxy.reply(each)) or "" for each in sent) == ["", "DUPLICATE_CALL", "DUPLICATE_CALL"]
+    project.approvals.approve(request_in(project)["id"], **answer)
+    assert [text(proxy.reply(each)) for each in sent] == ["did pay"] * 3
     assert server.effects() == [PAYMENT]
 
 

@@ -87,3 +87,23 @@ def test_credentials_and_payloads_reach_no_store_record_or_log(project, guard, f
     assert [secret for secret in secrets if secret.encode() in kept] == []
     project.operations.resolve(operation["id"], True)
     assert b"rent for March" not in support.stored_bytes(folder)
+
+
+@pytest.mark.parametrize("effect", ["write", "read"])
+def test_a_denial_holds_for_its_key_so_a_replayed_node_ends(project, effect):
+    @project.tool(effect=effect, ask=True, wait=False, operation_key="call_id", context=["call_id"])
+    def pay(amount, call_id):
+        return "paid"
+
+    first, second = pay(1, "call_1"), pay(2, "call_2")
+    project.approvals.deny(first.request_id, "Wrong account.")
+    assert [pay(1, "call_1").code, pay(2, "call_2").code] == ["DENIED", "PENDING"]
+    project.approvals.deny(second.request_id)
+    assert pay(2, "another call hears it first").code == "DENIED"
+    assert [pay(1, "call_1").code, pay(2, "call_2").code, project.approvals.list()] == [
+        "DENIED",
+        "DENIED",
+        [],
+    ]
+    assert "Wrong account." in pay(1, "call_1")
+    assert [pay(1, "call_3").code, pay(3, "call_1").code] == ["PENDING"] * 2

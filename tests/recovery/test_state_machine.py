@@ -33,6 +33,7 @@ class Known:
     unknown: tuple | None = None  # its operation and run
     done_in: set = field(default_factory=set)  # the runs in which it was settled as having happened
     told: set = field(default_factory=set)
+    repeated: set = field(default_factory=set)  # those of `done_in` that a person has let be made again
 
 
 class Calls(RuleBasedStateMachine):
@@ -65,8 +66,8 @@ class Calls(RuleBasedStateMachine):
             return {"OUTCOME_UNKNOWN" if known.unknown else "DUPLICATE_CALL"}
         if run in known.done_in or (known.done_in and run not in known.told):
             return {"ALREADY_DONE"}
-        if any(to == call[0] for to, _ in self.having("unknown")):
-            # No grant covers this, and an answer does only if it was given in view of the unknown call.
+        if known.done_in - known.repeated or any(to == call[0] for to, _ in self.having("unknown")):
+            # No grant covers this, and an answer does only if it was given in view of the earlier call.
             return {"PENDING", "RUNS"} if known.answer else {"PENDING"}
         return {"RUNS" if known.answer == "once" or known.grant else "PENDING"}
 
@@ -84,6 +85,7 @@ class Calls(RuleBasedStateMachine):
         if started:
             known.running, known.request = (started[0], run, started[1], future), None
             self.outcomes[started[0]] = "running"
+            known.repeated |= known.done_in
         elif code == "PENDING":
             assert known.request in (None, future.result().request_id)
             known.request = future.result().request_id

@@ -206,7 +206,7 @@ def test_settled_as_not_having_happened_it_may_run(project, pay, unknown):
     assert pay("a")["id"] == "a"
 
 
-def test_settled_as_having_happened_it_is_already_done(project, bank, pay, unknown):
+def test_settled_as_having_happened_it_is_already_done_and_then_asks(project, bank, pay, unknown):
     project.operations.resolve(unknown(project), True)
     with project.run(id="first"):
         assert [pay("a").code, pay("a").code] == ["ALREADY_DONE"] * 2
@@ -214,7 +214,11 @@ def test_settled_as_having_happened_it_is_already_done(project, bank, pay, unkno
         assert pay("a").code == "ALREADY_DONE"
     with project.run(id="third"):
         assert pay("a").code == "ALREADY_DONE"
-        assert bank.effects["a"] == 1
+        asked = pay("a")
+        assert (asked.code, bank.effects["a"]) == ("PENDING", 1)
+        project.approvals.approve(asked.request_id)
+        assert pay("a")["id"] == "a"
+    with project.run(id="fourth"):
         assert pay("a")["id"] == "a"
 
 

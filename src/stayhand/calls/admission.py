@@ -46,6 +46,10 @@ class Admission:
             requests.collect(tx, facts.request["id"])
             tx.notify()
             ruling["requestId"] = facts.request["id"]
+        if code == "DENIED" and facts.request:
+            operations.bind_key(tx, call.asked_key, facts.request["id"])
+        elif facts.twin:
+            ruling["twin"] = True
         if code == "DENIED" and facts.answers and (note := facts.answers[-1]["data"].get("note")):
             why += f' Their note: "{note}"'
         if code == "ALREADY_DONE" and facts.repeat.row:
@@ -80,6 +84,7 @@ class Admission:
             if request["state"] == "open" and requests.payload(tx, request) is None:
                 requests.hold(tx, id, self._shown(judgement))
         waiters.join(tx, id, call.op, call.run, owner)
+        operations.bind_key(tx, call.asked_key, id)
         message = wording.pending(call.tool, id, wording.reasons(judgement.checks, "ask"))
         return {
             "status": "wait",

@@ -22,11 +22,13 @@ from stayhand.core.ids import ordered_id
 
 if TYPE_CHECKING:
     from stayhand.calls.protocol import Call, Gate, Ruling
+    from stayhand.calls.twins import Twins
     from stayhand.core.tools import ToolSpec
     from stayhand.recovery.outcome import Outcome
 
 R = TypeVar("R")
 FOREVER = float("inf")
+_TWIN_SECONDS = 0.02
 
 
 def drive(step: Coroutine[None, None, R]) -> R:
@@ -67,6 +69,7 @@ class Door:
     call: Call
     driver = Driver()
     stretch = 20.0  # the most seconds between two `waiting`s
+    twins: Twins | None = None  # once it has waited
 
     async def judge(self) -> None:
         """Put the door's own checks on the call, as things stand now."""
@@ -123,6 +126,10 @@ async def _decide(door: Door) -> Ruling:
         patience = min(door.patience(), seconds(ruling["spec"].get("wait")))
         until = time.monotonic() + patience
         if patience > 0:
+            from stayhand.calls import twins
+
+            door.twins = door.twins or twins.join(ruling["requestId"])
+            door.twins.running.add(call["op"])
             door.warn(f"`{call['tool']}` waits for a person: stayhand approvals show {ruling['requestId']}")
         while ruling["status"] == "wait" and (left := until - time.monotonic()) > 0:
             door.waiting(ruling["requestId"])
@@ -140,6 +147,21 @@ async def _decide(door: Door) -> Ruling:
 async def _judge(door: Door) -> Ruling:
     await door.judge()
     return await door.driver.before(door.gate, door.call)
+
+
+def share(door: Door, ending: object) -> None:
+    """Give the call's twins what its caller gets, or None. A door with twins owes this however its call ends."""
+    if door.twins:
+        door.twins.end(door.call["op"], ending)
+
+
+async def twins_ending(door: Door, ruling: Ruling) -> object:
+    """What was shared by the call that ran in this one's place, if it ran in this process. Otherwise None."""
+    if not (door.twins and ruling.get("twin")):
+        return None
+    while ruling["earlierOp"] in door.twins.running and not door.deserted():
+        await door.driver.sleep(_TWIN_SECONDS)
+    return door.twins.endings.get(ruling["earlierOp"])
 
 
 async def admit_lookup(door: Door) -> ToolSpec | None:

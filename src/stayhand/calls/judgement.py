@@ -30,19 +30,29 @@ class Facts:
         self.earlier: list[repeats.Earlier] = []
         self.checks, self.charges = policy.gather(tx, config, call, charged=self.handed is not None)
         self.repeat = repeats.Repeat()
+        keyed = operations.keyed(tx, call.caller_key)
         if call.recoverable:
             earlier = repeats.gather(tx, presence, call.tool_key, call.args_hash, call.run)
             self.earlier = [
                 each for each in earlier if not self.handed or each.row["id"] != self.handed["id"]
             ]
-            keyed = operations.keyed(tx, call.caller_key) if call.caller_key else None
             self.repeat = repeats.judge(self.earlier, keyed, call.args_hash, call.target_hashes)
 
         waiter = waiters.find(tx, call.op)
         self.waiting = waiter is not None
         request = requests.find(tx, waiter["request"]) if waiter else None
+        self.twin = None  # the identical operation of which this call is only a retry
+        if waiter and request:
+            twin = repeats.twin(tx, call.run, call.tool_key, call.args_hash, request["seq"], waiter["since"])
+            # A key of its own says that it is meant as another operation.
+            is_retry = twin and (call.caller_key is None or (keyed and keyed["id"] == twin["id"]))
+            self.twin = twin if is_retry and not self.handed else None
         if request is None or requests.Question.of(request) != call.question or _is_void(request):
             request, waiter = requests.live(tx, call.question), None
+        asked_as = operations.bound_to(tx, call.asked_key)
+        asked = requests.find(tx, asked_as) if asked_as else None
+        if asked and asked["state"] == "denied":
+            request = asked
         self.request = request
         self.answers = inbox.answers(tx, request, call.question) if request else []
         self.ahead = False  # whether an older identical call is still waiting
@@ -78,6 +88,11 @@ def decide(facts: Facts) -> Judgement:
 
     if state == "denied":
         return refuse("DENIED", None, "A person denied it.")
+    if facts.twin:
+        message = (
+            f"An identical call of this run ({facts.twin['id']}) waited with it, and has run in its place."
+        )
+        return refuse("DUPLICATE_CALL", facts.twin["id"], message)
     if request and once and not request["live"]:
         return refuse("DUPLICATE_CALL", request["spent_by"], "An identical call used the one approval.")
     in_turn = code == "DUPLICATE_CALL" and facts.waiting and state == "approved" and not once

@@ -61,6 +61,13 @@ class Prepared:
             self.caller_key = keyed_hash(self._key, "operation key", parts)
 
     @cached_property
+    def asked_key(self) -> str | None:
+        """What binds a request to this call's operation key, so that a replay hears the same denial."""
+        if (key := self.call.get("key")) is None:
+            return None
+        return keyed_hash(self._key, "asked", [self.tool_key, key, self.args_hash])
+
+    @cached_property
     def _targets(self) -> list[tuple[str, str]]:
         return tracer.targets(self._tx, self.spec, self.args)
 

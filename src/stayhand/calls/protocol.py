@@ -67,6 +67,9 @@ class Ruling(TypedDict):
     message: NotRequired[str]  # what the agent reads; with "wait", for a door that gives up waiting
     requestId: NotRequired[str]
     earlierOp: NotRequired[str]  # the operation behind DUPLICATE_CALL, ALREADY_DONE or OUTCOME_UNKNOWN
+    twin: NotRequired[
+        bool
+    ]  # that operation waited with this call in one run, so its ending is this call's too
 
 
 if TYPE_CHECKING:  # a hook has no use for it

@@ -7,9 +7,10 @@ from __future__ import annotations
 
 import inspect
 import logging
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import wraps
+from typing import cast
 
 from stayhand.calls import flow, wording
 from stayhand.calls.attempts import Attempts, settled_words
@@ -111,6 +112,7 @@ class GuardedCall(flow.Door):
         self.call["declared"] = tool.declared
         self.summary: Json | None = None  # how it ended, if it ran: what `last_operation` gives
         self._faults: list[Check] = []
+        self._started = False
         self._found: dict[str, object] = {}  # by operation: a lookup's record that can stand for the result
         if (run := context.RUN.get()) and context.is_stray(run):
             self._block("run", _STRAY)
@@ -202,10 +204,20 @@ class GuardedCall(flow.Door):
     # The call itself
 
     async def follow(self) -> Ended:
+        shared = None
         try:
             admitted = await self._admit()
-            return (admitted, None) if isinstance(admitted, Refusal) else await self._run(admitted)
+            result, error = ended = admitted if isinstance(admitted, tuple) else await self._run(admitted)
+            # A stream can be read only once, and a cancellation is meant for one caller.
+            if not isinstance(result, Iterator) and not (error and passes_through(error)):
+                shared = ended, self.summary
+            return ended
+        except BaseException:
+            if not self._started and hasattr(self, "gate"):  # interrupted, perhaps with its intent on disk
+                await self.driver.do(self.gate.stop, self.call)
+            raise
         finally:
+            flow.share(self, shared)
             context.LAST.set(self.summary)
 
     async def follow_from(self, driver: Driver) -> Ended:
@@ -216,23 +228,31 @@ class GuardedCall(flow.Door):
             ended, error = await driver.call_aside(lambda: flow.drive(self.follow()), (), {})
         return ended if isinstance(ended, tuple) else (None, error)
 
-    async def _admit(self) -> ToolSpec | Refusal:
+    async def _admit(self) -> ToolSpec | Ended:
+        """The tool's spec if the call may run, or else how it has ended."""
         name = self._tool.name
         try:
             self.gate = self._tool.gate()
             if self._as_lookup:
-                return await flow.admit_lookup(self) or Refusal(wording.refusal("BLOCKED", name, _NO_LOOKUP))
+                return await flow.admit_lookup(self) or (
+                    Refusal(wording.refusal("BLOCKED", name, _NO_LOOKUP)),
+                    None,
+                )
             ruling = await flow.admit(self)
         except StayhandError as error:
-            return Refusal(wording.refusal("BLOCKED", name, f"{error.message} [{error.code}]"), error=error)
-        if ruling["status"] != "run":
-            if ruling["code"] == "ALREADY_DONE" and ruling["earlierOp"] in self._found:
-                await self._record_found(ruling["spec"], ruling["earlierOp"], {"outcome": "completed"})
-                self.summary = None
             return Refusal(
-                ruling["message"], ruling["code"], ruling.get("requestId"), ruling.get("earlierOp")
-            )
-        return ruling["spec"]
+                wording.refusal("BLOCKED", name, f"{error.message} [{error.code}]"), error=error
+            ), None
+        if ruling["status"] == "run":
+            return ruling["spec"]
+        if shared := await flow.twins_ending(self, ruling):
+            ended, self.summary = cast("tuple[Ended, Json]", shared)
+            return ended
+        code, earlier = ruling["code"], ruling.get("earlierOp")
+        if code == "ALREADY_DONE" and earlier in self._found:
+            await self._record_found(ruling["spec"], earlier, {"outcome": "completed"})
+            self.summary = None
+        return Refusal(ruling["message"], code, ruling.get("requestId"), earlier), None
 
     def _key(self, spec: ToolSpec, op: str) -> tuple[str, object] | None:
         """The argument that carries the idempotency key, and the key: the caller's, or the operation's id."""
@@ -245,6 +265,7 @@ class GuardedCall(flow.Door):
         key = self._key(spec, op)
         attempts = Attempts(spec, keyed=key is not None)
         try:
+            self._started = True
             while True:
                 with context.Acting(self.call["agent"], op):
                     result, error = await self.driver.call(tool.function, *self._bound.fresh(key))

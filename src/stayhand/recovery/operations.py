@@ -73,10 +73,15 @@ def find(tx: Tx, id: str) -> Operation | None:
     return next(iter(select(tx, "id = ?", id)), None)
 
 
-def keyed(tx: Tx, caller_key: str) -> Operation | None:
+def bound_to(tx: Tx, key: str | None) -> str | None:
+    """The id of the operation, or of the request, that a key stands for."""
     sql = "SELECT op AS value FROM operation_keys WHERE project = ? AND caller_key = ?"
-    op = tx.value(sql, (tx.project, caller_key))
-    return find(tx, op) if op else None
+    id: str | None = tx.value(sql, (tx.project, key)) if key else None
+    return id
+
+
+def keyed(tx: Tx, caller_key: str | None) -> Operation | None:
+    return find(tx, op) if (op := bound_to(tx, caller_key)) else None
 
 
 def bind_key(tx: Tx, caller_key: str | None, op: str) -> None:

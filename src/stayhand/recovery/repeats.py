@@ -9,9 +9,10 @@ from stayhand.recovery import operations
 from stayhand.recovery.operations import Operation
 from stayhand.store.base import Tx
 
-# Once another run has been told ALREADY_DONE, further runs are told for this long. Without an end, a job
-# that makes one identical call in each run could never make it again.
+# Once another run has been told ALREADY_DONE, further runs are told for this long, and after that a person is
+# asked. Without an end, a job that makes one identical call in each run could never make it again.
 TELL_FOR_MS = 86_400_000
+_EVERY_RUN = ""  # told, because a person let the call be made again
 
 
 class Earlier(NamedTuple):
@@ -31,19 +32,27 @@ class Repeat(NamedTuple):
 def gather(tx: Tx, presence: Presence, tool_key: str, args_hash: str, run: str) -> list[Earlier]:
     bearing = "tool_key = ? AND (args_hash = ? OR (watch = 'open' AND owner <> ?))"
     rows = operations.watched(tx, bearing, tool_key, args_hash, operations.BUILTIN)
-    return [
-        Earlier(
-            row, operations.outcome_now(tx, presence, row), row["watch"] == "settled" and _told(tx, row, run)
-        )
-        for row in rows
-    ]
+    earlier = []
+    for row in rows:
+        told: dict[str, int] = {}
+        if row["watch"] == "settled" and run != row["run"]:
+            sql = "SELECT run, at FROM told WHERE project = ? AND op = ?"
+            told = {each["run"]: each["at"] for each in tx.all(sql, (tx.project, row["id"]))}
+        if _EVERY_RUN not in told:
+            knows = run in told or any(tx.now - at > TELL_FOR_MS for at in told.values())
+            earlier.append(Earlier(row, operations.outcome_now(tx, presence, row), knows))
+    return earlier
 
 
-def _told(tx: Tx, row: Operation, run: str) -> bool:
-    if run == row["run"]:
-        return False
-    told = tx.all("SELECT run, at FROM told WHERE project = ? AND op = ?", (tx.project, row["id"]))
-    return any(each["run"] in (run, "") or tx.now - each["at"] > TELL_FOR_MS for each in told)
+def twin(tx: Tx, run: str, tool_key: str, args_hash: str, after_seq: int, since: int) -> Operation | None:
+    """The identical operation that this run has started while a call waited: after that event, and that time."""
+    rows = operations.select(
+        tx,
+        "tool_key = ? AND args_hash = ? AND started_at >= ? AND id IN"
+        " (SELECT about FROM events WHERE project = ? AND run = ? AND seq > ? AND kind = 'call.started') ORDER BY seq",
+        *(tool_key, args_hash, since, tx.project, run, after_seq),
+    )
+    return next((row for row in rows if json.loads(row["detail"]).get("transport") != "not_sent"), None)
 
 
 def judge(earlier: list[Earlier], keyed: Operation | None, args_hash: str, targets: list[str]) -> Repeat:
@@ -63,7 +72,8 @@ def judge(earlier: list[Earlier], keyed: Operation | None, args_hash: str, targe
     if keyed is not None and keyed["outcome"] == "completed":
         return Repeat("ALREADY_DONE", keyed)
     unsettled = (each.row for each in writes if each.outcome == "unknown")
-    return Repeat(asks=tuple(_maybe_a_retry(row) for row in unsettled if _same_target(row, targets)))
+    asks = [_maybe_a_retry(row) for row in unsettled if _same_target(row, targets)]
+    return Repeat(asks=(*asks, *(_known_repeat(each.row) for each in identical if each.told)))
 
 
 def _same_target(row: Operation, targets: list[str]) -> bool:
@@ -78,6 +88,17 @@ def _maybe_a_retry(row: Operation) -> Check:
         "decision": "ask",
         "firm": True,
         "message": f"An earlier call of this tool ({row['id']}) may have happened, and this may repeat it.",
+    }
+
+
+def _known_repeat(row: Operation) -> Check:
+    """An agent that was told ALREADY_DONE and tries again has more likely not listened than meant it."""
+    return {
+        "rule": "already happened",
+        "id": f"happened:{row['id']}",
+        "decision": "ask",
+        "firm": True,
+        "message": f"An identical call ({row['id']}) turned out to have happened, and this would do it again.",
     }
 
 
@@ -98,7 +119,7 @@ def still_to_tell(tx: Tx, op: str, run: str) -> None:
 
 
 def note_repeated(tx: Tx, earlier: list[Earlier]) -> None:
-    """A settled call is being made again knowingly, so no further run needs to be told of the first."""
+    """A settled call is being made again with a person's approval, so no further run needs to be told of the first."""
     for each in earlier:
         if each.told:
-            note_told(tx, each.row, "")
+            note_told(tx, each.row, _EVERY_RUN)

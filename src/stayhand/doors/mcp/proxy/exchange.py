@@ -29,6 +29,7 @@ class Exchange:
         self.waiting: Call | None = None  # while a person is being asked
         self.sent_as: RequestId | None = None
         self.on_cancel: Callable[[], object] | None = None  # for a cancellation that crosses the answer
+        self.response: Json | Reply | None = None  # once it has been answered
         self._withdrawn = False
         self._upstream = upstream
         self._on_answer = on_answer
@@ -102,6 +103,7 @@ class Exchange:
             self._upstream.tell(wire.notification(wire.CANCELLED, params))
 
     def answer(self, response: Json | Reply) -> None:
+        self.response = response
         if not isinstance(response, Reply):
             self._on_answer(self, {**response, "id": self.id})
         elif response.message["id"] == self.id:

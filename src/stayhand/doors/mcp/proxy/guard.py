@@ -13,6 +13,7 @@ from stayhand.doors.mcp.proxy.exchange import Exchange
 from stayhand.doors.mcp.proxy.operation import Operation
 from stayhand.doors.mcp.proxy.session import Session
 from stayhand.doors.mcp.proxy.suspended import Suspended
+from stayhand.doors.mcp.proxy.upstream import Reply
 from stayhand.doors.mcp.proxy.workers import log
 from stayhand.recovery.failures import Fault
 
@@ -44,28 +45,34 @@ class Guard:
 
     def serve(self, exchange: Exchange) -> None:
         """Whatever goes wrong in here, the client gets an answer."""
+        door = interim = None
         try:
-            operation = self.suspended.resume(exchange) or self._admit(exchange)
+            if (operation := self.suspended.resume(exchange)) is None:
+                operation = self._admit(door := self._enter(exchange), exchange)
         except Exception as error:
             exchange.refuse("BLOCKED", f"Stayhand stopped this call, and it did not run. {_cause(error)}")
-            return
-        if operation is None:
-            return
+            operation = None
         try:
-            if interim := operation.run(exchange):
+            if operation and (interim := operation.run(exchange)):
                 self.suspended.add(operation, exchange, interim)
                 exchange.answer(interim)
         except Exception as error:
+            assert operation is not None
             text = f"Stayhand lost track of this call, which may have run. Do not repeat it. {_cause(error)}"
             exchange.refuse("OUTCOME_UNKNOWN", text, operationId=operation.call["op"])
             operation.abandon(Fault("error", error=type(error).__name__))
+        finally:
+            if door:  # a question or a task is for one request alone
+                flow.share(door, None if interim or exchange.sent_as is None else exchange.response)
 
-    def _admit(self, exchange: Exchange) -> Operation | None:
-        """The operation, if the call may run. Otherwise it has been answered."""
-        session = self._session
+    def _enter(self, exchange: Exchange) -> ProxiedCall:
         for report in self._reports.copy():
             report.wait()
-        door = ProxiedCall(session, exchange)
+        return ProxiedCall(self._session, exchange)
+
+    def _admit(self, door: ProxiedCall, exchange: Exchange) -> Operation | None:
+        """The operation, if the call may run. Otherwise it has been answered."""
+        session = self._session
         if session.upstream.gone or exchange.cancelled:
             self._turn_away(exchange)
             return None
@@ -78,6 +85,8 @@ class Guard:
         earlier = ruling.get("earlierOp", "")
         if ruling["status"] == "wait" and session.upstream.gone:
             self._turn_away(exchange)
+        elif isinstance(shared := flow.drive(flow.twins_ending(door, ruling)), dict | Reply):
+            exchange.answer(shared)
         elif ruling["code"] == "ALREADY_DONE" and (remembered := session.memory.recall(earlier)):
             exchange.answer(remembered)
         elif ruling["code"] == "DUPLICATE_CALL" and earlier in session.finishing:
