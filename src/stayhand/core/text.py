@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import codecs
 import os
+import re
 from collections.abc import Iterable
 
 from stayhand.core.errors import InputError
@@ -40,6 +41,11 @@ def visible(text: str, keep: str = "") -> str:
     if text.isascii() and text.isprintable():
         return text
     return "".join(_escape(char) if is_hidden(char) and char not in keep else char for char in text)
+
+
+def uncoloured(text: str) -> str:
+    """Without a terminal's colour codes, whether they are raw or `visible` has escaped them."""
+    return re.sub(r"(?:\x1b|\\u001b)(?:\[[0-9;:?]*[mKJH]|\(B)", "", text)
 
 
 def _escape(char: str) -> str:

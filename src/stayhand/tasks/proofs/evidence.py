@@ -10,7 +10,7 @@ from typing import NamedTuple, TypedDict
 
 from stayhand.core.errors import InputError, NotFoundError, RefusedError, StayhandError, StoreError
 from stayhand.core.ids import short_id
-from stayhand.core.text import visible
+from stayhand.core.text import uncoloured, visible
 from stayhand.core.values import Json, canonical, check_name, keyed_hash
 from stayhand.inbox import requests
 from stayhand.inbox.requests import Question
@@ -289,7 +289,7 @@ def _view(context: BoardContext, tx: Tx, row: Row) -> Verification:
         "decision": data["decision"],
         "reported": data["reported"],
         "request": data["request"],
-        "reason": row["reason"],
+        "reason": uncoloured(row["reason"]),
         "nextSteps": json.loads(row["next_steps"]),
         "requestState": request["state"] if request else None,
         "note": " ".join(filter(None, (answer["data"]["note"] for answer in answers))),

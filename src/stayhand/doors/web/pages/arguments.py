@@ -88,17 +88,23 @@ def gist(args: Json, targets: Sequence[Mapping[str, str]], secret: Sequence[str]
     leaves = [
         leaf for name in islice(args, CARD.arguments) for leaf in islice(_leaves((name,), args[name]), 5)
     ]
+    leaves = [(path, value) for path, value in leaves if _is_telling(path, value, secret)]
     groups = (
-        [leaf for leaf in leaves if _dotted(*leaf)[0] in aimed and not isinstance(leaf[1], Edit)][:2],
+        [leaf for leaf in leaves if _dotted(*leaf)[0] in aimed][:2],
         [leaf for leaf in leaves if is_number(leaf[1])][:2],
-        [leaf for leaf in leaves if isinstance(leaf[1], str) and 0 < len(leaf[1]) <= _FOLD_CHARACTERS][:2],
+        leaves[:2],
     )
-    said = []
-    for path, value in islice(dict(chain(*groups)).items(), 4):
-        for key in path:  # under each name on its path, so that what is a secret in the arguments is one here
-            value = mask({str(key): value}, secret)[str(key)]
-        said.append(f"{_shortened('.'.join(map(str, path)))}: {_shortened(str(value))}")
-    return visible(", ".join(said))
+    chosen = islice(dict(chain(*groups)).items(), 4)
+    return visible(
+        ", ".join(f"{_shortened(_dotted(*leaf)[0])}: {_shortened(str(leaf[1]))}" for leaf in chosen)
+    )
+
+
+def _is_telling(path: Keys, value: object, secret: Sequence[str]) -> bool:
+    """A number or a short text, that is no secret under any name on its path."""
+    if not is_number(value) and not (isinstance(value, str) and 0 < len(value) <= _FOLD_CHARACTERS):
+        return False
+    return all(mask({key: value}, secret) == {key: value} for key in map(str, path))
 
 
 def targets_first(args: Json, targets: Sequence[Mapping[str, str]]) -> Json:

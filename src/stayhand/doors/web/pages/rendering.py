@@ -15,14 +15,12 @@ from markupsafe import Markup, escape
 
 from stayhand.core.errors import StayhandError
 from stayhand.core.ids import iso
-from stayhand.core.text import is_hidden, visible
+from stayhand.core.text import is_hidden, uncoloured, visible
 from stayhand.core.values import Json
 from stayhand.doors.web.pages import arguments
 
 _LAYOUT = "\n\t"
 _ID = re.compile(r"\b((?:tsk|req|op)_[0-9a-f]{12,32})\b")
-# As a terminal gets them, or as a proof's reason stores them.
-_COLOURS = re.compile(r"(?:\x1b|\\u001b)(?:\[[0-9;:?]*[mKJH]|\(B)")
 # Set for each page, as a macro that is imported does not see the page's values.
 titles: ContextVar[Callable[[str], str]] = ContextVar("titles", default=str)
 
@@ -108,7 +106,7 @@ _templates.filters |= {
     "targets_first": arguments.targets_first,
     "iso": iso,
     "titled": titled,
-    "uncoloured": lambda text: _COLOURS.sub("", text),
+    "uncoloured": uncoloured,
 }
 _templates.globals["title_of"] = title_of
 
