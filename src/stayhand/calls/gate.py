@@ -223,14 +223,19 @@ class LocalGate:
 
     def open_run(self, run: RunSpec) -> None:
         def act(tx: Tx) -> None:
-            self._open(tx, self._actor(run["agent"], run["id"]), run.get("subject"))
+            parent = runs.find(tx, outer) if outer else None
+            if outer and parent is None:
+                raise InputError("BAD_INPUT", "Its parent is no run of this project. Open that run first.")
+            self._open(tx, self._actor(run["agent"], run["id"]), run.get("subject"), parent)
             if (prompt := run.get("prompt")) is not None:
-                tracer.prompted(tx, run["id"], prompt, run.get("promptTrusted", True))
+                tracer.prompted(tx, run["id"], prompt, run.get("promptTrusted", True), outer)
 
+        if outer := run.get("parent"):
+            self._catch_up(check_name(outer, "parent's id"))
         self._store.transact(act, durable=False)
 
-    def _open(self, tx: Tx, actor: Actor, subject: str | None) -> None:
-        if runs.ensure(tx, self._ledger, actor, subject):
+    def _open(self, tx: Tx, actor: Actor, subject: str | None, parent: runs.Run | None = None) -> None:
+        if runs.ensure(tx, self._ledger, actor, subject, parent):
             upkeep.sweep_now_and_then(tx, self._receipts, actor, self._presence, self._config)
 
     def end_run(self, run: RunSpec) -> None:

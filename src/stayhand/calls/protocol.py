@@ -21,6 +21,7 @@ class RunSpec(TypedDict):
     subject: NotRequired[str | None]
     prompt: NotRequired[str | None]  # each one is added to the run; with none, the prompt is not known
     promptTrusted: NotRequired[bool]
+    parent: NotRequired[str]  # the run that it was opened in, whose model wrote its prompt
 
 
 class Call(TypedDict):

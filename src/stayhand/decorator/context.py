@@ -52,6 +52,7 @@ class Run:
         subject: str | None = None,
         prompt_trusted: bool = True,
         wait: bool | float | None = None,
+        parent: str | bool = True,
     ) -> None:
         if not isinstance(prompt, str | None) or not isinstance(prompt_trusted, bool):
             raise InputError(
@@ -71,6 +72,9 @@ class Run:
             self.subject = check_name(subject, "run's subject")
         if wait is not None:
             self.wait = settings.TOOL({"wait": wait}, "run")["wait"]
+        self.parent: str | None = outer.id if outer and parent is True else None
+        if not isinstance(parent, bool):
+            self.parent = check_name(parent, "parent's id")
         self._gate, self._prompt, self._prompt_trusted = gate, prompt, prompt_trusted
 
     def __repr__(self) -> str:
@@ -128,7 +132,10 @@ class Run:
         return {"id": self.id, "agent": self.agent, "subject": self.subject}
 
     def _open(self) -> None:
-        self._gate().open_run({**self._spec(), "prompt": self._prompt, "promptTrusted": self._prompt_trusted})
+        spec: RunSpec = {**self._spec(), "prompt": self._prompt, "promptTrusted": self._prompt_trusted}
+        if self.parent and self.parent != self.id:  # entering a run again is its next turn
+            spec["parent"] = self.parent
+        self._gate().open_run(spec)
 
     def _end(self) -> None:
         if not self._joined and not any(run.id == self.id for run in tuple(_open_runs)):

@@ -50,11 +50,15 @@ class Toolbox:
         subject: str | None = None,
         prompt_trusted: bool = True,
         wait: bool | float | None = None,
+        parent: str | bool = True,
     ) -> Run:
-        """A run, for `with` or `async with`. An `id` carries one on; `wait` limits its calls' waiting."""
+        """A run, for `with` or `async with`. An `id` carries one on; `wait` limits its calls' waiting.
+
+        Inside another run it is that run's sub-agent, unless `parent` is False or the id of a different run.
+        """
         from stayhand.decorator.context import Run
 
-        return Run(self._get_gate, agent, prompt, id, subject, prompt_trusted, wait)
+        return Run(self._get_gate, agent, prompt, id, subject, prompt_trusted, wait, parent)
 
     @overload
     def check(self, name: str, args: Json | None = None, /, **where: str | None) -> Json: ...

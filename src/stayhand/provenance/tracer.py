@@ -28,10 +28,15 @@ T = TypeVar("T")
 LARGE = 32_768  # characters. Tracing more would hold up the project's other writers, so it is done outside the lock
 
 
-def prompted(tx: Tx, run: str, prompt: str, trusted: bool) -> None:
-    """Add a prompt to a run."""
+def prompted(tx: Tx, run: str, prompt: str, trusted: bool, parent: str | None = None) -> None:
+    """Add a prompt to a run. Inside a `parent`, a model wrote it, and it is no person's word."""
     from stayhand.provenance import labels
 
+    if parent and trusted:
+        if _root(tx, run) == _root(tx, parent):
+            return  # what it repeats of the person's prompt is vouched for there
+        outer = _evidence(tx, parent)
+        trusted = outer.is_early or not (outer.tainted or outer.overflowed)
     _add(tx, run, _source(tx, run, labels.prompted, prompt, trusted))
 
 
@@ -72,7 +77,7 @@ def label(
 def _source(tx: Tx, run: str, make: Callable[..., NewSource | None], *content: object) -> NewSource | None:
     from stayhand.provenance.fingerprints import Hasher
 
-    return _traced(tx, (make, *content), lambda tx: make(Hasher(tx.hash_key, run), *content))
+    return _traced(tx, (make, *content), lambda tx: make(Hasher(tx.hash_key, _root(tx, run)), *content))
 
 
 def _add(tx: Tx, run: str, source: NewSource | None, *notes: str) -> None:
@@ -80,7 +85,7 @@ def _add(tx: Tx, run: str, source: NewSource | None, *notes: str) -> None:
 
     if source:
         source.fingerprint.set_notes(notes)
-        RunIndex(tx, run).add(source.label, source.fingerprint, source.flags, source.intents)
+        RunIndex(tx, _root(tx, run)).add(source.label, source.fingerprint, source.flags, source.intents)
 
 
 def assess(tx: Tx, run: str, spec: ToolSpec, args: Json, trust: TrustTable) -> list[Check]:
@@ -145,7 +150,7 @@ def _traced(tx: Tx, inputs: tuple[object, ...], work: Callable[[Tx], T], run: st
         return work(tx)
     from stayhand.provenance.index import RunIndex
 
-    return tx.unlocked(lambda tx: (tx.hash_key, run and RunIndex(tx, run).ends(1), inputs), work)
+    return tx.unlocked(lambda tx: (tx.hash_key, run and RunIndex(tx, _root(tx, run)).ends(1), inputs), work)
 
 
 def _is_large(value: object) -> bool:
@@ -174,4 +179,10 @@ def _evidence(tx: Tx, run: str) -> Evidence:
     from stayhand.provenance.evidence import Evidence
 
     row = runs.find(tx, run)
-    return Evidence(tx, run, row["subject"] if row else None)
+    return Evidence(tx, runs.root_of(row), row["subject"]) if row else Evidence(tx, run)
+
+
+def _root(tx: Tx, run: str) -> str:
+    """A sub-agent and its parent hear each other, so they share one index."""
+    row = runs.find(tx, run)
+    return runs.root_of(row) if row else run

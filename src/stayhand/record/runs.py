@@ -22,6 +22,8 @@ class Run(TypedDict):
     agent: str | None
     who: str
     subject: str | None
+    parent: str | None
+    root: str | None  # the run whose provenance it shares
     seq: int
     started_at: int
     ended_at: int | None
@@ -32,6 +34,7 @@ class RunView(TypedDict):
     agent: str | None
     who: str
     subject: str | None
+    parent: str | None
     seq: int
     open: bool
     startedAt: str
@@ -45,6 +48,10 @@ def find(tx: Tx, run: str) -> Run | None:
     return cast("Run | None", tx.one("SELECT * FROM runs WHERE project = ? AND id = ?", (tx.project, run)))
 
 
+def root_of(row: Run) -> str:
+    return row["root"] or row["id"]
+
+
 def subject_in(row: Run | None, subject: str | None) -> str | None:
     """The subject of a call in a run: its own, or else the run's. They may not differ."""
     if row is None or row["subject"] is None:
@@ -54,16 +61,34 @@ def subject_in(row: Run | None, subject: str | None) -> str | None:
     return row["subject"]
 
 
-def ensure(tx: Tx, ledger: Ledger, actor: Actor, subject: str | None = None) -> bool:
+def ensure(
+    tx: Tx, ledger: Ledger, actor: Actor, subject: str | None = None, parent: Run | None = None
+) -> bool:
     """Open the actor's run, or reopen it if it has ended. True if it was not open."""
     run = check_name(actor.run, "run's id")
     row = find(tx, run)
     subject = subject_in(row, subject if subject is None else check_name(subject, "subject"))
     if row is None:
-        seq = ledger.append(tx, actor, "run.started", None, {"subject": subject}, notify=False)
+        data, root = {"subject": subject}, None
+        if parent:
+            data["parent"] = parent["id"]
+            # One subject's records must not vouch for another's.
+            root = root_of(parent) if subject == parent["subject"] else None
+        seq = ledger.append(tx, actor, "run.started", None, data, notify=False)
         tx.run(
-            "INSERT INTO runs (project, id, agent, who, subject, seq, started_at) VALUES (?, ?, ?, ?, ?, ?, ?)",
-            (tx.project, run, actor.which, ledger.who(tx, actor), subject, seq, tx.now),
+            "INSERT INTO runs (project, id, agent, who, subject, parent, root, seq, started_at)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (
+                tx.project,
+                run,
+                actor.which,
+                ledger.who(tx, actor),
+                subject,
+                data.get("parent"),
+                root,
+                seq,
+                tx.now,
+            ),
         )
     elif row["ended_at"] is not None:
         ledger.append(tx, actor, "run.resumed", None, {}, notify=False)
@@ -84,6 +109,7 @@ def view(tx: Tx, row: Row) -> RunView:
         "agent": row["agent"],
         "who": row["who"],
         "subject": row["subject"],
+        "parent": row["parent"],
         "seq": row["seq"],
         "open": row["ended_at"] is None,
         "startedAt": iso(row["started_at"]),

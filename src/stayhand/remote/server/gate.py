@@ -40,6 +40,8 @@ def _claim(tx: Tx, agent: str, said: Json) -> None:
         transaction.require_own_operation(tx, agent, call["op"])
     if isinstance(run := said.get("run"), dict):
         run["agent"] = agent
+        if "parent" in run:
+            transaction.require_own_run(tx, agent, run["parent"])
         run = run["id"]
     if run:
         transaction.require_own_run(tx, agent, run)

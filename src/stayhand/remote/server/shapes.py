@@ -118,6 +118,7 @@ RUN: dict[str, Field] = {
     "subject": _optional(check_name),
     "prompt": _optional(_TEXT),
     "promptTrusted": flag,
+    "parent": check_name,
 }
 FAILURE: dict[str, Field] = {
     "kind": check_name,

@@ -25,6 +25,7 @@ class Run(Shape):
     agent: str | None
     who: str
     subject: str | None
+    parent: str | None
     open: bool
     startedAt: str
     endedAt: str | None
