@@ -5,10 +5,15 @@ import subprocess
 from unittest.mock import patch
 
 import stayhand
-from tests.proxy.driver import PAYMENT, Proxy, Scripted, code, said
+from tests.proxy.driver import PAYMENT, Proxy, Scripted, code, said, text
 from tests.support import STAYHAND
 
-LOST = object()  # as a reply: the payment is made, and its reply times out
+
+class Error(str):
+    """As a reply: the payment is made, and then the tool fails with these words."""
+
+
+LOST = Error("Timed out.")
 
 
 class Bank:
@@ -62,8 +67,12 @@ class Proxied(Bank):
         if wait not in self._proxies:
             options = ("--name", "bank", "--which", "billing", "--wait-seconds", wait)
             self._proxies[wait] = Proxy(*options, "--", *self._server.command, **self.there)
-        self._server.script(["effect", {"fail": "Timed out."} if reply is LOST else {"reply": said(reply)}])
-        return code(self._proxies[wait].call("pay", PAYMENT | args)) or "ran"
+        self._server.script(
+            ["effect", {"fail": reply} if isinstance(reply, Error) else {"reply": said(reply)}]
+        )
+        answer = self._proxies[wait].call("pay", PAYMENT | args)
+        assert code(answer) or text(answer).startswith(reply)
+        return code(answer) or "ran"
 
     def close(self):
         for proxy in self._proxies.values():
@@ -78,9 +87,9 @@ class Hooked(Bank):
         if answer := self._hook("PreToolUse", wait, **call):
             return json.loads(answer)["hookSpecificOutput"]["permissionDecisionReason"].partition(":")[0]
         self.paid.append(call["tool_input"])
-        if reply is LOST:
-            assert not self._hook("PostToolUseFailure", 0, error="Timed out.", **call)
-            return "OUTCOME_UNKNOWN"
+        if isinstance(reply, Error):
+            assert not self._hook("PostToolUseFailure", 0, error=reply, **call)
+            return "OUTCOME_UNKNOWN" if reply is LOST else "ran"
         assert not self._hook("PostToolUse", 0, tool_response=said(reply)["content"], **call)
         return "ran"
 

@@ -3,8 +3,8 @@
 import pytest
 
 from tests.decorator.guarding import in_thread, waiting
-from tests.flow.doors import LOST, Decorated, Hooked, Proxied
-from tests.proxy.driver import ALLOW, outcomes
+from tests.flow.doors import LOST, Decorated, Error, Hooked, Proxied
+from tests.proxy.driver import ALLOW, PAYMENT, outcomes
 from tests.support import until
 
 ASK = '[[rule]]\ntool = "pay"\ndecision = "ask"\n'
@@ -55,6 +55,20 @@ def test_a_lost_reply_is_never_repeated(bank, project, configure):
     assert [bank.pay(LOST), bank.pay()] == ["OUTCOME_UNKNOWN"] * 2
     project.operations.resolve(project.operations.list()[0]["id"], happened=True)
     assert (bank.pay(), len(bank.paid)) == ("ALREADY_DONE", 1)
+
+
+@pytest.mark.parametrize("bank", [Proxied, Hooked], ids=["proxy", "hook"], indirect=True)
+def test_an_unclear_error_troubles_a_person_only_if_its_call_is_tried_again(bank, project, configure):
+    configure(ALLOW)
+    assert [bank.pay(Error("This operation was aborted")), bank.pay(amount=6)] == ["ran"] * 2
+    assert outcomes(project) == ["unknown", "completed"]
+    (unclear,) = project.operations.list(unknown=True)
+    assert project.operations.list(unknown=True, quiet=False) == project.approvals.list() == []
+    assert (bank.pay(), len(bank.paid)) == ("OUTCOME_UNKNOWN", 2)
+    (shown,) = project.operations.list(unknown=True, quiet=False)
+    assert (shown["id"], shown["args"]) == (unclear["id"], PAYMENT)
+    project.operations.resolve(shown["id"], happened=False)
+    assert bank.pay() == "ran"
 
 
 def test_a_body_that_breaks_the_error_contract_is_no_success(bank, project, configure):

@@ -55,6 +55,10 @@ class Admission:
         if code == "ALREADY_DONE" and facts.repeat.row:
             repeats.note_told(tx, facts.repeat.row, call.run)
             operations.bind_key(tx, call.caller_key, facts.repeat.row["id"])  # a replay must hear the same
+        if code == "OUTCOME_UNKNOWN" and (row := facts.repeat.row) and row["watch"] != "open":
+            operations.call_attention(tx, row)
+            self._hold(row["id"], charged=False)
+            self._inbox.announce(tx, operations.notice(tx, row))
         if judgement.earlier:
             ruling["earlierOp"] = judgement.earlier
         rules = [check["rule"] for check in judgement.checks if check["decision"] == "block"]
@@ -184,9 +188,9 @@ class Admission:
     def _targets(self) -> str:
         return canonical(self._call.target_hashes) if self._call.recoverable else "[]"
 
-    def _hold(self, op: str) -> None:
+    def _hold(self, op: str, *, charged: bool = True) -> None:
         call = self._call
-        refundable = [charge for charge in self._facts.charges if charge.refundable]
+        refundable = [charge for charge in self._facts.charges if charged and charge.refundable]
         held = {"args": call.masked(call.args), "targets": call.shown_targets(), "charges": refundable}
         self._tx.hold(op, canonical(held).encode())
 

@@ -22,8 +22,8 @@ from typing import Literal
 from stayhand.core.text import visible
 from stayhand.core.tools import ToolSpec
 from stayhand.core.values import MISSING
-from stayhand.recovery.failures import TRANSIENT, UNCLEAR, Fault
-from stayhand.recovery.outcome import Outcome
+from stayhand.recovery.failures import TRANSIENT, Fault
+from stayhand.recovery.outcome import UNCLEAR, Outcome
 from stayhand.recovery.retries import DEFAULT_DEADLINE, MAX_ATTEMPTS, backoff
 
 _LATER = "Try again later."

@@ -11,7 +11,6 @@ from stayhand.calls.protocol import Call
 from stayhand.core import tools
 from stayhand.core.config import Config
 from stayhand.core.errors import ConfigError, ForbiddenError, InputError, RefusedError
-from stayhand.core.ids import iso
 from stayhand.core.values import MISSING, Json
 from stayhand.inbox.presence import Presence
 from stayhand.inbox.requests import Inbox, hash_arguments
@@ -21,7 +20,7 @@ from stayhand.record.actors import Actor
 from stayhand.record.ledger import Ledger
 from stayhand.recovery import operations
 from stayhand.recovery.operations import Operation
-from stayhand.recovery.outcome import Outcome
+from stayhand.recovery.outcome import Outcome, is_quiet
 from stayhand.store.base import Store, Tx
 
 
@@ -72,15 +71,15 @@ class Receipts:
         ended = operations.receive(tx, self._ledger, actor, row, outcome)
         if ended == "failed":
             caps.refund(tx, held)
-        elif ended == "unknown":
-            self._announce(tx, row)
+        elif ended == "unknown" and not is_quiet(outcome):
+            self._inbox.announce(tx, operations.notice(tx, row))
         return ended is not None
 
     def abandon(self, tx: Tx, actor: Actor, row: Operation, outcome: str) -> None:
         """Store the fate of a running operation that nobody is left to report on."""
         operations.note_abandoned(tx, self._ledger, actor, row, outcome)
         if outcome == "unknown":
-            self._announce(tx, row)
+            self._inbox.announce(tx, operations.notice(tx, row))
 
     def abandon_unattended(self, tx: Tx, actor: Actor, ended_run: str | None = None) -> None:
         """Do that for all such operations, or for those of one run."""
@@ -88,12 +87,6 @@ class Receipts:
             outcome = operations.outcome_now(tx, self._presence, row, given_up=ended_run is not None)
             if outcome != "running":
                 self.abandon(tx, actor, row, outcome)
-
-    def _announce(self, tx: Tx, row: Operation) -> None:
-        names = {key: row[key] for key in ("id", "tool", "server", "agent", "subject", "run")}
-        self._inbox.announce(
-            tx, {"event": "call.unknown", "project": tx.project, "time": iso(tx.now), **names}
-        )
 
     def settle(self, tx: Tx, actor: Actor, row: Operation, happened: bool, by: str) -> None:
         if not happened:
@@ -147,18 +140,24 @@ class Operations:
         self,
         *,
         unknown: bool = False,
+        quiet: bool = True,
         subject: str | None = None,
         since: str | None = None,
         limit: int | None = None,
         before: int = 2**62,
         actor: Actor | None = None,
     ) -> builtins.list[Json]:
-        """Newest first: every unknown one, or else the last 1,000. An agent sees its own."""
+        """Newest first: every unknown one, or else the last 1,000. An agent sees its own.
+
+        `quiet=False` leaves out the unknown ones that need no person unless their call is tried again.
+        """
         which = (actor or self._actor()).which
         with self._store.read() as tx:
             after, _ = query.period(tx, since)
             if unknown:
-                rows = operations.watched(tx, "watch = 'open'")
+                rows = operations.watched(
+                    tx, "outcome IN ('running', 'unknown')" if quiet else "watch = 'open'"
+                )
                 rows = [
                     row
                     for row in sorted(rows, key=lambda row: -row["seq"])

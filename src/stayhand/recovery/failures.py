@@ -8,11 +8,10 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from stayhand.recovery.outcome import Failure
+from stayhand.recovery.outcome import UNCLEAR, Failure
 from stayhand.recovery.retries import retry_after
 
 TRANSIENT = frozenset({"timeout", "connection", "server", "rate_limit", "not_sent"})
-UNCLEAR = "unclear"  # an MCP error whose words tell of neither a refusal nor a failure on the way
 MAX_TEXT = 2000
 _MAX_ECHOES = 200
 

@@ -13,7 +13,7 @@ from stayhand.core.values import Json, canonical, check_name
 from stayhand.inbox.presence import SILENCE_MS, Presence
 from stayhand.record.actors import Actor
 from stayhand.record.ledger import Ledger
-from stayhand.recovery.outcome import Outcome
+from stayhand.recovery.outcome import Outcome, is_quiet
 from stayhand.store.base import Tx
 
 # The owners of calls that a hook let through, which no process of ours watches over.
@@ -52,7 +52,9 @@ class Operation(TypedDict):
     request: str | None
     owner: str
     outcome: str
-    watch: str | None  # why it still bears on new calls: it is open, settled or undelivered
+    # How it bears on new calls. An "open" one bears on all of its tool, a "settled" or "undelivered" one only on
+    # identical calls. An unknown one that is not "open" is quiet: no person has been told of it.
+    watch: str | None
     detail: str  # its receipt, as JSON
     started_at: int
     ended_at: int | None
@@ -140,13 +142,25 @@ def receive(tx: Tx, ledger: Ledger, actor: Actor, row: Operation, receipt: Outco
         detail |= {"late": True, "conflict": conflict or known.get("conflict", False)}
     watch = row["watch"] if before == outcome else None
     if outcome == "unknown":
-        watch = "open"
+        watch = "settled" if is_quiet(receipt) else "open"
     elif outcome == "completed" and can_be_unknown(row) and watch is None:
         # Its caller was never told, or was told something else, and so may well try again.
         told_otherwise = before in ("unknown", "failed")
         watch = "undelivered" if receipt.get("undelivered") else "settled" if told_otherwise else None
     _move(tx, ledger, actor, row, outcome, watch, detail)
     return outcome
+
+
+def call_attention(tx: Tx, row: Operation) -> None:
+    """A quiet operation has been tried again, so it needs a person's word after all."""
+    tx.run("UPDATE operations SET watch = 'open' WHERE project = ? AND id = ?", (tx.project, row["id"]))
+    tx.notify()
+
+
+def notice(tx: Tx, row: Operation) -> dict[str, object]:
+    """What tells a person of an unknown operation."""
+    names = {key: row[key] for key in ("id", "tool", "server", "agent", "subject", "run")}
+    return {"event": "call.unknown", "project": tx.project, "time": iso(tx.now), **names}
 
 
 def settle(tx: Tx, ledger: Ledger, actor: Actor, row: Operation, happened: bool, by: str) -> None:
@@ -169,7 +183,7 @@ def _move(
         "UPDATE operations SET outcome = ?, watch = ?, detail = ?, ended_at = ? WHERE project = ? AND id = ?",
         (outcome, watch, canonical(merged), tx.now, tx.project, row["id"]),
     )
-    if outcome != "unknown" and can_be_unknown(row):
+    if watch != "open" and can_be_unknown(row):
         tx.release(row["id"])
     # A read that went well needs no event besides the one that let it through.
     if row["effect"] != "read" or outcome != "completed" or detail.get("failures"):

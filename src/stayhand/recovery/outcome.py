@@ -2,6 +2,8 @@
 
 from typing import Literal, NotRequired, TypedDict
 
+UNCLEAR = "unclear"  # the kind of an MCP error whose words tell of neither a refusal nor a failure on the way
+
 
 class Failure(TypedDict):
     """One failed attempt. It enters the record, so it holds only our own words and names of classes."""
@@ -22,3 +24,8 @@ class Outcome(TypedDict):
     mismatch: NotRequired[bool]  # the result broke the tool's own schema
     undelivered: NotRequired[bool]  # it completed after its caller had given up
     uncertain: NotRequired[bool]  # it failed, but may have had part of its effect, so caps stay charged
+
+
+def is_quiet(outcome: Outcome) -> bool:
+    """Most unclear errors are a server's plain no, which the agent can read and correct without a person."""
+    return {failure["kind"] for failure in outcome.get("failures", ())} == {UNCLEAR}

@@ -34,7 +34,7 @@ def list_(decided: bool, limit: int | None) -> None:
     """
     opened = project()
     emit(opened.approvals.list(decided=decided, limit=limit), _decided if decided else _open)
-    if not decided and (unknown := len(opened.operations.list(unknown=True))):
+    if not decided and (unknown := len(opened.operations.list(unknown=True, quiet=False))):
         say(f"Unknown outcomes: {unknown}. See: stayhand operations list --unknown", err=True)
 
 

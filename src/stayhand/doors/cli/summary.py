@@ -39,7 +39,7 @@ def summary(hours: int, which: str | None) -> None:
     found = opened.tasks.summary(hours=hours, actor=actor)
     found["waiting"]["unknownOperations"] = None
     if not opened.server_url:
-        found["waiting"]["unknownOperations"] = opened.operations.list(unknown=True, actor=actor)
+        found["waiting"]["unknownOperations"] = opened.operations.list(unknown=True, quiet=False, actor=actor)
         found["happened"] |= opened.log.story(found["since"], actor=actor)
         lines = opened.log.summaries([request["seq"] for request in found["waiting"]["requests"]])
         for request in found["waiting"]["requests"]:

@@ -79,7 +79,7 @@ class Watch:
         return heard if isinstance(heard, str) else None
 
     def _waiting(self) -> list[RequestView | Json]:
-        return [*self._project.approvals.list(), *self._project.operations.list(unknown=True)]
+        return [*self._project.approvals.list(), *self._project.operations.list(unknown=True, quiet=False)]
 
     def _fresh(self) -> list[RequestView | Json]:
         return [item for item in self._waiting() if item["id"] not in self._passed]

@@ -48,7 +48,7 @@ def summarise(project: Project) -> Summary:
         rows = tx.all(f"SELECT * {still_open} ORDER BY seq DESC LIMIT ?", (tx.project, _LATEST))
     named = ("id", "seq", "kind", "tool", "server", "agent")
     latest = [{key: row[key] for key in named} | {"askedAt": iso(row["asked_at"])} for row in rows]
-    unknown = len(project.operations.list(unknown=True, actor=Actor()))
+    unknown = len(project.operations.list(unknown=True, quiet=False, actor=Actor()))
     return {
         "count": requests + unknown,
         "requests": requests,

@@ -16,7 +16,7 @@ from stayhand.doors.mcp.proxy.call import ProxiedCall
 from stayhand.doors.mcp.proxy.exchange import Exchange
 from stayhand.doors.mcp.proxy.upstream import Reply, stand_in
 from stayhand.recovery.failures import Fault
-from stayhand.recovery.outcome import Outcome
+from stayhand.recovery.outcome import UNCLEAR, Outcome, is_quiet
 from stayhand.recovery.schemas import UnusableSchema, violation
 
 # Most servers never answer a cancelled call. One that does so later than this gives a late receipt.
@@ -125,7 +125,7 @@ class Operation:
     def _fault_in(self, exchange: Exchange, reply: Reply) -> Fault | None:
         fault = results.fault_in(reply, self.spec, self._args)
         # A tool that is cut short reports an error, whatever it had done by then.
-        if fault and fault.kind == "application" and not fault.error and exchange.cancelled:
+        if fault and fault.kind in ("application", UNCLEAR) and not fault.error and exchange.cancelled:
             return Fault("interrupted")
         return fault
 
@@ -169,9 +169,9 @@ class Operation:
 
     def _fail(self, exchange: Exchange, reply: Reply, fault: Fault) -> None:
         op, unknown = self.call["op"], self._attempts.state == "unknown"
-        self._report(
-            self._attempts.outcome(None if unknown or reply.fault else results.readable(reply.message))
-        )
+        quiet = is_quiet(self._attempts.outcome())
+        is_shown = (quiet or not unknown) and not reply.fault
+        self._report(self._attempts.outcome(results.readable(reply.message) if is_shown else None))
         if not unknown:
             if exchange.sent_as is not None and reply.fault == "timeout":
                 self._session.upstream.forget(exchange.sent_as)
@@ -179,7 +179,9 @@ class Operation:
             return
         exchange.divert(lambda late: self._session.workers.run(lambda: self._late(exchange, late)))
         happened = flow.drive(flow.settle(self._door, self.spec, op))
-        if happened is None:
+        if quiet and not happened:
+            exchange.answer(reply)
+        elif happened is None:
             cause = f" {reply.message['error']['message']}" if reply.fault == "too_large" else ""
             exchange.refuse("OUTCOME_UNKNOWN", self._attempts.words(op) + cause, operationId=op)
         else:

@@ -45,7 +45,7 @@ class Metrics:
             (asked,) = tx.all(sql, (tx.project,))
         age = (tx.now - (asked["oldest"] or tx.now)) / 1000
         paused = json.loads(tx.head.paused)
-        unknown = project.operations.list(unknown=True, actor=Actor())
+        unknown = project.operations.list(unknown=True, quiet=False, actor=Actor())
         yield CounterMetricFamily("stayhand_events", "Events in the record.", tx.head.seq)
         yield GaugeMetricFamily("stayhand_requests_open", "Requests that wait for a person.", asked["open"])
         yield GaugeMetricFamily("stayhand_oldest_request_seconds", "How long the oldest has waited.", age)

@@ -43,7 +43,7 @@ def approvals(
         obstacles=_obstacles(frame, requests),
         offset=offset,
         page_size=PAGE,
-        unknown=project.operations.list(unknown=True, limit=PAGE, actor=actor),
+        unknown=project.operations.list(unknown=True, quiet=False, limit=PAGE, actor=actor),
         grants=paged(standing, PAGE),
         grants_shown=grants,
         grants_paged=grants_before != NEWEST,
