@@ -10,6 +10,7 @@ from stayhand.core.config import FILE_NAME
 from stayhand.core.errors import InputError
 
 STORE_FOLDER = ".stayhand"
+TRIAL_BYTES = 65_536  # about what recording one call writes
 
 
 def home() -> str:
@@ -106,3 +107,13 @@ def write_private(path: str, data: bytes, *, replace: bool = False) -> None:
             os.fsync(handle)
         finally:
             os.close(handle)
+
+
+def try_writing(folder: str) -> None:
+    """Raise what making a folder and a file in it would, and leave nothing behind."""
+    from tempfile import TemporaryFile
+
+    with TemporaryFile(dir=next(filter(os.path.lexists, upward(folder)))) as file:
+        file.write(bytes(TRIAL_BYTES))
+        file.flush()
+        os.fsync(file.fileno())

@@ -52,18 +52,18 @@ class Presence:
     """
 
     def __init__(self, folder: str | None, *, shared: bool = False) -> None:
-        self._folder = os.path.realpath(folder) if folder else ""
+        self.folder = os.path.realpath(folder) if folder else ""
         self._shared = shared
 
     def me(self) -> str:
         """This process as an owner: "PLACE.PROCESS". The lock is taken on first use, and kept until exit."""
-        if not self._folder:
+        if not self.folder:
             return "memory"
         with _claiming:
-            claim = _mine.get(self._folder)
+            claim = _mine.get(self.folder)
             if claim is None or not self._is_on_disk(claim):
                 lost, process = claim, _process(claim.owner) if claim else os.urandom(6).hex()
-                claim = _mine[self._folder] = self._claim(process)
+                claim = _mine[self.folder] = self._claim(process)
                 if lost:
                     os.close(lost.handle)
                 self._sweep()
@@ -71,25 +71,25 @@ class Presence:
 
     def _is_on_disk(self, claim: _Claim) -> bool:
         try:
-            return os.path.samestat(os.stat(f"{self._folder}/{claim.owner}"), os.fstat(claim.handle))
+            return os.path.samestat(os.stat(f"{self.folder}/{claim.owner}"), os.fstat(claim.handle))
         except FileNotFoundError:
             return False
 
     def _claim(self, process: str) -> _Claim:
-        make_folder(self._folder)
+        make_folder(self.folder)
         if self._here() is None:
-            write_private(f"{self._folder}/{_PLACE_FILE}", os.urandom(6).hex().encode())
+            write_private(f"{self.folder}/{_PLACE_FILE}", os.urandom(6).hex().encode())
         owner = f"{self._here()}.{process}"
         # Locked before it has its name, so that a sweep never takes it for a dead process's.
-        draft = f"{self._folder}/new-{os.urandom(6).hex()}"
+        draft = f"{self.folder}/new-{os.urandom(6).hex()}"
         lock_file(handle := os.open(draft, os.O_RDWR | os.O_CREAT, 0o600), shared=False)
-        os.replace(draft, f"{self._folder}/{owner}")
+        os.replace(draft, f"{self.folder}/{owner}")
         return _Claim(owner, handle)
 
     def _here(self) -> str | None:
         """The name of the place in which this folder's locks can be seen."""
         try:
-            with FileIO(f"{self._folder}/{_PLACE_FILE}") as file:
+            with FileIO(f"{self.folder}/{_PLACE_FILE}") as file:
                 name, status = file.readall(), os.fstat(file.fileno())
         except FileNotFoundError:
             return None
@@ -100,8 +100,8 @@ class Presence:
 
     def holds_lock(self, owner: str) -> bool | None:
         """Whether the owner provably lives or has provably ended. None if its lock is on another machine."""
-        claim = _mine.get(self._folder)
-        if not self._folder or (claim and _process(owner) == _process(claim.owner)):
+        claim = _mine.get(self.folder)
+        if not self.folder or (claim and _process(owner) == _process(claim.owner)):
             return True
         if not _process(owner).isalnum() or owner.partition(".")[0] != self._here():
             return None
@@ -109,7 +109,7 @@ class Presence:
 
     def _is_locked(self, name: str) -> bool:
         try:
-            with FileIO(f"{self._folder}/{name}") as file:
+            with FileIO(f"{self.folder}/{name}") as file:
                 return not lock_file(file.fileno(), shared=True)
         except FileNotFoundError:
             return False
@@ -117,9 +117,9 @@ class Presence:
     def _sweep(self) -> None:
         """Remove the files of processes that have ended. Of those from another place, only age can tell."""
         here, long_ago = f"{self._here()}.", time.time() - _FORGOTTEN_SECONDS
-        for name in set(os.listdir(self._folder)) - {_PLACE_FILE}:
+        for name in set(os.listdir(self.folder)) - {_PLACE_FILE}:
             with suppress(OSError):
-                path = f"{self._folder}/{name}"
+                path = f"{self.folder}/{name}"
                 if (name.startswith(here) or os.path.getmtime(path) < long_ago) and not self._is_locked(name):
                     os.unlink(path)
 

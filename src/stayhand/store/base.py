@@ -11,6 +11,8 @@ from contextlib import AbstractContextManager
 from typing import Any, NamedTuple, Protocol, TypeVar, cast
 
 from stayhand.core.errors import StoreError
+from stayhand.core.ids import short_id
+from stayhand.core.places import TRIAL_BYTES
 
 T = TypeVar("T")
 
@@ -147,6 +149,13 @@ class Store(ABC):
             except _Detour as detour:
                 with self.read() as tx:
                     done.append((detour.inputs(tx), detour.work(tx)))
+
+    def try_writing(self) -> None:
+        """Raise what recording a call would, and leave nothing behind: not even a store that is still to be made."""
+        with self.write() as tx:
+            tx.run("UPDATE projects SET seq = seq WHERE project = ?", (tx.project,))
+            tx.hold(name := short_id("op"), bytes(TRIAL_BYTES), durable=True)
+            tx.release(name)
 
     @abstractmethod
     def pause(self) -> None:

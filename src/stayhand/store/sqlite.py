@@ -16,7 +16,7 @@ from typing import Any
 
 from stayhand.core.errors import StoreError
 from stayhand.core.ids import now_ms
-from stayhand.core.places import make_folder
+from stayhand.core.places import make_folder, try_writing
 from stayhand.store import disk, forks
 from stayhand.store import identity as identities
 from stayhand.store.base import GENESIS, NEW_PROJECT, Head, Identity, Row, Store, Tx, migrations, too_new
@@ -121,6 +121,15 @@ class SqliteStore(Store):
 
     def write(self, *, durable: bool = True) -> AbstractContextManager[Tx]:
         return Transaction(self._transaction(writing=True, durable=durable))
+
+    def try_writing(self) -> None:
+        if self._editions or not self.folder or os.path.exists(self.path):
+            super().try_writing()
+            return
+        try:
+            try_writing(self.folder)
+        except OSError as error:
+            raise self._explain(error) from error
 
     def pause(self) -> None:
         try:

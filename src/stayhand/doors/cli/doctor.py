@@ -14,7 +14,8 @@ _COLOURS = {"ok": "green", "warning": "yellow", "fault": "red"}
 def doctor() -> int:
     """Check the whole set-up, and say how to fix each fault.
 
-    It looks at the config, the store or server, the keys and each client's settings, and changes nothing.
+    It tries whether a call could be recorded and a person could answer it, looks at the config and each
+    client's settings, and changes nothing.
     The exit status is 1 if there is a fault. Warnings leave it at 0.
 
     Example: stayhand doctor

@@ -1,22 +1,20 @@
-"""Checking a whole set-up. It writes nothing."""
+"""Checking a whole set-up. It leaves everything as it was."""
 
 from __future__ import annotations
 
 import os
 import subprocess
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 
 from stayhand.core import places
 from stayhand.core.config import FILE_NAME
-from stayhand.core.errors import StayhandError
-from stayhand.doors.install import client_checks
-from stayhand.doors.install.findings import Finding, fault, ok, warning
+from stayhand.core.errors import InputError, StayhandError
+from stayhand.doors.install import client_checks, store_checks
+from stayhand.doors.install.findings import Finding, fault, fault_from, ok, warning
 from stayhand.doors.install.plan import Plan
 from stayhand.hosts import HOOKS, HOSTS
 from stayhand.project import Project
-from stayhand.record.actors import Actor
-
-MAX_VERIFIED_EVENTS = 50_000
 
 
 def examine(project: Project, root: str) -> list[Finding]:
@@ -25,13 +23,16 @@ def examine(project: Project, root: str) -> list[Finding]:
     hooked = [name for name, found in clients.items() if found and name in HOOKS]
     desktop = any(found and name not in HOOKS for name, found in clients.items())
     findings = _guarded("config", lambda: _config(project, desktop_only=desktop and not hooked))
-    if project.server_url:
-        findings += _guarded("server", lambda: _server(project))
+    if url := project.server_url:
+        findings += _guarded("server", lambda: store_checks.server(url))
     else:
-        findings += _guarded("store", lambda: _store(project))
+        findings += _guarded("store", lambda: store_checks.store(project))
         if findings[-1]["status"] != "fault":
-            findings += _guarded("keys", lambda: _keys(project, root, hooked))
-        findings += _permissions(project)
+            findings += _guarded(
+                "keys", lambda: store_checks.keys(project, list(_hooked_agents(root, hooked)))
+            )
+            findings += _guarded("inbox", lambda: store_checks.inbox(project))
+        findings += store_checks.permissions(project)
     findings += _git(root)
     findings += [each for found in clients.values() for each in found] or [
         warning(
@@ -42,12 +43,10 @@ def examine(project: Project, root: str) -> list[Finding]:
 
 
 def _guarded(name: str, check: Callable[[], Iterator[Finding]]) -> list[Finding]:
-    """An error's last sentence is its fix."""
     try:
         return list(check())
     except StayhandError as error:
-        cause, stop, fix = error.message.rpartition(". ")
-        return [fault(name, f"{cause or fix}{stop.strip()} [{error.code}]", fix if stop else "Correct that.")]
+        return [fault_from(name, error)]
 
 
 def _config(project: Project, *, desktop_only: bool) -> Iterator[Finding]:
@@ -70,53 +69,10 @@ def _config(project: Project, *, desktop_only: bool) -> Iterator[Finding]:
         yield warning("notices", "Nothing tells you when a call waits.", fix)
 
 
-def _server(project: Project) -> Iterator[Finding]:
-    project.gate.trace("doctor", {})
-    yield ok("server", "The server in STAYHAND_URL answers, and accepts STAYHAND_TOKEN.")
-
-
-def _store(project: Project) -> Iterator[Finding]:
-    with project.store.read() as tx:
-        events = tx.head.seq
-    if events > MAX_VERIFIED_EVENTS:
-        yield ok("store", f"It holds {events:,} events. To check them all: stayhand record verify")
-    elif (report := project.record.verify())["ok"]:
-        yield ok("store", f"Its record of {events:,} events is whole.")
-    else:
-        yield fault(
-            "store", f"The record is damaged. {report['error']['message']}", "Restore it from a backup."
-        )
-
-
-def _keys(project: Project, root: str, hooked: list[str]) -> Iterator[Finding]:
-    state = project.keys.show()
-    if state["publicKey"] is None:
-        yield ok("keys", f"There is no key for {state['who']} yet. The first write makes it.")
-    elif state["protected"] or not hooked:
-        yield ok("keys", f"The key of {state['who']} is in {state['path']}.")
-    else:
-        message = "Your key has no passphrase, so an agent that gets round the hook could answer for you."
-        yield warning("keys", message, "Run: stayhand key protect")
+def _hooked_agents(root: str, hooked: list[str]) -> Iterator[str]:
     for client in hooked:
-        agent = client
-        try:
-            agent = Plan(HOSTS[client], root).shell_agent or client
-            with project.store.read() as tx:
-                project.ledger.vet(tx, Actor(agent))
-        except StayhandError as error:
-            if error.code != "BAD_INPUT":  # a broken settings file has its own finding
-                message = f"Every call of {agent} is refused: {error.message} [{error.code}]"
-                yield fault("keys", message, f"Run: stayhand key enroll {agent}")
-
-
-def _permissions(project: Project) -> Iterator[Finding]:
-    for folder in (project.store_folder, os.path.join(places.home(), "keys")):
-        if not os.path.isdir(folder):
-            continue
-        if not os.access(folder, os.R_OK | os.W_OK):
-            yield fault("permissions", f"You cannot write to {folder}.", "Make it yours, on a writable disk.")
-        elif os.name == "posix" and os.stat(folder).st_mode & 0o077:
-            yield fault("permissions", f"Other users can open {folder}.", f"Run: chmod -R go-rwx {folder}")
+        with suppress(InputError):  # a broken settings file has its own finding
+            yield Plan(HOSTS[client], root).shell_agent or client
 
 
 def _git(root: str) -> Iterator[Finding]:

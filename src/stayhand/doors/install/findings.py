@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Literal, TypedDict
 
+from stayhand.core.errors import StayhandError
+
 
 class Finding(TypedDict):
     name: str
@@ -22,3 +24,9 @@ def warning(name: str, message: str, fix: str) -> Finding:
 
 def fault(name: str, message: str, fix: str) -> Finding:
     return {"name": name, "status": "fault", "message": message, "fix": fix}
+
+
+def fault_from(name: str, error: StayhandError) -> Finding:
+    """An error's last sentence is its fix."""
+    cause, stop, fix = error.message.rpartition(". ")
+    return fault(name, f"{cause or fix}{stop.strip()} [{error.code}]", fix if stop else "Correct that.")

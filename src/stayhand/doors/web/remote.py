@@ -10,6 +10,7 @@ from typing import Any
 from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, FastAPI, Request, Response
 
+from stayhand.calls.probe import probe
 from stayhand.doors.web.access import Anyone, Served
 from stayhand.project import Project
 from stayhand.remote.server import gate, parts, shapes
@@ -79,6 +80,14 @@ def config(project: Served, actor: Anyone) -> Response:
     """Only what a door needs to describe a call. The rules stay here, and `[notify]` may hold a secret."""
     loaded = project.config()
     return _reply({"tools": loaded.tools, "trust": loaded.trust, "undo": loaded.undo})
+
+
+@router.post("/probe")
+def probe_for_doctor(project: Served, actor: Anyone) -> Response:
+    parts.require_agent(actor)
+    project.config()
+    probe(project.store, project.ledger, actor)
+    return _reply(None)
 
 
 async def _part(

@@ -37,7 +37,7 @@ def version(db: Connection) -> int:
     return found
 
 
-def migrate(db: Connection) -> None:
+def migrate(db: Connection, *, keep: bool = True) -> None:
     """One transaction: it is all there, or none of it. Those who come second wait, and find nothing to do."""
     db.patience = None  # an index on a large table takes as long as it takes
     db.begin(
@@ -52,7 +52,7 @@ def migrate(db: Connection) -> None:
             with open(path, encoding="utf-8") as file:
                 db.execute(_translate(file.read()).encode())
     db.execute("UPDATE format SET version = $1", (LATEST,))
-    db.execute("COMMIT")
+    db.execute("COMMIT" if keep else "ROLLBACK")
 
 
 def _begin_schema(db: Connection) -> None:

@@ -13,6 +13,7 @@ from psycopg.rows import DictRow
 from psycopg.sql import quote
 
 from stayhand.core.errors import StoreError
+from stayhand.core.places import try_writing
 from stayhand.store import identity as identities
 from stayhand.store.base import GENESIS, NEW_PROJECT, Head, Identity, Store, Tx, too_new
 from stayhand.store.postgres import schema, whereabouts
@@ -90,6 +91,22 @@ class PostgresStore(Store):
     def write(self, *, durable: bool = True) -> AbstractContextManager[Tx]:
         """Every commit is durable: a crash of PostgreSQL is a power cut that the agents live through."""
         return Transaction(self._transaction(writing=True))
+
+    def try_writing(self) -> None:
+        with self.read() as tx:
+            started = tx.head.seq > 0
+        if started:
+            super().try_writing()
+            return
+        try:
+            with closing(self.database.connect()) as db:
+                schema.migrate(db, keep=False)
+            if not self._keyed:
+                try_writing(self._folder)
+        except psycopg.Error as error:
+            raise self.database.explain(error) or error from error
+        except OSError as error:
+            raise self._unusable_folder(error) from None
 
     def pause(self) -> None:
         if self._place is None:
@@ -173,10 +190,13 @@ class PostgresStore(Store):
             if found:
                 self._place, self._listener = _Place(found), None
         except OSError as error:
-            raise StoreError(
-                "STORE_UNAVAILABLE",
-                f"Cannot use {self._folder}: {error.strerror}. Check who owns it, or set {whereabouts.KEY_VARIABLE}.",
-            ) from None
+            raise self._unusable_folder(error) from None
+
+    def _unusable_folder(self, error: OSError) -> StoreError:
+        return StoreError(
+            "STORE_UNAVAILABLE",
+            f"Cannot use {self._folder}: {error.strerror}. Check who owns it, or set {whereabouts.KEY_VARIABLE}.",
+        )
 
     def _enter(
         self, db: Connection, place: _Place, row: DictRow, writing: bool, expected: bool
