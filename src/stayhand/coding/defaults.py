@@ -93,6 +93,11 @@ RULES: dict[str, tuple[Decision, str]] = {
     ),
     "delete-outside": ("ask", "It deletes something outside the project."),
     "delete-unknown": ("ask", "It deletes a path that is known only once it runs. Spell the path out."),
+    "unknown-folder": (
+        "ask",
+        "The host does not say in which folder it runs, and in one it would touch a protected file. "
+        "Spell the path out.",
+    ),
     "delete-history": ("ask", "It deletes the repository's history."),
     "credentials": ("ask", "It writes to credentials."),
     "startup-file": ("ask", "It changes what runs when a shell, a session or git starts."),
@@ -110,7 +115,7 @@ _UNLESS_ASKED: dict[str, tuple[Act, ...]] = {
 }
 # The effects that matter only by who named their target, which `strangers` judges, to undo, or
 # to the task board.
-_JUDGED_ELSEWHERE = ("run", "push", "claim", *IN_GIT)
+_JUDGED_ELSEWHERE = ("run", "push", "claim", "interactive", *IN_GIT)
 
 
 def concerns(effects: Effects, site: Site) -> Iterator[tuple[str, str]]:

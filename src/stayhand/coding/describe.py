@@ -36,7 +36,10 @@ class CodingCall:
         route: str = "",
     ) -> None:
         self._site = site
-        self.kind = kind = "own" if route == "own" else tools.kind_of(tool, server, args)
+        kind = "own" if route == "own" else tools.kind_of(tool, server, args)
+        if kind == "shell" and site.is_windows and "powershell" in site.blind_spots:
+            kind = "foreign-shell"
+        self.kind = kind
         self._args = args
         self._effects = Effects()
         self._facts: list[str] = []
@@ -63,6 +66,10 @@ class CodingCall:
         site = self._site
         effects = self._effects = tools.effects_of(self.kind, self.call["tool"], self._args, site)
         concerns = list(defaults.concerns(effects, site))
+        if self.kind == "shell" and site.blind_spots & {"keys", "folder"}:
+            from stayhand.coding import blind
+
+            concerns += blind.concerns(effects, site, str(self._args))
         self._facts = defaults.facts(effects, site)
         if any((changes := _changes(effects, site)).values()):
             self.call["changes"] = changes
@@ -97,7 +104,7 @@ class CodingCall:
         fetched = any(place.use in ("read", "send") for place in self._effects.places)
         if fetched := fetched or any(map(site.is_foreign, self._effects.targets("read"))):
             self.call["declared"]["origin"] = "web"
-        if fetched or self.kind in (None, "fetch", "search"):
+        if fetched or self.kind in (None, "fetch", "search", "other"):
             site.notes.put([_READ_OUTSIDE])
 
     @property

@@ -88,7 +88,9 @@ class Naming:
         if prompted or (host and host["trusted"]):
             return "vouched", None
         found = next(iter(exact), host)
-        return self._unnamed if found is None else "stranger", found
+        # A search that fires no hook may have found any address.
+        unnamed = "stranger" if "search" in self._site.blind_spots else self._unnamed
+        return unnamed if found is None else "stranger", found
 
     def _of_package(self, name: str) -> NamedBy:
         if declared.is_everyones(name):

@@ -8,9 +8,11 @@ import sys
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
+from stayhand.coding import windows
 from stayhand.coding.notes import Notes
 from stayhand.core import places
 from stayhand.hosts import CREDENTIALS, HOOKS, SETTINGS_FILES
+from stayhand.hosts.host import BlindSpot
 from stayhand.shell.effects import UNKNOWN, is_known, known_start
 
 _SMALL_FILE = 128 * 1024
@@ -39,21 +41,23 @@ def within(path: str, folder: str) -> bool:
 
 def lineage(path: str) -> Iterator[str]:
     """A path, and each folder above it."""
-    while path.strip("/"):
+    while (parent := os.path.dirname(path)) != path:
         yield path
-        path = os.path.dirname(path)
+        path = parent
 
 
 class Site:
     """`root` is the project, or with none the folder that the agent was started in. `folder` is its cwd."""
 
     def __init__(self, root: str, folder: str, notes: Notes) -> None:
-        self.root = os.path.realpath(root)
-        self.folder = os.path.realpath(folder)
+        self.is_windows = os.path.sep == "\\" or (":" in folder and windows.has_drive(folder))
+        self.root = self._resolved(root)
+        self.folder = self._resolved(folder)
         self.notes = notes
         self.shell_variables: dict[str, str] = {}  # those that the host is known to set in its shell
-        self.home = os.path.realpath(os.path.expanduser("~"))
-        ours = os.path.realpath(places.home())
+        self.blind_spots: frozenset[BlindSpot] = frozenset()
+        self.home = self._resolved(os.path.expanduser("~"))
+        ours = self._resolved(places.home())
         shared = within(self.home, ours) or within(self.root, ours)  # then only some of it is Stayhand's
         self._private = (
             [f"{ours}/{name}" for name in ("keys", "default", "sessions", "undo")] if shared else [ours]
@@ -61,11 +65,19 @@ class Site:
         self.checkout = self.checkout_of(self.folder)
         self._found: list[str] | None = None
         self.worktree = self.root
-        if self.checkout and within(self.root, main := places.in_main_checkout(self.checkout)):
-            self.worktree = os.path.normpath(os.path.join(self.checkout, os.path.relpath(self.root, main)))
+        if self.checkout and within(self.root, main := self._plain(places.in_main_checkout(self.checkout))):
+            self.worktree = self._plain(
+                os.path.normpath(os.path.join(self.checkout, os.path.relpath(self.root, main)))
+            )
         if within(self.home, self.worktree):  # the whole home is no project to be free in
             self.worktree = self.checkout or self.worktree
         self.roots = [each for each in {self.root, self.worktree} if not within(self.home, each)]
+
+    def _plain(self, path: str) -> str:
+        return windows.plain(path) if self.is_windows else path
+
+    def _resolved(self, path: str) -> str:
+        return self._plain(os.path.realpath(self._plain(path)))
 
     @staticmethod
     def checkout_of(folder: str) -> str | None:
@@ -91,7 +103,7 @@ class Site:
         return bool(self.notes.get(f"wrote {self.real(path)}"))
 
     def real(self, path: str) -> str:
-        return self.spellings(path)[1] if path.startswith("/") else path
+        return self.spellings(path)[1] if path.startswith("/") or os.path.isabs(path) else path
 
     @staticmethod
     def _temporary_folders() -> set[str]:
@@ -138,13 +150,12 @@ class Site:
 
     def spellings(self, path: str, *, follow: bool = True) -> tuple[str, str]:
         """As written, and with links resolved. Removing a link leaves its target, so it is not followed."""
-        known = known_start(path)
+        known = known_start(path := self._plain(path))
         if not known:
             return path, path
         cut = len(path) if follow and known == path else known.rfind("/") + 1
-        return os.path.normpath(path), os.path.normpath(
-            os.path.join(os.path.realpath(path[:cut]), path[cut:])
-        )
+        real = os.path.join(os.path.realpath(path[:cut]), path[cut:])
+        return self._plain(os.path.normpath(path)), self._plain(os.path.normpath(real))
 
     def is_inside(self, path: str) -> bool:
         return any(within(path, root) for root in self.roots)
@@ -155,7 +166,11 @@ class Site:
 
     def is_own(self, path: str, *, patterns: bool = True) -> bool:
         """A config anywhere counts: a new one would make a project of its own, without the person's rules."""
-        if is_own_name(path) or self.is_secret(path) or any(within(path, each) for each in _program()):
+        if (
+            is_own_name(path)
+            or self.is_secret(path)
+            or any(within(path, self._plain(each)) for each in _program())
+        ):
             return True
         if not (patterns and _is_pattern(path)):
             return False
@@ -169,7 +184,10 @@ class Site:
         """Whether removing this removes one of them. Above the project that is for a person to judge."""
         if _covers(path, os.path.dirname(self.root)) or path == "/" or _covers(path, self.home):
             return False
-        return any(_covers(path, each) for each in (*self._own_files(), *self._private, *_program()))
+        return any(
+            _covers(path, each)
+            for each in (*self._own_files(), *self._private, *map(self._plain, _program()))
+        )
 
     def is_credential(self, path: str) -> bool:
         return self._is_users(path, _CREDENTIALS)
@@ -201,7 +219,7 @@ def _program() -> list[str]:
     """The installed Stayhand. A checkout of its source is a project like any other."""
     package = os.path.dirname(os.path.dirname(places.__file__))
     installed = os.path.basename(os.path.dirname(package)) in ("site-packages", "dist-packages")
-    command = os.path.join(os.path.dirname(sys.executable), "stayhand")
+    command = os.path.join(os.path.dirname(sys.executable), "stayhand.exe" if os.name == "nt" else "stayhand")
     return [command, package] if installed else [command]
 
 

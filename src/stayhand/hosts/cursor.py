@@ -31,6 +31,8 @@ KINDS: dict[str, Kind] = {
 def read(payload: Mapping[str, object]) -> Event:
     roots = payload.get("workspace_roots")
     start = roots[0] if isinstance(roots, list) and roots and isinstance(roots[0], str) else ""
+    if start[:1] + start[2:3] == "/:":  # on Windows it is a URI's path: /c:/Users
+        start = start[1:]
     event = Event(
         kind_of(payload, KINDS), text(payload, "conversation_id", "session_id"), text(payload, "cwd") or start
     )

@@ -44,8 +44,8 @@ InGit = Literal[
     "git-commit",
     "git-stash",
 ]
-# A "push" goes to "remote:NAME". A "claim" may take a task.
-Kind = Literal[OnFile, InGit, Concern, "push", "claim"]
+# A "push" goes to "remote:NAME". A "claim" may take a task. An "interactive" program runs what is typed later.
+Kind = Literal[OnFile, InGit, Concern, "push", "claim", "interactive"]
 ON_FILE: tuple[Kind, ...] = get_args(OnFile)
 IN_GIT: tuple[Kind, ...] = get_args(InGit)
 WRITES: tuple[Kind, ...] = get_args(Write)

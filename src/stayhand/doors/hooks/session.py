@@ -81,6 +81,7 @@ class Session:
     def _look_around(self) -> Site:
         site = Site(self._root, self._folder, Notes(self._run))
         site.shell_variables = {name: "1" for name, agent in AGENT_SHELLS.items() if agent == self._host}
+        site.blind_spots = HOSTS[self._host].blind_spots
         return site
 
     def handle(self) -> str | None:

@@ -57,6 +57,8 @@ def interpreter(shell: Shell, call: Invocation, code_options: str) -> str | None
     elif os.path.basename(call.first) in ("manage.py", "artisan") or call.first.endswith("stayhand"):
         shell.run(call.operands, call.stdin)
     elif not call.has("-V -v --version -h --help"):
+        if not call.stdin and (call.has("-i --interactive") or set(call.args) <= {"-", "-u", "-q"}):
+            shell.effects.add("interactive", call.name)
         shell.note("given", call.operands[1:])
         verbs.read(shell, call.operands[1:], own=True)
         inline(shell, program_text(shell, call.first, call.stdin), "")

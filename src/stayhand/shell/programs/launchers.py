@@ -62,6 +62,8 @@ def sh(shell: Shell, call: Invocation) -> str:
         if call.has("-c"):
             shell.arguments = call.operands[1:]
             return shell.source(call.first, call.stdin)
+        if not (call.stdin or call.has("--version --help")) and (call.first in _STDIN or call.has("-s")):
+            shell.effects.add("interactive", call.name)
         shell.arguments = call.operands
         return shell.source(program_text(shell, "" if call.has("-s") else call.first, call.stdin), "")
 

@@ -126,6 +126,8 @@ def ssh(shell: Shell, call: Invocation) -> str:
     after_host = Options(call.operands[1:], _SSH_VALUED, leading=True)
     if code := " ".join(after_host.operands) or call.stdin:
         shell.run_elsewhere(["sh", "-c", code], call.stdin if after_host.operands else "", lasting=True)
+    elif call.operands and not call.has("-N -T -G -O -W"):
+        shell.effects.add("interactive", call.name)
     return connect(shell, call)
 
 
