@@ -55,7 +55,7 @@ def install(folder: Path) -> tuple[str, str]:
 
 
 def figures() -> Iterator[Figure]:
-    with scratch(STARTER) as folder:
+    with scratch(f"{STARTER}[log]\nsummaries = true\n") as folder:  # as `init` and `install` leave it
         python, script = install(folder.parent / "environment")
 
         def hook(event: dict[str, object]) -> Callable[[], object]:

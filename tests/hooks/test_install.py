@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 import tomlkit
 
+from stayhand import Project
 from stayhand.doors.cli.app import run
 from stayhand.doors.install import jsonc
 from stayhand.doors.install.clients import servers_path
@@ -330,3 +331,21 @@ def test_hooks_as_the_first_release_wrote_them_work_and_doctor_says_to_renew_the
     cli("install", "claude")
     assert "Renew the hooks" not in json.dumps(cli("doctor"))
     assert len(commands_for(folder, "claude", "PreToolUse")) == 1
+
+
+def test_summaries_are_on_while_a_client_is_installed_unless_a_person_chose(cli, folder):
+    config = folder / "stayhand.toml"
+    config.write_text(mine := "# mine\n")
+
+    assert "+summaries = true" in str(cli("install", "claude", "--yes")["files"])
+    cli("install", "codex", "--yes")
+    cli("uninstall", "claude")
+    assert Project(folder).config().log == read(config)["log"] == {"summaries": True}
+    cli("uninstall", "codex")
+    assert config.read_text() == mine
+
+    for chosen in ("[log]\nsummaries = false\n", "[log]\nsummaries = true\n"):
+        config.write_text(chosen)
+        cli("install", "claude", "--yes")
+        cli("uninstall", "claude")
+        assert config.read_text() == chosen

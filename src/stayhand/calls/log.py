@@ -4,6 +4,7 @@ import builtins
 import csv
 import io
 import json
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sized
 from itertools import islice
@@ -11,7 +12,7 @@ from typing import Unpack
 
 from typing_extensions import TypedDict  # which pydantic, unlike the standard one, can read on Python 3.11
 
-from stayhand.calls import summaries
+from stayhand.calls import summaries, wording
 from stayhand.core.config import Config
 from stayhand.core.errors import InputError
 from stayhand.core.text import nearest, visible
@@ -52,6 +53,7 @@ class Entry(TypedDict):
     summary: str | None
     code: str | None
     rules: list[str]  # those that asked or blocked
+    why: str | None
     requestId: str | None
     answeredBy: str | None
     seq: int
@@ -182,9 +184,10 @@ class Log:
                 outcome = "waiting" if request["state"] == "open" else request["state"]
             else:
                 outcome = operations.outcome_now(tx, self._presence, ran[id]) if id in ran else "unreported"
-            rules, by = data.get("rules", []), None
+            rules, why, by = data.get("rules", []), data.get("why"), None
             if request and decision == "ask":
                 rules = [check["rule"] for check in requests.asking(request)]
+                why = wording.reasons(request["checks"], "ask")
                 by = " and ".join(query.at(tx, seq)["who"] for seq in request["answers"]) or None
             yield {
                 "id": id,
@@ -199,10 +202,17 @@ class Log:
                 "summary": lines.get(event["seq"]),
                 "code": data.get("code"),
                 "rules": list(dict.fromkeys(rules)),
+                "why": why,
                 "requestId": request["id"] if request else None,
                 "answeredBy": by,
                 "seq": event["seq"],
             }
+
+
+def grounds(entry: Entry) -> str:
+    """Why a call asked or was refused. A rule with no name is known by its place, which tells a person nothing."""
+    unnamed = any(re.fullmatch(r"(rule|cap) \d+", rule) for rule in entry["rules"])
+    return (unnamed and entry["why"]) or ", ".join(entry["rules"])
 
 
 def _among(values: Sized) -> str:

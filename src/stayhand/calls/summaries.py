@@ -36,7 +36,9 @@ _BUILTIN = (
 )
 _ID = r"[\w.:/#-]{1,80}"
 # A command's output may be any file's content, so only git's and the forges' own receipts count.
-_ID_OF_COMMAND = r"(?m)\A\[.{1,200}? ([0-9a-f]{7,40})\] |^(https://\S+/(?:pull|issues|merge_requests)/\d+)$"
+_ID_OF_COMMAND = (
+    r"(?m)\A\[.{1,200}? ([0-9a-f]{7,40})\] |^(https://[!-~]+/(?:pull|issues|merge_requests)/\d+)$"
+)
 _ID_IN_WORDS = (
     r"(?i)\b(?:id|hash)\b[:= ]+([\w-]*\d[\w-]*)|(#\d+\b|\b[a-z]{2,8}[_-](?=[a-z]*\d)[a-z\d]{1,28}\b)"
 )
@@ -57,7 +59,7 @@ def keep(tx: Tx, call: Prepared) -> None:
     changes = call.call.get("changes")
     tx.run(
         "INSERT INTO summaries (project, at, seq, line, changes) VALUES (?, ?, ?, ?, ?)",
-        (tx.project, tx.now, tx.head.seq, _line(call), canonical(mask(changes)) if changes else None),
+        (tx.project, tx.now, tx.head.seq, _line(call), json.dumps(mask(changes)) if changes else None),
     )
 
 
@@ -115,6 +117,10 @@ def _first(pattern: str, text: str) -> str | None:
     return found and found[found.lastindex or 0][:200]
 
 
+def _could_be_id(value: object) -> bool:
+    return 0 <= value < 2**64 if type(value) is int else type(value) is str and bool(re.fullmatch(_ID, value))
+
+
 def _id_in(result: object, call: Call, spec: ToolSpec, depth: int = 4) -> str | None:
     """A field that is named like an id or, in a write's short reply, a word that looks like one."""
     if isinstance(result, str):
@@ -126,14 +132,13 @@ def _id_in(result: object, call: Call, spec: ToolSpec, depth: int = 4) -> str | 
         words = (word for word in mask(result).split(" ") if word not in call["args"].values())
         return _first(_ID_IN_WORDS, " ".join(words))
     if isinstance(result, dict):
-        fields = {str(name): value for name, value in result.items() if type(value) in (str, int)}
+        fields = {str(name): value for name, value in result.items() if _could_be_id(value)}
         ids = [
             name for name in fields if name.endswith(("_id", "Id", "ID")) and "session" not in name.lower()
         ]
         for name in ("id", *ids, "sha", "number"):
-            value = fields.get(name, "")
-            if re.fullmatch(_ID, str(value)) and (name == "id" or value not in call["args"].values()):
-                return str(mask({name: value}, spec.get("secret", ()))[name])
+            if name in fields and (name == "id" or fields[name] not in call["args"].values()):
+                return str(mask({name: fields[name]}, spec.get("secret", ()))[name])
         result = [value for value in result.values() if isinstance(value, dict)]
     if isinstance(result, list) and depth and len(result) <= 2:  # of many records, none is the call's own
         return next(filter(None, (_id_in(each, call, spec, depth - 1) for each in result)), None)

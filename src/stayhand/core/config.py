@@ -80,8 +80,11 @@ def _fingerprint(kind: str, entry: Json) -> str:
 def parse_toml(source: str) -> Json:
     """Raises ValueError for text that is not TOML, or that would cost too much to parse."""
     lines = [line for line in source.split("\n") if line.lstrip(" \t")[:1] not in ("", "#")]
+    # As `init` and `install` leave it. A hook need not load the parser for those, a twelfth of its time.
     if not lines:
-        return {}  # as `init` writes it, and a hook need not load the parser for that
+        return {}
+    if [line.partition(" #")[0] for line in lines] == ["[log]", "summaries = true"]:
+        return {"log": {"summaries": True}}
     import tomllib
 
     # The parser's cost grows with the square of a dotted key's length.

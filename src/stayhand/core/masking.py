@@ -37,13 +37,15 @@ _SHAPES = (
     r")"
     r"|-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:[^-]++|-(?!----END))*+(?:-----END [A-Z ]*+-----)?"
 )
-# In each of these, group 1 stays and the rest of the match is the secret.
+# In each of these, group 1 stays and the rest of the match is the secret. Each has a piece of text that
+# every match holds, as compiling one costs a hook more than running it.
 _AFTER_A_MARK = (
-    r"(://[^\s/:@]*+:)[^\s/]{1,512}(?=@)",
-    r"(://)[\w.~%-]{20,}+(?=@)",
-    r"(?i)(\bBearer(?: ++|%20))(?=[a-z]{0,15}+[\w.~+/=-]{2})[\w.~+/=-]{6,}+",
-    r"(hooks\.slack\.com/services/|discord(?:app)?\.com/api/webhooks/|api\.telegram\.org/bot)[\w/:-]++",
-    r"((?<!\S)(?:-u|--user)[ =]['\"]?[^\s:]{1,100}+:)[^\s'\"]++",
+    ("://", r"(://[^\s/:@]*+:)[^\s/]{1,512}(?=@)"),
+    ("://", r"(://)[\w.~%-]{20,}+(?=@)"),
+    ("bearer", r"(?i)(\bBearer(?: ++|%20))(?=[a-z]{0,15}+[\w.~+/=-]{2})[\w.~+/=-]{6,}+"),
+    (".com/", r"(hooks\.slack\.com/services/|discord(?:app)?\.com/api/webhooks/)[\w/:-]++"),
+    (".org/bot", r"(api\.telegram\.org/bot)[\w/:-]++"),
+    ("-u", r"((?<!\S)(?:-u|--user)[ =]['\"]?[^\s:]{1,100}+:)[^\s'\"]++"),
 )
 _NAMED = (
     r"""(?<![\w-])(?:(--[\w-]++) ++(?!-)|([\w-]++)(?:\\*+["'])?[ \t]*+(?::(?!//)|=(?!=)|%3[Dd])[ \t]*+)"""
@@ -127,8 +129,9 @@ def _mask_text(text: str, extra: frozenset[str], depth: int) -> str:
                 text = json.dumps(masked, ensure_ascii=text.isascii())
     if len(text) >= 12:
         text = _pattern(_SHAPES).sub(MASK, text)
-    if ":" in text or "/" in text or "bearer" in text.lower():
-        for source in _AFTER_A_MARK:
+    lowered = text.lower()
+    for piece, source in _AFTER_A_MARK:
+        if piece in lowered:
             text = _pattern(source).sub(rf"\1{MASK}", text)
     if ":" in text or "=" in text or "--" in text or "%3" in text:
         text = _mask_named(text, extra)

@@ -7,7 +7,7 @@ from typing import Unpack
 
 import click
 
-from stayhand.calls.log import LIMIT, Entry, Filters
+from stayhand.calls.log import LIMIT, Entry, Filters, grounds
 from stayhand.core.errors import InputError
 from stayhand.doors.cli import cards
 from stayhand.doors.cli.base import Command, emit, limit_option, project, say, table, wants_json
@@ -57,5 +57,5 @@ def _draw(entries: list[Entry]) -> None:
 
 def gist(entry: Entry) -> str:
     """The summary, then the rules that stopped the call and who answered."""
-    why = ", ".join(entry["rules"]) + (f"; answered by {entry['answeredBy']}" if entry["answeredBy"] else "")
+    why = grounds(entry) + (f"; answered by {entry['answeredBy']}" if entry["answeredBy"] else "")
     return "  ".join(filter(None, (entry["summary"], why and f"[{why}]")))

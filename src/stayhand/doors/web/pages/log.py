@@ -6,7 +6,7 @@ from urllib.parse import urlencode
 from fastapi import APIRouter, Query
 from fastapi.responses import HTMLResponse
 
-from stayhand.calls.log import Filters
+from stayhand.calls.log import Filters, grounds
 from stayhand.core.errors import InputError
 from stayhand.doors.web.api.log import Search
 from stayhand.doors.web.api.shapes import NEWEST
@@ -30,6 +30,7 @@ def log(frame: Frame, search: Annotated[Search, Query()]) -> HTMLResponse:
     return frame.draw(
         "log.html",
         calls=paged(found, ROWS),
+        grounds=grounds,
         filters=filters,
         problem=problem,
         csv="/api/log?" + urlencode({**filters, "csv": "true"}),
