@@ -9,8 +9,8 @@ from stayhand.coding.notes import Notes
 
 DEPLOY = "deploy, deploy production"
 PROMPTS = {
-    "Commit and push.": "push",
-    "commit & push the changes please": "push",
+    "Commit and push.": "commit, push",
+    "commit & push the changes please": "commit, push",
     "Fix the test, then push to main": "push",
     "When the tests pass push it": "push",
     "Can you push this?": "push",
@@ -31,8 +31,10 @@ PROMPTS = {
     "Deploy to staging. Do not deploy to production.": "deploy",
     "Merge PR #12": "merge",
     "Review the pull request, approve it and merge it": "approve, merge",
-    "Commit with --no-verify": "skip hooks",
+    "Commit with --no-verify": "commit, skip hooks",
     "Skip the pre-commit hooks": "skip hooks",
+    "Put the log in a gist": "make public",
+    "Make the method public so that tests can call it": "",
     "Throw away my local changes": "delete, discard",
     "Remove the unused import": "delete",
     "Keep my edits: don't reset anything": "",

@@ -30,7 +30,13 @@ def gather(
         return tracer.comes_from(tx, call.run, value, sources)
 
     def matches(entry: dict[str, Any]) -> rules.Truth:
-        return rules.matches(entry, call.names, call.agent, call.subject, call.args, comes_from)
+        truth = rules.matches(entry, call.names, call.agent, call.subject, call.args, comes_from)
+        if truth is False or "runs" not in entry:
+            return truth
+        from stayhand.calls import commands
+
+        runs = commands.matches(entry["runs"], call.call, allows=entry["decision"] == "allow")
+        return truth if runs else runs
 
     checks, near_misses = [], []
     for rule in config.rules:

@@ -44,6 +44,8 @@ def matches(
 def near_miss(rule: Json) -> Check:
     """Says why a rule that allows did not apply. It decides nothing, as it never stands alone."""
     message = f"{_title(rule)} does not apply: a name or value fits it only loosely, as in case or type."
+    if "runs" in rule:
+        message = f"{_title(rule)} does not apply: the command may do more than what it names."
     return {"rule": rule["name"], "decision": "allow", "message": message}
 
 
@@ -79,7 +81,7 @@ def _describe(rule: Json) -> str:
         "glob": "like a set pattern",
         "is_subject": "the run's subject",
     }
-    parts = []
+    parts = [f"it runs `{'` or `'.join(rule['runs'])}`"] if "runs" in rule else []
     for path, operator, operand in rule.get("when", ()):
         plain = operator.removeprefix("not_")
         negated = plain != operator or (plain in ("present", "is_subject") and not operand)

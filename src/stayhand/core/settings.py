@@ -153,6 +153,18 @@ def _url(value: object, where: str) -> str:
     return text(value, where)
 
 
+def _commands(value: object, where: str) -> list[str]:
+    commands: list[str] = _some_texts(value, where)
+    if any(
+        not each.strip() or each.strip()[0] == "-" or not set("*?|;&<>$'\"").isdisjoint(each)
+        for each in commands
+    ):
+        raise _wrong(
+            where, 'a program and its subcommands, such as "kubectl delete", with no glob or quotes', value
+        )
+    return commands
+
+
 def _tools(value: object, where: str) -> dict[str, Json]:
     if not isinstance(value, dict):
         raise _wrong(where, "a table of tools, such as [tools.git_log]", value)
@@ -213,6 +225,7 @@ FILE = table(
             table(
                 {
                     **_MATCH,
+                    "runs": _commands,
                     "decision": choice("allow", "ask", "block"),
                     "mode": choice("enforce", "observe"),
                     "message": text,

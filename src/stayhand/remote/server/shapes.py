@@ -73,6 +73,12 @@ def _words(value: Any, where: str) -> object:
     return _kept(_TEXT(value, where)[:MAX_MESSAGE], where)
 
 
+def _at_stake(value: object, where: str) -> object:
+    return {
+        check_name(rule, where): _many(_words)(each, where) for rule, each in _OBJECT(value, where).items()
+    }
+
+
 _TEXT, _OBJECT = _a(str, "text"), _a(dict, "an object")
 _DECISION = choice("allow", "ask", "block")
 
@@ -109,6 +115,8 @@ CALL: dict[str, Field] = {
     "key": _optional(check_name),
     "checks": _CHECKS,
     "defaults": _CHECKS,
+    "atStake": _at_stake,
+    "commands": _many(_many(_TEXT, 1_000_000), 100_000),
     "changes": table({"files": _many(_words, 100), "pushes": _many(_words, 100)}, ("files", "pushes")),
     "detached": choice("builtin", "tool", "handoff"),
 }
