@@ -25,13 +25,14 @@ AGENT = """
 """
 
 
-def call(tool="pay", args=None, *, agent="billing", run="run-1", **declared):
+def call(tool="pay", args=None, *, agent="billing", run="run-1", subject=None, **declared):
     return {
         "op": ordered_id("op"),
         "tool": tool,
         "args": {"amount": 10} if args is None else args,
         "agent": agent,
         "run": run,
+        **({"subject": subject} if subject else {}),
         "declared": {"effect": "write", **declared},
     }
 

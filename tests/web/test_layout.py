@@ -50,3 +50,19 @@ def test_a_files_content_cannot_pose_as_another_file():
         ("added", "++ b/safe.py", None, 5),
     ]
     assert [line.text for line in second.lines] == ["deleted file mode 100644", "Binary files differ"]
+
+
+@settings(derandomize=True, max_examples=100, deadline=None, database=None)
+@given(*[st.lists(st.sampled_from(["a", "b", "a ", "", "a\r"]), max_size=12).map("\n".join)] * 2)
+def test_an_edits_diff_holds_exactly_both_texts(old, new):
+    edit = {"oldText": f"{old}\n", "newText": new}
+    (row,), _, whole = lay_out({"edits": [edit]}, whole_page=True)
+    sides = ["\n".join(line.text for line in row.lines if line.kind != kind) for kind in ("added", "removed")]
+    assert (sides, row.parent + row.key, whole) == ([*edit.values()], "edits[0].oldText → newText", True)
+
+
+def test_a_change_that_has_no_room_is_counted():
+    (row,), _, whole = lay_out({"old": "", "new": "line\n" * 3000})
+    assert (len(row.lines), row.cut, whole) == (80, 2921, False)
+    (row,), _, whole = lay_out({"old": "a\nb", "new": "a\n" + "x" * 5000})
+    assert (row.cut, whole) == (1, False)

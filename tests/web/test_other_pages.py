@@ -122,6 +122,24 @@ def test_a_verification_shows_its_evidence_and_its_diff_can_be_accepted(page, pr
     expect(page.get_by_role("article")).to_contain_text("Approved by owner")
     go(page, "Verifications")
     expect(page.get_by_role("table")).to_contain_text(re.compile(r"Inconclusive\s+Accepted by owner"))
+    page.get_by_role("link", name="Discount bulk orders").click()
+    expect(page.locator("#acceptance")).to_contain_text("owner accepted this patch")
+    expect(page.locator(".timeline strong").last).to_have_text("Accepted")
+
+    # The same report for another tree, with a mutant of removed code, which is on no line of the diff.
+    report = project.tasks.verification(verification["id"])["report"]
+    gone = {"path": "prices.py", "line": 99, "kind": "removal", "before": "", "after": "audit(price)"}
+    report["artefact"]["mutants"]["survivors"].append(gone)
+    outcome = {name: verification[name] for name in ("proof", "baseline", "decision", "reason", "nextSteps")}
+    outcome |= {"tree": "another", "tests": [], "report": report, "diff": report["artefact"]["diff"]}
+    later = project.board.record_proof(verification["task"], outcome, actor=CLAUDE)
+    project.approvals.deny(later["request"], "No new dependency.")
+    expect(page.locator(".timeline li").last).to_contain_text(re.compile(r"Denied.*No new dependency", re.S))
+    page.get_by_role("link", name=later["id"]).click()
+    expect(page.locator("#acceptance")).to_contain_text(
+        re.compile(r"owner denied this patch.\s+No new dependency")
+    )
+    expect(page.get_by_role("row", name="audit(price)")).to_contain_text("Surviving mutant")
 
 
 def test_no_page_has_an_accessibility_finding_or_scrolls_sideways(project, server, visit):
@@ -131,11 +149,15 @@ def test_no_page_has_an_accessibility_finding_or_scrolls_sideways(project, serve
 
     def audit(where):
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), where
+        assert page.evaluate("[...document.querySelectorAll('.id')].every((id) => id.offsetHeight < 25)"), (
+            where
+        )
         found = axe.run(page).response["violations"]
         findings.extend((where, each["id"], each["nodes"][0]["html"]) for each in found)
 
     paths = (
         *("/runs", "/runs/{run}", "/tasks", "/tasks/{task}", "/verifications/{verification}"),
+        *("/tasks/{phase}", "/operations?settled=true", "/approvals/{edit}"),
         *("/access", "/operations/{operation}", "/nowhere", "/login", "/"),
     )
     for scheme, width in (("light", 1280), ("dark", 360)):
@@ -148,5 +170,10 @@ def test_no_page_has_an_accessibility_finding_or_scrolls_sideways(project, serve
             audit((scheme, path))
         button(page, "Deny").first.click()
         audit((scheme, "dialog"))
+        page.goto(f"{server.url}/tasks?label=billing")
+        audit((scheme, "label"))
+        button(page, "New task").click()
+        expect(page.get_by_label("Part of")).to_be_visible()
+        audit((scheme, "form"))
     assert findings == []
     assert all(url.startswith(server.url) for url in loaded)
