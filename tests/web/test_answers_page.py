@@ -102,7 +102,7 @@ def test_unknown_outcomes_are_paged_and_settling_one_renews_its_repeat(page, age
 
 @sqlite_only
 def test_an_edit_is_a_diff_and_large_cards_arrive_a_few_at_a_time(page, agent, project, monkeypatch):
-    monkeypatch.setattr(cards, "_PAGE_BUDGET", 0.002)
+    monkeypatch.setattr(cards, "_PAGE_BUDGET", 0)
     monkeypatch.setattr(cards, "_WORTH_KEEPING", 0)
     waiting = agent("edit", scene.EDIT)
     card = page.get_by_role("article", name="edit")

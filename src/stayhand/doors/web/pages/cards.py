@@ -48,16 +48,22 @@ class Cards:
         self._lock = threading.Lock()
 
     def reader(self) -> Reader:
-        """For one page. Once its time is spent, further cards are `unread`, and the browser asks again."""
-        deadline = time.thread_time() + _PAGE_BUDGET
+        """For one page. Once its time is spent, further cards are `unread`, and the browser asks again.
+
+        Only cards that are kept count against that time, so each page gets further than the last.
+        """
+        spent = 0.0
 
         def read(tx: Tx, row: Request) -> Json | None:
+            nonlocal spent
             if card := self._kept.get(row["id"]):
                 return card
-            if (began := time.thread_time()) > deadline:
+            if spent > _PAGE_BUDGET:
                 return {"unread": True}
+            began = time.thread_time()
             card = _read(tx, row, whole_page=False)
-            if card and time.thread_time() - began > _WORTH_KEEPING:
+            if card and (cost := time.thread_time() - began) > _WORTH_KEEPING:
+                spent += cost
                 with self._lock:
                     self._kept = dict([*self._kept.items(), (row["id"], card)][-_MOST_KEPT:])
             return card
