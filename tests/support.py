@@ -12,13 +12,16 @@ from pathlib import Path
 ROOT = Path(__file__).parent.parent
 BIN = Path(sys.executable).parent
 STAYHAND = str(BIN / "stayhand")
+PATIENCE = 600  # seconds. It only ends a test that has failed, so it is long enough for any load
 
 
 def stayhand(*args, status=0, **options):
     """Run the installed command, and check its exit status (None: any) and that it showed no traceback."""
     if "input" not in options:
         options.setdefault("stdin", subprocess.DEVNULL)
-    done = subprocess.run([STAYHAND, *map(str, args)], capture_output=True, text=True, timeout=150, **options)
+    done = subprocess.run(
+        [STAYHAND, *map(str, args)], capture_output=True, text=True, timeout=PATIENCE, **options
+    )
     assert "Traceback" not in done.stderr, done.stderr
     assert status is None or done.returncode == status, (done.returncode, done.stdout, done.stderr)
     return done
@@ -28,7 +31,7 @@ def stayhand_json(*args, status=0, **options):
     return json.loads(stayhand(*args, "--json", status=status, **options).stdout)
 
 
-def until(condition, seconds=60):
+def until(condition, seconds=PATIENCE):
     """Poll until the condition gives something true, and return that."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
@@ -71,7 +74,7 @@ class Terminal:
 
     def _read(self):
         data = b""
-        if select.select([self._screen], [], [], 90)[0]:
+        if select.select([self._screen], [], [], PATIENCE)[0]:
             with suppress(OSError):  # the program has ended
                 data = os.read(self._screen, 65536)
         self._unread += data
@@ -84,7 +87,7 @@ class Terminal:
         while self._read():
             pass
         assert b"Traceback" not in self._unread, self._unread
-        return self._process.wait(60)
+        return self._process.wait(PATIENCE)
 
 
 def use_engine(request, monkeypatch):

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from tests.support import STAYHAND
+from tests.support import PATIENCE, STAYHAND
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap")
 
@@ -28,7 +28,7 @@ def make_huge(path, head=b"", tail=b""):
 
 
 def capped(*args, stdin=subprocess.DEVNULL):
-    done = subprocess.run([*CAPPED, *args], stdin=stdin, capture_output=True, text=True, timeout=150)
+    done = subprocess.run([*CAPPED, *args], stdin=stdin, capture_output=True, text=True, timeout=PATIENCE)
     assert "Traceback" not in done.stderr and "MemoryError" not in done.stdout + done.stderr, done.stderr
     return done
 

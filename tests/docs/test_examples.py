@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from stayhand import Project
-from tests.support import BIN, ROOT
+from tests.support import BIN, PATIENCE, ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^(<!-- not run -->\n+)?```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
@@ -33,7 +33,7 @@ def test_examples_run(page, folder):
             (folder / "stayhand.toml").write_text(text)
             Project(folder).config()
         elif kind in programs and runs:
-            options = {"stdin": subprocess.DEVNULL, "capture_output": True, "text": True, "timeout": 120}
+            options = {"stdin": subprocess.DEVNULL, "capture_output": True, "text": True, "timeout": PATIENCE}
             done = subprocess.run([*programs[kind], text], env=environment, **options)
             assert done.returncode == 0, f"{text}\n{done.stdout}\n{done.stderr}"
         elif kind == "python":

@@ -11,14 +11,14 @@ import pytest
 from fastapi.testclient import TestClient
 
 from tests.decorator.guarding import sqlite_only
-from tests.support import ROOT
+from tests.support import PATIENCE, ROOT
 
 pytestmark = sqlite_only
 
 
 def example(name, *args, status=0):
     command = [sys.executable, str(ROOT / "examples" / f"{name}.py"), *args]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=170)
+    done = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE)
     assert done.returncode == status, done.stderr
     return done.stdout
 

@@ -169,7 +169,13 @@ def test_the_watchdog_answers_while_the_store_is_locked(agent, repo):
     lock = sqlite3.connect(repo / ".stayhand/store.db", isolation_level=None)
     lock.execute("BEGIN IMMEDIATE")
     event = agent.payload("PreToolUse", tool_name="Bash", tool_input={"command": "ls"})
-    done = run_hook("entry.GRACE_SECONDS = 1\nentry.main(['claude', '--wait-seconds=0'])", event)
+    time_is_up_once_it_waits = """
+import threading, stayhand.store.connection as store
+waits, watch, begin = threading.Event(), entry._watch, store.Connection.begin_writing
+store.Connection.begin_writing = lambda db, seconds: waits.set() or begin(db, seconds)
+entry._watch = lambda reply, seconds: waits.wait() and watch(reply, 0)
+"""
+    done = run_hook(f"{time_is_up_once_it_waits}entry.main(['claude', '--wait-seconds=0'])", event)
     lock.close()
     assert "ran out of time" in json.loads(done.stdout)["hookSpecificOutput"]["permissionDecisionReason"]
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import STAYHAND, until
+from tests.support import PATIENCE, STAYHAND, until
 
 SERVERS = Path(__file__).parent / "servers"
 BROWSER = f"{sys.executable} -IS {Path(__file__).parent / 'conformance/browser.py'} %s"
@@ -157,7 +157,7 @@ class Proxy:
             return next((message for message in self.heard if matches(message)), None)
 
         with self._news:
-            assert self._news.wait_for(lambda: found() or self._ended, 60), (self.heard, self.log())
+            assert self._news.wait_for(lambda: found() or self._ended, PATIENCE), (self.heard, self.log())
             if message := found():
                 self.heard.remove(message)
             return message
@@ -186,7 +186,7 @@ class Proxy:
     def leave(self):
         """Close its input, as a client does, and return its exit status."""
         self.process.stdin.close()
-        return self.process.wait(60)
+        return self.process.wait(PATIENCE)
 
     def kill(self):
         self.process.kill()

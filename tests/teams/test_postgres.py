@@ -214,14 +214,14 @@ def test_a_frozen_server_is_a_refusal_and_not_a_hang(relay, monkeypatch):
 def test_a_suspended_writer_loses_the_lock(shared, spawn, monkeypatch, where):
     source = """
         import contextlib, os, signal, sys, stayhand
-        from stayhand.store.postgres import store
-        store._WRITE = store._WRITE.replace(f"{store.STALL_SECONDS}s", sys.argv[1])
         try:
             with stayhand.Project().store.write() as tx:
                 tx.hold("never", b"saved")
                 db = tx._cursor.connection
+                assert tx.value("SELECT current_setting('idle_in_transaction_session_timeout') AS value") == "10s"
                 with db.pipeline() if sys.argv[1] == "0" else contextlib.nullcontext():
-                    db.execute("SELECT 1").fetchone()
+                    timeout = "SELECT set_config('idle_in_transaction_session_timeout', $1, true)"
+                    db.execute(timeout, sys.argv[1:]).fetchone()
                     print(flush=True)
                     os.kill(os.getpid(), signal.SIGSTOP)
         except stayhand.StayhandError as error:
@@ -232,7 +232,7 @@ def test_a_suspended_writer_loses_the_lock(shared, spawn, monkeypatch, where):
         monkeypatch.setattr(connections, "_SESSION", f"{connections._SESSION}; SET lock_timeout = '500ms'")
         monkeypatch.setattr(postgres_store, "STALL_SECONDS", 0)
         shared.close()
-    suspended = spawn(source, "0" if where == "in a batch" else "2s")
+    suspended = spawn(source, "0" if where == "in a batch" else "1ms")
     suspended.stdout.readline()
     os.waitpid(suspended.pid, os.WUNTRACED)
     until(lambda: shared.gate.before(call(n=1))["status"] == "run")

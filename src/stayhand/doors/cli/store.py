@@ -37,8 +37,8 @@ def move(url: str | None) -> None:
 def backup(folder: str) -> None:
     """Save a verified snapshot in a new FOLDER, while agents go on working.
 
-    On either engine the backup is a project folder on SQLite. It holds the project's key, but nobody's
-    signing key and no call's arguments.
+    On either engine the backup is a project folder on SQLite. It holds the project's key and the masked
+    arguments of unsettled writes, but nobody's signing key and no waiting call's arguments.
 
     Example: stayhand store backup /backups/monday
     """
