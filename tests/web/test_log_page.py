@@ -28,7 +28,7 @@ def test_the_route_filters_and_refuses_what_it_does_not_know(calls, as_, nobody)
     (row,) = viewer.get("/api/log?agent=support&subject=ann&since=1h").json()
     assert (row["tool"], row["summary"]) == ("refund", "customer_id=ann → re_ann1")
     assert {row["agent"] for row in own.get("/api/log").json()} == {"claude"}
-    assert own.get("/api/log?subject=ann").json() == [] and "ann" not in own.get("/api/log?csv=true").text
+    assert own.get("/api/log?subject=ann").json() == [] and "refund" not in own.get("/api/log?csv=true").text
     assert nobody.get("/api/log").status_code == 401
     for wrong in ("customer=ann", "Subject=ann", "subject=", "decision=no", "since=soon&csv=true", "run=%00"):
         assert refusal(viewer.get(f"/api/log?{wrong}")) == (400, "BAD_INPUT")
