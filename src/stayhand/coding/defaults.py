@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from zlib import crc32
 
 from stayhand.coding.site import Site, lineage, within
+from stayhand.core.hashes import blake2b
 from stayhand.core.verdicts import Check, Decision
 from stayhand.shell.effects import (
     DELETES,
@@ -91,6 +92,11 @@ RULES: dict[str, tuple[Decision, str]] = {
         "ask",
         "It empties or overwrites a file outside the project that this run did not make.",
     ),
+    "earlier-work": (
+        "ask",
+        "It throws away work that was there before this run began, and the prompt did not ask for that.",
+    ),
+    "no-copy": ("ask", "It destroys work of which there is no other copy, and undo could not make one."),
     "delete-outside": ("ask", "It deletes something outside the project."),
     "delete-unknown": ("ask", "It deletes a path that is known only once it runs. Spell the path out."),
     "unknown-folder": (
@@ -103,6 +109,8 @@ RULES: dict[str, tuple[Decision, str]] = {
     "startup-file": ("ask", "It changes what runs when a shell, a session or git starts."),
 }
 _MAX_TARGETS, _MAX_TARGET = 100, 1000
+# The disk gives these their targets, so the same call may later mean others, which no answer has covered.
+_BOUND_TO_TARGETS = ("earlier-work", "no-copy")
 # A rule is waived if a prompt asked for one of these. A release is seldom made without a push.
 _UNLESS_ASKED: dict[str, tuple[Act, ...]] = {
     "release": ("release",),
@@ -241,14 +249,19 @@ def at_stake(concerns: list[tuple[str, str]]) -> dict[str, list[str]]:
     return found
 
 
-def checks(concerns: set[str], folder: str) -> tuple[list[Check], list[Check]]:
+def checks(concerns: list[tuple[str, str]], folder: str) -> tuple[list[Check], list[Check]]:
     """The blocks, and the checks that stand in for the default policy."""
     # The same command means something else in another folder, so an approval does not follow it there.
     where = f"{crc32(folder.encode(errors='replace')):08x}"
     found: list[Check] = [
         {"rule": rule, "decision": RULES[rule][0], "message": RULES[rule][1], "id": f"{rule}:{where}"}
-        for rule in sorted(concerns, key=list(RULES).index)
+        for rule in sorted(dict(concerns), key=list(RULES).index)
     ]
+    for check in found:
+        if check["rule"] in _BOUND_TO_TARGETS:
+            listed = "\0".join(target for rule, target in concerns if rule == check["rule"])
+            check["id"] += f":{blake2b(listed.encode(errors='replace'), digest_size=8).hexdigest()}"
+            check["firm"] = True
     ordinary: Check = {"rule": "coding", "decision": "allow", "message": "It is ordinary coding work."}
     asks = [check for check in found if check["decision"] == "ask"]
     return [check for check in found if check["decision"] == "block"], asks or [ordinary]

@@ -5,14 +5,20 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from stayhand.calls.protocol import Call, Gate
 from stayhand.coding import defaults, tools
 from stayhand.coding.site import Site
+from stayhand.coding.undo.glance import began_ns, may_lose_work
 from stayhand.core.errors import InputError
 from stayhand.core.ids import ordered_id
 from stayhand.core.values import Json
 from stayhand.shell.effects import DELETES, WRITES, Effects, is_known
+
+if TYPE_CHECKING:
+    from stayhand.coding.undo.saving import Saving
+    from stayhand.coding.undo.shelf import Shelf
 
 _READ_OUTSIDE = "read outside content"  # a note: the run has read something that is not from this machine
 _READS = ("read", "fetch", "search", "output", "bookkeeping", "own")
@@ -43,6 +49,8 @@ class CodingCall:
         self._args = args
         self._effects = Effects()
         self._facts: list[str] = []
+        self._saving: Saving | None = None
+        self._proxied = route == "proxied"
         self.call: Call = {
             "op": ordered_id("op"),
             "tool": tool,
@@ -61,8 +69,11 @@ class CodingCall:
                 declared["target"] = ["command"]
             self.call["declared"] = declared
 
-    def judge(self, gate: Gate, trust: Callable[[], Json]) -> None:
-        """Put the defaults' checks on the call. `trust` gives the config's table of that name."""
+    def judge(self, gate: Gate, trust: Callable[[], Json], shelf: Callable[[], Shelf] | None = None) -> None:
+        """Put the defaults' checks on the call. `trust` gives the config's table of that name.
+
+        With a `shelf`, what the call would destroy is saved there, until `allowed` or `stopped`.
+        """
         site = self._site
         effects = self._effects = tools.effects_of(self.kind, self.call["tool"], self._args, site)
         concerns = list(defaults.concerns(effects, site))
@@ -81,7 +92,13 @@ class CodingCall:
             strangers = Strangers(site, naming, effects, read_outside=bool(site.notes.get(_READ_OUTSIDE)))
             concerns += strangers.concerns()
             self._facts += strangers.facts
-        blocks, in_place_of_policy = defaults.checks({rule for rule, _ in concerns}, site.folder)
+        began_ns(site.notes)
+        if shelf and may_lose_work(effects) and all(defaults.RULES[rule][0] == "ask" for rule, _ in concerns):
+            from stayhand.coding.undo.saving import Saving
+
+            self._saving = Saving(effects, site.roots, shelf(), self.call)
+            concerns += self._saving.failures + self._saving.earlier_work(site.notes)
+        blocks, in_place_of_policy = defaults.checks(concerns, site.folder)
         if self.kind is None:  # the gate's default policy judges it as well
             self.call["checks"] = blocks + [each for each in in_place_of_policy if each["decision"] == "ask"]
         else:
@@ -89,7 +106,13 @@ class CodingCall:
 
     def allowed(self) -> None:
         """Note what later calls must know of this one."""
+        if self._saving:
+            self._saving.finish(runs=not self._proxied)  # the proxy makes its own copy
         self._site.notes.put(self._facts)
+
+    def stopped(self) -> None:
+        if self._saving:
+            self._saving.finish(runs=False)
 
     def ended(self) -> None:
         """Work out whether the result came from outside this machine, and whether a task was claimed."""
@@ -114,6 +137,16 @@ class CodingCall:
     @property
     def may_claim(self) -> bool:
         return bool(self._effects.targets("claim")) or (self.kind == "own" and self.call["tool"] in _CLAIMING)
+
+
+def note_start(site: Site, run: str) -> None:
+    """At a run's first prompt, note whose work lies unsaved."""
+    if not site.notes.get("began"):
+        from stayhand.coding.undo.earlier import Earlier
+
+        earlier = Earlier(run, began_ns(site.notes))
+        if site.worktree in site.roots:
+            earlier.survey(site.worktree)
 
 
 def note_prompt(site: Site, prompt: str) -> None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import time
 from contextlib import suppress
 
 from stayhand.coding.notes import Notes
@@ -19,7 +18,7 @@ class Earlier:
 
     def __init__(self, run: str, began_ns: int) -> None:
         self._notes = Notes(f"{run}\0earlier")  # apart from the notes that every hook reads
-        self._began_ns = began_ns or time.time_ns()
+        self._began_ns = began_ns
 
     def survey(self, root: str) -> None:
         unsaved, tips = Unsaved([root]), []

@@ -5,10 +5,12 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 
+from stayhand.calls.protocol import Call
 from stayhand.coding.asked import asked_for
 from stayhand.coding.notes import Notes
 from stayhand.coding.undo.archive import Cause
 from stayhand.coding.undo.earlier import Earlier
+from stayhand.coding.undo.glance import began_ns
 from stayhand.coding.undo.losses import unsaved_by
 from stayhand.coding.undo.shelf import Draft, Shelf
 from stayhand.coding.undo.unsaved import Unsaved
@@ -19,16 +21,21 @@ from stayhand.shell.effects import Effects
 class Saving:
     """The copy is made before the gate decides, since a call whose copy fails must ask."""
 
-    def __init__(self, effects: Effects, roots: Sequence[str], shelf: Shelf, cause: Cause) -> None:
-        self._roots, self._unsaved = roots, Unsaved()
+    def __init__(self, effects: Effects, roots: Sequence[str], shelf: Shelf, call: Call) -> None:
+        self._run, self._roots, self._unsaved = call["run"], roots, Unsaved()
         self._draft: Draft | None = None
-        self.failure = ""  # why there is no copy, where one is needed
+        self.failures: list[tuple[str, str]] = []  # the rule `no-copy`, with the cause and with each file
+        cause: Cause = {"agent": call["agent"], "run": call["run"], "op": call["op"], "tool": call["tool"]}
         try:
             self._unsaved = unsaved_by(effects, roots)
             if self._unsaved:
                 self._draft = shelf.draft(self._unsaved, cause)
         except (RefusedError, OSError) as error:
-            self.failure = str(error)
+            lost = [
+                *(each.title for each in self._unsaved.commits),
+                *sorted(map(self._name, self._unsaved.files)),
+            ]
+            self.failures = [("no-copy", each) for each in (str(error), *lost)]
 
     def finish(self, *, runs: bool) -> None:
         draft, self._draft = self._draft, None
@@ -37,13 +44,9 @@ class Saving:
         elif draft:
             draft.drop()
 
-    def names(self) -> list[str]:
-        """All that the call would destroy."""
-        unsaved = self._unsaved
-        return [*(each.title for each in unsaved.commits), *sorted(map(self._name, unsaved.files))]
-
-    def unasked(self, earlier: Earlier, notes: Notes) -> list[str]:
-        """The work from before the run that it would throw away, though no prompt said to."""
+    def earlier_work(self, notes: Notes) -> list[tuple[str, str]]:
+        """That rule, with all from before the run that the call would throw away though no prompt said to."""
+        earlier = Earlier(self._run, began_ns(notes))
         files = earlier.files(self._unsaved)  # it notes them too, for when their times no longer tell
         if asked_for(notes, "discard"):
             return []
@@ -54,7 +57,8 @@ class Saving:
             and earlier.holds_some(commits)
         ]
         names = sorted(self._name(file.path) for file in files if file.discarded)
-        return found + [name for name in names if not _is_named(name, notes)]
+        found += (name for name in names if not _is_named(name, notes))
+        return [("earlier-work", each) for each in found]
 
     def _name(self, path: str) -> str:
         return min([path, *(path.removeprefix(f"{root}/") for root in self._roots)], key=len)

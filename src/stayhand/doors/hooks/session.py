@@ -6,10 +6,11 @@ import os
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from stayhand.calls import flow
 from stayhand.calls.protocol import Call, RunSpec
-from stayhand.coding.describe import CodingCall, note_prompt
+from stayhand.coding.describe import CodingCall, note_prompt, note_start
 from stayhand.coding.notes import Notes
 from stayhand.coding.site import Site, lineage
 from stayhand.core import places
@@ -20,6 +21,9 @@ from stayhand.hosts import AGENT_SHELLS, HOSTS
 from stayhand.hosts.event import Event
 from stayhand.project import Project
 from stayhand.record.actors import check_agent_name
+
+if TYPE_CHECKING:
+    from stayhand.coding.undo.shelf import Shelf
 
 # Gemini CLI and Cursor hand a stop's reason back as a prompt. This is how it is told from the person's.
 SIGNATURE = "Stayhand:"
@@ -49,10 +53,16 @@ class _HookedCall(flow.Door):
 
     async def judge(self) -> None:
         if "checks" in self.call:
+            self.described.stopped()
             self.described = self._afresh()
             self.described.call["op"] = self.call["op"]
-        self.described.judge(self.gate, lambda: self._project.config().trust)
+        self.described.judge(self.gate, lambda: self._project.config().trust, self._shelf)
         self.call.update(self.described.call)
+
+    def _shelf(self) -> Shelf:
+        from stayhand.coding.undo.shelf import Shelf
+
+        return Shelf(self._project.root, self._project.config())
 
     def patience(self) -> float:
         return self._deadline - time.monotonic()
@@ -111,6 +121,7 @@ class Session:
 
     def _prompt(self) -> None:
         event, notes = self._event, self._site.notes
+        note_start(self._site, self._run)
         typed, relayed = _typed(event.prompt, notes)
         if relayed := relayed + event.relayed:
             self._unrecorded = True
@@ -185,6 +196,7 @@ class Session:
             door.described.allowed()
             self._note_admitted(ruling["op"])
             return None
+        door.described.stopped()
         unreported.refused(self._site.notes, self._event)
         return ruling["message"] + (self._parking(ruling["requestId"]) if ruling["status"] == "wait" else "")
 
