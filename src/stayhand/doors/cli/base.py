@@ -27,7 +27,7 @@ T = TypeVar("T")
 EXIT_STATUS = {"allow": 0, "block": 1, "ask": 3}
 
 
-def _remember(context: click.Context, option: click.Parameter, value: Any) -> None:
+def _remember(context: click.Context, option: click.Parameter, value: object) -> None:
     if value:
         context.meta[f"stayhand.{option.name}"] = value
 

@@ -97,7 +97,7 @@ def _section(title: str, lines: Iterable[str]) -> None:
         say("\n".join(shown))
 
 
-def _arguments(args: Json, origins: list[Origin]) -> None:
+def _arguments(args: Mapping[str, object], origins: list[Origin]) -> None:
     say("\nArguments", bold=True)
     for key, value in args.items():
         label = key if key.isidentifier() and key.isascii() else one_line(key)

@@ -10,7 +10,6 @@ from typing import Any
 
 import click
 
-from stayhand.core.values import Json
 from stayhand.doors.cli.base import Command, emit, project_folders, say
 
 
@@ -61,7 +60,7 @@ def serve(url: str | None, no_open: bool, no_link: bool, log_requests: bool, **l
         server.serve_forever()
 
 
-def _announce(served: Json) -> None:
+def _announce(served: dict[str, str | None]) -> None:
     say(f"Serving {served['project']}. Press Ctrl+C to stop.")
     if served["link"]:
         say("Sign in with this link, which works once (for another: stayhand token link):")
