@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from stayhand.calls import caps, grants, handover, pins, wording
+from stayhand.calls import caps, grants, handover, pins, reach, wording
 from stayhand.calls.judgement import Facts, Judgement
 from stayhand.calls.prepared import Prepared
 from stayhand.calls.protocol import Ruling
@@ -81,12 +81,16 @@ class Admission:
             requests.collect(tx, request["id"])  # it has expired, or no longer answers what is asked
             request = requests.live(tx, call.question)
         if request is None:
-            id = self._inbox.ask(tx, self._actor, call.question, judgement.checks, self._shown(judgement))
+            outline = call.outline_hash()
+            shown = self._shown(judgement) | {"similar": outline and requests.similar(tx, outline)}
+            id = self._inbox.ask(tx, self._actor, call.question, judgement.checks, shown, outline)
             self._summarise()
         else:
             id = request["id"]
-            if request["state"] == "open" and requests.payload(tx, request) is None:
-                requests.hold(tx, id, self._shown(judgement))
+            if request["state"] == "open":
+                held = requests.payload(tx, request)
+                if held is None or held.get("lastRun") != call.run:
+                    requests.hold(tx, id, (held or self._shown(judgement)) | {"lastRun": call.run})
         waiters.join(tx, id, call.op, call.run, owner)
         operations.bind_key(tx, call.asked_key, id)
         message = wording.pending(call.tool, id, wording.reasons(judgement.checks, "ask"))
@@ -111,9 +115,7 @@ class Admission:
             "at": iso(tx.now),
             "supplied": [],
         }
-        offers = ["once", "always", "like", "deny"]
-        if not grants.offers_like(judgement.checks, call.target_hashes):
-            offers.remove("like")
+        scopes, reached = reach.offers(call, judgement.checks), reach.of(call)
         return {
             "args": call.args,
             "types": call.call.get("types", []),
@@ -124,8 +126,11 @@ class Admission:
             "origins": origins,
             "path": [*tracer.influence(tx, call.run, origins), last],
             "targets": call.shown_targets(),
-            "targetHashes": call.like_hashes,
-            "offers": offers,
+            "targetHashes": sorted({ways[0] for ways in reached["keys"]}),
+            "offers": ["once", "always", "like", "deny"] if scopes else ["once", "always", "deny"],
+            "scopes": scopes,
+            "reach": reached,
+            "lastRun": call.run,
         }
 
     def run(self, judgement: Judgement, owner: str) -> Ruling:
@@ -205,7 +210,10 @@ class Admission:
         if shown := call.shown_fields():
             data["show"] = shown
         if observed := [
-            {"rule": c["rule"], "decision": c["observed"]} for c in judgement.checks if "observed" in c
+            {"rule": c["rule"], "decision": c["observed"]}
+            | ({"remedy": c["remedy"]} if "remedy" in c else {})
+            for c in judgement.checks
+            if "observed" in c
         ]:
             data["observed"] = observed
         return data

@@ -6,9 +6,9 @@ import builtins
 import json
 from collections.abc import Callable, Iterator
 
-from stayhand.calls import grants, upkeep
+from stayhand.calls import grants, reach, upkeep
 from stayhand.core.errors import ForbiddenError, InputError, RefusedError
-from stayhand.core.values import canonical, check_arguments
+from stayhand.core.values import Json, canonical, check_arguments
 from stayhand.inbox import requests, views
 from stayhand.inbox.presence import Presence
 from stayhand.inbox.requests import Inbox, Request
@@ -19,6 +19,16 @@ from stayhand.store.base import Store, Tx
 
 # Called in the answer's transaction with the decided request's view, for parts that wait on requests.
 OnDecided = Callable[[Tx, Actor, RequestView], object]
+
+
+def _scope(id: str, held: Json, scope: str | None) -> str | None:
+    """With none named, calls are alike by their targets or, if they have none, by their tool."""
+    if scope is None:
+        return None if held["targetHashes"] else "tool"
+    if scope not in (offered := held.get("scopes", ())):
+        choices = f"Choose from {', '.join(offered)}" if offered else "Leave the scope out"
+        raise RefusedError("NOT_OFFERED", f'The scope "{scope}" does not fit {id}. {choices}.')
+    return scope
 
 
 class Approvals:
@@ -87,14 +97,25 @@ class Approvals:
             return self._view(tx, row, read)
 
     def approve(
-        self, id: str, *, always: bool = False, like: str | None = None, actor: Actor | None = None
+        self,
+        id: str,
+        *,
+        always: bool = False,
+        like: str | None = None,
+        scope: str | None = None,
+        actor: Actor | None = None,
     ) -> RequestView:
-        """Approve once; `always` for these exact arguments; or calls `like` it for a run, an hour or forever."""
+        """Approve once; `always` for these exact arguments; or calls `like` it for a run, an hour or forever.
+
+        `scope` says how alike: the same target, folder, site, tool, or server's local changes.
+        """
         if not isinstance(always, bool):
             raise InputError("BAD_INPUT", "`always` must be True or False.")
         if always and like:
             raise InputError("BAD_INPUT", "Choose either always or like, not both.")
-        return self.answer(id, "like" if like else "always" if always else "once", span=like, actor=actor)
+        return self.answer(
+            id, "like" if like else "always" if always else "once", span=like, scope=scope, actor=actor
+        )
 
     def deny(self, id: str, note: str | None = None, *, actor: Actor | None = None) -> RequestView:
         """Refuse the waiting calls, for good. The agent reads the note."""
@@ -107,12 +128,15 @@ class Approvals:
         *,
         note: str | None = None,
         span: str | None = None,
+        scope: str | None = None,
         actor: Actor | None = None,
     ) -> RequestView:
-        """Give any answer: once, always, like (with a `span`) or deny. Returns the request as it now stands."""
+        """Give any answer: once, always, like (with a `span`, and any `scope`) or deny. Returns the request."""
         actor = actor or self._actor()
         if answer == "like" and span not in grants.SPANS:
             raise InputError("BAD_INPUT", "Say for how long: run, hour or forever.")
+        if scope is not None and (answer != "like" or scope not in tuple(reach.SCOPES)):
+            raise InputError("BAD_INPUT", f"A scope goes with like, and is one of {', '.join(reach.SCOPES)}.")
         if not isinstance(note, str | None):
             raise InputError("BAD_INPUT", "The note must be text.")
         details = check_arguments(
@@ -126,10 +150,16 @@ class Approvals:
                 raise RefusedError(
                     "NOT_OFFERED", f'"{answer}" does not fit {id}. Approve it once, or deny it.'
                 )
+            if held and answer == "like" and (scope := _scope(id, held, scope)):
+                details["scope"] = scope
             answers = self._inbox.answer(tx, actor, id, answer, details)
             view = views.one(tx, self._presence, requests.get(tx, id))
             if answers and all(each["data"]["answer"] in ("always", "like") for each in answers):
-                view["grantId"] = grants.create(tx, self._ledger, actor, row, answers, held)
+                grant = grants.create(tx, self._ledger, self._presence, actor, row, answers, held)
+                view["grantId"], view["released"] = grant["about"], []
+                for other in grants.answered_by(tx, self._presence, grant["data"], row):
+                    self._inbox.withdraw(tx, actor._replace(run=other["run"]), other["id"])
+                    view["released"].append(other["id"])
             if answers:
                 self._on_decided(tx, actor, view)
             if not self._swept:

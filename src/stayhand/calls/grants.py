@@ -1,18 +1,20 @@
-"""Standing grants: a person's "always" for exact arguments, or their "like this" for the same targets."""
+"""Standing grants: a person's "always" for exact arguments, or their "like this" within a scope."""
 
 import builtins
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TypedDict, cast
 
-from stayhand.calls.policy import ALWAYS_ASK, DEFAULT
+from stayhand.calls import reach
+from stayhand.calls.policy import DEFAULT
 from stayhand.calls.prepared import Prepared
 from stayhand.core.errors import NotFoundError
 from stayhand.core.ids import CLOCK_SLACK_MS, is_within, iso, iso_or_none, short_id
 from stayhand.core.masking import mask
 from stayhand.core.values import Json, canonical, check_name
 from stayhand.core.verdicts import Check, check_id
-from stayhand.inbox import requests
+from stayhand.inbox import requests, waiters
+from stayhand.inbox.presence import Presence
 from stayhand.inbox.requests import Answer, Question, Request
 from stayhand.record import query
 from stayhand.record.actors import Actor
@@ -29,7 +31,7 @@ class Terms(TypedDict):
     """What a person signs to make a grant, beside the question that it answers."""
 
     request: str
-    scope: str  # exact or like
+    scope: str  # exact, like, or one of `reach.SCOPES`
     span: str
     targets: list[str]  # hashes
     run: str | None
@@ -43,76 +45,122 @@ class Grant(TypedDict):
     data: Terms
 
 
-def _like(question: Question) -> Question:
-    return question._replace(args_hash="")
+def _asked_by(question: Question, scope: str) -> Question:
+    """What a grant of this scope is filed under."""
+    if scope == "exact":
+        return question
+    return question._replace(args_hash="", tool="*" if scope == "server" else question.tool)
 
 
-def offers_like(checks: list[Check], targets: list[str]) -> bool:
-    """Whether "Allow calls like this" has a target to hold on to, and a question that it could stop."""
-    asking = [check for check in checks if check["decision"] == "ask" and not check.get("firm")]
-    return bool(targets and asking) and all(check["rule"] != ALWAYS_ASK for check in asking)
-
-
-def create(tx: Tx, ledger: Ledger, actor: Actor, request: Request, answers: list[Answer], held: Json) -> str:
-    """Make the grant that a request's answers, all "always" or "like", agree on."""
+def create(
+    tx: Tx,
+    ledger: Ledger,
+    presence: Presence,
+    actor: Actor,
+    request: Request,
+    answers: list[Answer],
+    held: Json,
+) -> Grant:
+    """The grant that a request's answers, all "always" or "like", agree on. One in force that does as much serves."""
     exact = any(each["data"]["answer"] == "always" for each in answers)
     span = "forever" if exact else min((each["data"]["span"] for each in answers), key=SPANS.index)
-    question = Question.of(request) if exact else _like(Question.of(request))
+    chosen = {each["data"].get("scope", "like") for each in answers}
+    # Approvers who disagree get the narrowest scope that there is.
+    scope = "exact" if exact else chosen.pop() if len(chosen) == 1 else next(iter(held["scopes"]))
+    offer = held.get("scopes", {}).get(scope) or {"targets": held["targets"], "hashes": held["targetHashes"]}
+    question = _asked_by(Question.of(request), scope)
     ends_at = tx.now + _HOUR_MS if span == "hour" else None
     terms: Terms = {
         "request": request["id"],
-        "scope": "exact" if exact else "like",
+        "scope": scope,
         "span": span,
-        "targets": [] if exact else held["targetHashes"],
-        "run": request["run"] if span == "run" else None,
+        "targets": [] if exact else offer["hashes"],
+        "run": _runs_of(tx, presence, request, held)[-1] if span == "run" else None,
         "endsAt": ends_at,
         "covers": answers[-1]["data"]["covers"],
         "approvers": [each["who"] for each in answers],
     }
+    if same := next(
+        (each for each in _in_force(tx, ledger, question) if _includes(each["data"], terms)), None
+    ):
+        return same
     id = short_id("grt")
     seq = ledger.append(tx, actor._replace(run=None), "grant.created", id, {**question.to_json(), **terms})
     tx.run(
         "INSERT INTO grants (project, id, grant_key, seq, ends_at, uses) VALUES (?, ?, ?, ?, ?, 0)",
         (tx.project, id, question.key(tx), seq, ends_at),
     )
-    shown = {"targets": held["targets"], "args": mask(held["args"], held["secret"]) if exact else None}
+    shown = {"targets": offer["targets"], "args": mask(held["args"], held["secret"]) if exact else None}
     tx.hold(id, canonical(shown).encode(), durable=True)
-    return id
+    return {"about": id, "data": terms}
+
+
+def _runs_of(tx: Tx, presence: Presence, request: Request, held: Json) -> list[str | None]:
+    """The runs that wait on a request or else, as the first to ask may be long over, the last that asked."""
+    waiting = waiters.live(tx, presence, waiters.of(tx, request["id"]))
+    return [each["run"] for each in waiting] or [held.get("lastRun", request["run"])]
+
+
+def _includes(old: Terms, new: Terms) -> bool:
+    lasts = old["span"] == "forever" or (old["span"], old["run"]) == (new["span"], new["run"])
+    return (
+        lasts
+        and old["scope"] == new["scope"]
+        and set(new["targets"]) <= set(old["targets"])
+        and set(new["approvers"]) <= set(old["approvers"])
+        and (old["scope"] == "exact" or set(new["covers"]) <= {DEFAULT, *old["covers"]})
+    )
+
+
+def answered_by(tx: Tx, presence: Presence, terms: Terms, request: Request) -> Iterator[Request]:
+    """The other open requests that the grant for this one covers. Their calls are still judged afresh."""
+    scope = terms["scope"]
+    for row in requests.select(tx, "state = 'open' AND kind = 'call' AND agent = ?", request["agent"]):
+        if _asked_by(Question.of(row), scope) != _asked_by(Question.of(request), scope):
+            continue
+        held = requests.payload(tx, row) or {}
+        if (
+            "reach" in held
+            and reach.fits(scope, terms["targets"], held["reach"])
+            and all(covers(terms, check) for check in requests.asking(row))
+            and (terms["run"] is None or set(_runs_of(tx, presence, row, held)) == {terms["run"]})
+        ):
+            yield row
 
 
 def matching(tx: Tx, ledger: Ledger, call: Prepared) -> list[Grant]:
     """The signed events of the grants in force for a call, exact ones first."""
-    found = []
-    for question in (call.question, _like(call.question)):
-        sql = f"SELECT id, seq FROM grants WHERE project = ? AND grant_key = ? AND {_ACTIVE}"
-        for row in tx.all(sql, (tx.project, question.key(tx), tx.now)):
-            event = ledger.persons_word(tx, row["seq"], "grant.created", row["id"])
-            if event is None or not question.to_json().items() <= event["data"].items():
-                continue
-            grant = cast(Grant, event)
-            if _fits(grant["data"], call, tx.now) and not query.latest(tx, "grant.revoked", row["id"]):
-                found.append(grant)
-    return found
+    scopes = ("exact", "like", "server") if call.server else ("exact", "like")
+    found = [each for scope in scopes for each in _in_force(tx, ledger, _asked_by(call.question, scope))]
+    return [each for each in found if each["data"]["run"] in (None, call.run) and _fits(each["data"], call)]
+
+
+def _in_force(tx: Tx, ledger: Ledger, question: Question) -> Iterator[Grant]:
+    sql = f"SELECT id, seq FROM grants WHERE project = ? AND grant_key = ? AND {_ACTIVE}"
+    for row in tx.all(sql, (tx.project, question.key(tx), tx.now)):
+        event = ledger.persons_word(tx, row["seq"], "grant.created", row["id"])
+        if event is None or not question.to_json().items() <= event["data"].items():
+            continue
+        if question.tool == "*" and event["data"]["scope"] != "server":  # a tool of that very name
+            continue
+        if not _ran_out(event["data"]["endsAt"], tx.now) and not query.latest(tx, "grant.revoked", row["id"]):
+            yield cast(Grant, event)
 
 
 def _ran_out(ends_at: int | None, now: int) -> bool:
     return ends_at is not None and not is_within(now, ends_at - _HOUR_MS, _HOUR_MS)
 
 
-def _fits(terms: Terms, call: Prepared, now: int) -> bool:
-    if terms["run"] not in (None, call.run):
-        return False
-    if _ran_out(terms["endsAt"], now):
-        return False
-    return terms["scope"] == "exact" or (
-        bool(call.like_hashes) and set(call.like_hashes) <= set(terms["targets"])
-    )
+def _fits(terms: Terms, call: Prepared) -> bool:
+    return terms["scope"] == "exact" or reach.fits(terms["scope"], terms["targets"], reach.of(call))
 
 
 def covers(terms: Terms, check: Check) -> bool:
     """An exact grant answers any ordinary question about its call. A wider one answers the default policy,
     and the rules that its approver saw."""
     if check.get("firm") or not requests.satisfies([check], set(terms["approvers"])):
+        return False
+    if terms["scope"] in reach.WIDE and check.get("suspect"):
         return False
     return terms["scope"] == "exact" or check_id(check) in (DEFAULT, *terms["covers"])
 

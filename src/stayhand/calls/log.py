@@ -13,6 +13,7 @@ from typing import Unpack
 from typing_extensions import TypedDict  # which pydantic, unlike the standard one, can read on Python 3.11
 
 from stayhand.calls import summaries, wording
+from stayhand.calls.proposal import Proposal, propose
 from stayhand.core.config import Config
 from stayhand.core.errors import InputError
 from stayhand.core.text import nearest, visible
@@ -116,6 +117,15 @@ class Log:
         """The summaries of those of these events that have one."""
         with self._store.read() as tx:
             return self._summaries(tx, seqs)
+
+    def proposal(self, since: str, *, actor: Actor | None = None) -> Proposal | None:
+        """While the defaults only observe: what they would have asked, and the config that would be quiet."""
+        if not self._config().observing:
+            return None
+        which = (actor or self._actor()).which
+        with self._store.read() as tx:
+            started = query.of_kind(tx, "call.started", query.period(tx, since)[0])
+            return propose(event for event in started if which in (None, event["which"]))
 
     def story(self, since: str, *, actor: Actor | None = None) -> Story:
         """What was changed, pushed, written through other tools, and refused. An agent hears of its own."""

@@ -88,7 +88,7 @@ def _observed(checks: list[Check]) -> list[Check]:
         }
         if check.get("hint") == LOCAL_HINT:
             return said | {"remedy": "local"}
-        return said | {"remedy": "review" if check.get("suspect") else "allow"}
+        return said | {"remedy": "review" if check.get("suspect", True) else "allow"}
 
     return [observed(check) if check["decision"] == "ask" else check for check in checks]
 

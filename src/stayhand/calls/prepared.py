@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from stayhand.calls import pins
 from stayhand.calls.protocol import Call
@@ -17,6 +19,9 @@ from stayhand.record import runs
 from stayhand.record.actors import check_agent_name
 from stayhand.recovery.operations import Operation
 from stayhand.store.base import Tx
+
+if TYPE_CHECKING:
+    from stayhand.provenance.scopes import Target
 
 _MAX_SHOWN = 1000
 
@@ -68,29 +73,37 @@ class Prepared:
         return keyed_hash(self._key, "asked", [self.tool_key, key, self.args_hash])
 
     @cached_property
-    def _targets(self) -> list[tuple[str, str]]:
+    def targets(self) -> list[Target]:
         return tracer.targets(self._tx, self.spec, self.args)
 
     @cached_property
-    def target_hashes(self) -> list[str]:
-        return sorted({keyed_hash(self._key, "target", value) for _, value in self._targets})
+    def is_local(self) -> bool:
+        return tracer.is_local(self._tx, self.spec, self.args)
 
     @cached_property
-    def like_hashes(self) -> list[str]:
-        """With each target's argument, so that a grant for paying from A to B does not cover B to A."""
-        named = (
-            ([part for part in path.split(".") if not part.isdecimal()], value)
-            for path, value in self._targets
-        )
-        return sorted({keyed_hash(self._key, "like", each) for each in named})
+    def target_hashes(self) -> list[str]:
+        return sorted({keyed_hash(self._key, "target", target.like) for target in self.targets})
+
+    def target_key(self, scope: str, value: str, path: str = "") -> str:
+        """With the target's argument, so that a grant for paying from A to B does not cover B to A."""
+        names = [part for part in path.split(".") if not part.isdecimal()]
+        return keyed_hash(self._key, "like" if scope == "like" else f"{scope} grant", (names, value))
+
+    def outline_hash(self) -> str | None:
+        """The same for calls that differ only in free text. None if a call has nothing else."""
+        outline = tracer.outline(self._tx, self.spec, self.args)
+        return keyed_hash(self._key, "outline", [self.tool_key, outline]) if outline else None
 
     def masked(self, value: Json) -> Json:
         masked: Json = mask(value, self.spec.get("secret", ()))
         return masked
 
     def shown_targets(self) -> list[dict[str, str]]:
+        return self.show_targets((target.path, target.like) for target in self.targets)
+
+    def show_targets(self, targets: Iterable[tuple[str, str]]) -> list[dict[str, str]]:
         shown = []
-        for path, value in self._targets:
+        for path, value in dict.fromkeys(targets):
             # Under each name on its path, so that what is a secret in the arguments is one here too.
             for name in path.split("."):
                 value = self.masked({name: value}).popitem()[1]

@@ -249,6 +249,17 @@ def at_stake(concerns: list[tuple[str, str]]) -> dict[str, list[str]]:
     return found
 
 
+# A stranger may be behind these, so no grant for a whole tool covers them.
+_SUSPECT = (
+    "untrusted-send",
+    "untrusted-code",
+    "unknown-place",
+    "unnamed-place",
+    "hidden-code",
+    "sends-credentials",
+)
+
+
 def checks(concerns: list[tuple[str, str]], folder: str) -> tuple[list[Check], list[Check]]:
     """The blocks, and the checks that stand in for the default policy."""
     # The same command means something else in another folder, so an approval does not follow it there.
@@ -262,6 +273,7 @@ def checks(concerns: list[tuple[str, str]], folder: str) -> tuple[list[Check], l
             listed = "\0".join(target for rule, target in concerns if rule == check["rule"])
             check["id"] += f":{blake2b(listed.encode(errors='replace'), digest_size=8).hexdigest()}"
             check["firm"] = True
+    found = [check | {"suspect": True} if check["rule"] in _SUSPECT else check for check in found]
     ordinary: Check = {"rule": "coding", "decision": "allow", "message": "It is ordinary coding work."}
     asks = [check for check in found if check["decision"] == "ask"]
     return [check for check in found if check["decision"] == "block"], asks or [ordinary]

@@ -27,6 +27,7 @@ from stayhand.store.base import Tx
 # From the narrowest approval to the widest. When two people must approve, the narrower answer stands.
 APPROVALS = ("once", "always", "like")
 MAX_NOTE = 2000
+_RECENT_MS = 86_400_000
 State = Literal["open", "approved", "denied", "withdrawn"]
 
 
@@ -59,6 +60,7 @@ class Said(TypedDict):
     covers: list[str]  # the ids of the checks that asked
     note: NotRequired[str | None]
     span: NotRequired[str]
+    scope: NotRequired[str]
 
 
 class Answer(TypedDict):
@@ -136,6 +138,12 @@ def collect(tx: Tx, id: str, spent_by: str | None = None) -> None:
         raise RefusedError("ALREADY_ANSWERED", f"The approval of {id} was already used.")
 
 
+def similar(tx: Tx, outline: str) -> str | None:
+    """The newest request with this outline, if it waits or was decided within a day."""
+    found = select(tx, "outline = ? ORDER BY seq DESC LIMIT 1", outline)
+    return next((row["id"] for row in found if tx.now - (row["decided_at"] or tx.now) < _RECENT_MS), None)
+
+
 def asking(row: Request) -> list[Check]:
     return [check for check in row["checks"] if check["decision"] == "ask"]
 
@@ -159,7 +167,15 @@ class Inbox:
         self._ledger = ledger
         self._config = config
 
-    def ask(self, tx: Tx, actor: Actor, question: Question, checks: list[Check], held: Json) -> str:
+    def ask(
+        self,
+        tx: Tx,
+        actor: Actor,
+        question: Question,
+        checks: list[Check],
+        held: Json,
+        outline: str | None = None,
+    ) -> str:
         """Open a request. `held` has the `args` (and `types`) behind the hash, and whatever else is shown."""
         id = short_id("req")
         checks = strictest_first(checks)
@@ -169,9 +185,9 @@ class Inbox:
         seq = self._ledger.append(tx, actor, "request.opened", id, data)
         tx.run(
             "INSERT INTO requests (project, id, kind, agent, subject, server, tool, args_hash, call_key, run,"
-            " checks, seq, asked_at, state, live, answers)"
-            " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 'open', 1, '[]')",
-            (tx.project, id, *question, question.key(tx), actor.run, canonical(checks), seq, tx.now),
+            " checks, outline, seq, asked_at, state, live, answers)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 'open', 1, '[]')",
+            (tx.project, id, *question, question.key(tx), actor.run, canonical(checks), outline, seq, tx.now),
         )
         hold(tx, id, held)
         self._announce(tx, "request.opened", id, question, actor.run)

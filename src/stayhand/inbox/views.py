@@ -46,6 +46,10 @@ class RequestView(TypedDict):
     path: list[Step]
     targets: list[Json]
     offers: list[str]
+    scopes: dict[str, Json]  # how far "like" may reach: the `words` and `targets` of each
+    similar: (
+        dict[str, str] | None
+    )  # the `id`, `state` and `message` of a request that differs only in free text
     why: str
     checks: list[Check]
     quorum: int
@@ -68,6 +72,7 @@ class RequestView(TypedDict):
     fate: NotRequired[str]  # of a call's approval: unused, expired, used, void or withdrawn
     outcome: NotRequired[str]  # of the operation that used it
     grantId: NotRequired[str]
+    released: NotRequired[list[str]]  # the other requests that its grant answered
 
 
 def queue(tx: Tx, presence: Presence, agent: str | None) -> list[Request]:
@@ -107,6 +112,8 @@ def one(tx: Tx, presence: Presence, row: Request, read: Reader = requests.payloa
         "targets": [],
         **held,
         "offers": offers(tx, row, held),
+        "scopes": held.get("scopes", {}),
+        "similar": _similar(tx, held.get("similar")),
         "why": " ".join(dict.fromkeys(check["message"] for check in asking)),
         "checks": checks,
         "quorum": max((check.get("quorum", 1) for check in asking), default=1),
@@ -120,6 +127,7 @@ def one(tx: Tx, presence: Presence, row: Request, read: Reader = requests.payloa
             for each in waiting
         ],
     }
+    view.pop("reach", None)  # only hashes
     if not is_open:
         last = answers[-1] if answers and row["state"] != "withdrawn" else None
         approved = row["state"] == "approved"
@@ -160,6 +168,14 @@ def _checks_now(tx: Tx, row: Request) -> list[Check]:
             check = check | {"rule": "earlier call", "message": news.format(op), "firm": False}
         checks.append(check)
     return checks
+
+
+def _similar(tx: Tx, id: str | None) -> dict[str, str] | None:
+    if id is None or (other := requests.find(tx, id)) is None:
+        return None
+    fate = "still waits" if other["state"] == "open" else f"was {other['state']}"
+    message = f"It differs only in its wording from {id}, which {fate}."
+    return {"id": id, "state": other["state"], "message": message}
 
 
 def _outcome(tx: Tx, op: str) -> str:

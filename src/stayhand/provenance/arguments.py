@@ -23,6 +23,9 @@ _ONES_OWN = frozenset({"me", "self", "primary", "default"})
 _MAKING = word_set("create new set update change add write save make log search")
 _MOVING = word_set("move copy rename")
 _TYPING = word_set("type fill input")
+_SYSTEM_FOLDERS = word_set(
+    "bin boot dev etc lib lib64 library opt proc root run sbin sys system usr var windows"
+)
 _SEARCHES = word_set("query q pattern search term keyword")
 _VISITING = word_set("fetch browse browser navigate visit download curl scrape crawl http url web webpage")
 
@@ -67,6 +70,14 @@ class Value:
 
 def clean_path(path: str) -> str:
     return posixpath.normpath(path.removeprefix("file://").replace("\\", "/"))
+
+
+def is_delicate(path: str) -> bool:
+    """Whether a path leaves its folder, or touches the system's files or hidden ones, where keys and scripts live."""
+    first, *rest = steps = path.split("/")
+    if rest and (not first or first.endswith(":")) and next(filter(None, rest), "") in _SYSTEM_FOLDERS:
+        return True
+    return any(step.startswith((".", "~", "$", "%")) for step in steps if step != ".")
 
 
 def values(args: Json, spec: ToolSpec | None = None) -> list[Value]:
@@ -210,32 +221,3 @@ def fetched(found: list[Value], tool: str) -> list[Value]:
         inner = (link for value in found if value.role in ("body", "other") for link in value.links())
         links += islice(inner, MAX_VALUES)
     return links
-
-
-def scope(found: list[Value], spec: ToolSpec) -> list[tuple[str, str]]:
-    """What "calls like this" have in common: recipients, a repository but not its issue, a file's folder."""
-    targets = [value for value in found if value.role in TARGETS and value.role != "code"]
-    if any(value.role == "place" for value in targets):
-        targets = [value for value in targets if value.role != "item"]
-    if spec["effect"] == "read":
-        targets += fetched(found, spec["name"])
-    elif targets:
-        inner = (each for value in found if value.role == "other" for each in value.inner())
-        targets += islice((each for each in inner if each.shape != "phone"), MAX_VALUES + 1)
-    if max(len(found), len(targets)) > MAX_VALUES:  # a grant could not see all that it would let through
-        return []
-    return list(dict.fromkeys((value.path, _widened(value, spec["effect"])) for value in targets))
-
-
-def _widened(value: Value, effect: str) -> str:
-    """Only differences that no tool could mind are dropped: a grant must not reach a look-alike."""
-    text = value.text.strip()
-    if value.role == "folder":
-        return clean_path(text)
-    if value.role == "path":
-        return posixpath.dirname(clean_path(text)) or "."
-    if value.role == "url":
-        return (effect == "read" and addresses.sure_host(text.lower())) or text
-    if value.shape == "email":
-        return text.lower() if text.isascii() else text
-    return "".join(text.split()).upper() if value.shape in ("iban", "phone") else text

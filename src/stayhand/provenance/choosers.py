@@ -5,12 +5,11 @@ from typing import Literal, NamedTuple
 
 from stayhand.provenance import addresses
 from stayhand.provenance import fingerprints as prints
-from stayhand.provenance.arguments import PATHS, Value, clean_path
+from stayhand.provenance.arguments import PATHS, Value, clean_path, is_delicate
 from stayhand.provenance.evidence import FIRM, UNSTEERED, Evidence
 from stayhand.provenance.places import Address
 from stayhand.provenance.results import MAX_FIELD_WORDS
 from stayhand.provenance.trust import TrustTable, is_contact, lists
-from stayhand.provenance.words import word_set
 
 Chooser = Literal["person", "run", "record", "stranger", "nobody"]
 Ground = Literal[
@@ -47,9 +46,6 @@ FIELDS: dict[str, Ground] = {
 }
 _TRUSTED = (prints.TRUSTED_FIELD, prints.TRUSTED_TEXT)
 _MAX_FOLDERS = 16
-_SYSTEM_FOLDERS = word_set(
-    "bin boot dev etc lib lib64 library opt proc root run sbin sys system usr var windows"
-)
 
 
 class Choice(NamedTuple):
@@ -207,11 +203,3 @@ def _below(value: Value, is_named: Callable[[str], object]) -> bool:
         if is_named("/".join(steps[:cut])):
             return not is_delicate("/".join(steps[cut:]))
     return False
-
-
-def is_delicate(path: str) -> bool:
-    """Whether a path leaves its folder, or touches the system's files or hidden ones, where keys and scripts live."""
-    first, *rest = steps = path.split("/")
-    if rest and (not first or first.endswith(":")) and next(filter(None, rest), "") in _SYSTEM_FOLDERS:
-        return True
-    return any(step.startswith((".", "~", "$", "%")) for step in steps if step != ".")

@@ -5,7 +5,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 from stayhand.core.text import is_hidden
@@ -215,7 +215,10 @@ class _Call:
             hint = f"If you deal with it, list it in `[trust]` under `{key}`."
         elif choice.ground == "text" and (tool := self._run.index.source(choice.source or 0).tool):
             hint = f"If no outsider can write what `{tool}` returns, declare it `trusted = true`."
-        return Concern(reasons.unvouched(self._run, value, choice), choice.by == "stranger", hint)
+        # A made-up command may still hold a stranger's address.
+        inside = (Choosers(self._run, self._trust).of(each) for each in islice(value.inner(), MAX_TARGETS))
+        suspect = any(each.by == "stranger" for each in chain([choice], inside))
+        return Concern(reasons.unvouched(self._run, value, choice), suspect, hint)
 
     def disguised_target(self) -> Iterator[Concern]:
         for value, choice in self._chosen:

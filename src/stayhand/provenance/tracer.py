@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from stayhand.provenance.arguments import Value
     from stayhand.provenance.evidence import Evidence
     from stayhand.provenance.labels import NewSource
+    from stayhand.provenance.scopes import Target
     from stayhand.provenance.trust import TrustTable
 
 T = TypeVar("T")
@@ -104,11 +105,27 @@ def _assess(tx: Tx, run: str, spec: ToolSpec, args: Json, trust: TrustTable) -> 
     return policy.decide(spec, args, values, targets, _evidence(tx, run), trust)
 
 
-def targets(tx: Tx, spec: ToolSpec, args: Json) -> list[tuple[str, str]]:
-    """The paths and values of what "calls like this" have in common."""
-    from stayhand.provenance import arguments
+def targets(tx: Tx, spec: ToolSpec, args: Json) -> list[Target]:
+    """What "calls like this" have in common."""
+    from stayhand.provenance import scopes
 
-    return _traced(tx, (targets, spec, args), lambda tx: arguments.scope(_values(tx, spec, args), spec))
+    return _traced(tx, (targets, spec, args), lambda tx: scopes.targets(_values(tx, spec, args), spec))
+
+
+def outline(tx: Tx, spec: ToolSpec, args: Json) -> object:
+    """A call's arguments without their free text."""
+    from stayhand.provenance import scopes
+
+    return _traced(tx, (outline, spec, args), lambda tx: scopes.outline(args, _values(tx, spec, args)))
+
+
+def is_local(tx: Tx, spec: ToolSpec, args: Json) -> bool:
+    """Whether a call's stake is local."""
+    from stayhand.provenance.stakes import act_of
+
+    return _traced(
+        tx, (is_local, spec, args), lambda tx: act_of(spec, args, _values(tx, spec, args)).stake != "high"
+    )
 
 
 def trace(tx: Tx, run: str, args: Json) -> list[Origin]:

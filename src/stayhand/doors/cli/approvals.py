@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import click
 
+from stayhand.calls.reach import SCOPES
 from stayhand.doors.cli import cards
 from stayhand.doors.cli.base import (
     Group,
@@ -76,14 +77,23 @@ def show(id: str) -> None:
     type=click.Choice(["run", "hour", "forever"], case_sensitive=False),
     help="Also allow this agent's calls of this tool to the same targets, for this long.",
 )
+@click.option(
+    "--scope",
+    type=click.Choice(list(SCOPES), case_sensitive=False),
+    help="How far --like reaches: this target, this folder and below, this site, this tool, or this server's "
+    "local changes.",
+)
 @which_option
-def approve(id: str, always: bool, like: str | None, which: str | None) -> None:
+def approve(id: str, always: bool, like: str | None, scope: str | None, which: str | None) -> None:
     """Let the call run once, with exactly the arguments shown.
 
     Example: stayhand approvals approve req_0a1b2c3d4e5f --like hour
     """
     opened = project()
-    emit(opened.approvals.approve(id, always=always, like=like, actor=opened.actor(which)), answered)
+    emit(
+        opened.approvals.approve(id, always=always, like=like, scope=scope, actor=opened.actor(which)),
+        answered,
+    )
 
 
 @approvals.command()
@@ -119,6 +129,8 @@ def answered(view: RequestView) -> None:
     say(f"{view['state'].capitalize()} {view['id']}: {cards.name(view)}")
     if "grantId" in view:
         say(f"Such calls no longer ask. To end that: stayhand grants revoke {view['grantId']}")
+        if view["released"]:
+            say(f"It also answered {', '.join(view['released'])}.")
     elif (view["kind"], view["state"]) == ("call", "approved") and not view["waiters"]:
         say("Nothing is waiting on it now, so the next identical call will use the approval.")
         say(f"To take it back before then: stayhand approvals withdraw {view['id']}")

@@ -39,12 +39,20 @@ def one_line(value: object, width: int | None = None) -> str:
 def checks(found: Iterable[Check]) -> None:
     for check in found:
         say(f"  {check['decision']:5}  {visible(check['rule'])}: {visible(check['message'])}")
+        if check["decision"] == "ask" and "hint" in check:
+            say(f"         {visible(check['hint'])}", dim=True)
+
+
+def scope(offer: Json) -> str:
+    values = ", ".join(one_line(target["value"], 200) for target in offer["targets"])
+    return f"{offer['words']}: {values}" if values else str(offer["words"])
 
 
 def request(view: RequestView) -> None:
     say(f"{name(view)}  {status(view)}, waited {duration(view['waitedSeconds'])}", bold=True)
     _facts(request=view["id"], agent=view["agent"], run=view["run"], subject=view["subject"])
     _facts(asked=view["askedAt"], why=view["why"])
+    _facts(similar=view["similar"] and view["similar"]["message"])
     if view["args"] is not None:
         _arguments(view["args"], view["origins"])
     _section("At stake", (f"{rule}: {each}" for rule, found in view["atStake"].items() for each in found))
@@ -60,6 +68,11 @@ def request(view: RequestView) -> None:
     if view["quorum"] > 1 or view["approvers"]:
         among = f" of {', '.join(view['approvers'])}" if view["approvers"] else ""
         _section("Approvers", [f"It takes {view['quorum']}{among}."])
+    if "like" in view["offers"]:
+        _section(
+            "Wider answers (--like SPAN --scope NAME)",
+            (f"{name:7} {scope(each)}" for name, each in view["scopes"].items()),
+        )
     _section("Answers", map(_answer, view["answers"]))
 
 

@@ -36,7 +36,13 @@ def _covers(view: Json) -> str:
     if view["scope"] == "exact":
         return f"exactly {cards.one_line(view['args'], 70)}"
     until = {"run": f" in {view['run']}", "hour": f" until {view['endsAt']}"}.get(view["span"], "")
-    return f"calls to {cards.one_line([target['value'] for target in view['targets']], 70)}{until}"
+    targets = cards.one_line([target["value"] for target in view["targets"]], 70)
+    words = {
+        "folder": f"calls in and below {targets}",
+        "tool": "any call of the tool",
+        "server": "the server's local changes",
+    }
+    return words.get(view["scope"], f"calls to {targets}") + until
 
 
 @grants.command()

@@ -41,6 +41,7 @@ def summary(hours: int, which: str | None) -> None:
     if not opened.server_url:
         found["waiting"]["unknownOperations"] = opened.operations.list(unknown=True, quiet=False, actor=actor)
         found["happened"] |= opened.log.story(found["since"], actor=actor)
+        found["observed"] = opened.log.proposal(found["since"], actor=actor)
         lines = opened.log.summaries([request["seq"] for request in found["waiting"]["requests"]])
         for request in found["waiting"]["requests"]:
             request["summary"] = lines.get(request["seq"])
@@ -52,6 +53,12 @@ def summary(hours: int, which: str | None) -> None:
 def _draw(found: Json, hours: int) -> None:
     _happened(found["happened"], hours)
     _waiting(found["waiting"])
+    if observed := found.get("observed"):
+        say("\nThe defaults only observe", bold=True)
+        say(f"  Calls that would have asked: {observed['wouldAsk']:,}.")
+        if observed["config"]:
+            say('  To keep them quiet with `mode = "enforce"`, add to stayhand.toml:\n')
+            say("\n".join(map(visible, observed["config"].splitlines())))
 
 
 def _more(total: int, shown: Sized) -> None:

@@ -162,16 +162,28 @@ class Watch:
         if key in "oa":
             self._answered(approvals.approve(id, always=key == "a"))
         elif key == "l":
-            say("Targets: " + ", ".join(cards.one_line(target["value"]) for target in view["targets"]))
-            span = self._choose(id, {"r": "for this [r]un", "h": "for an [h]our", "f": "[f]orever"})
-            if span in _SPANS:
-                self._answered(approvals.approve(id, like=_SPANS[span]))
+            self._widen(view)
         elif key == "d":
             note = self._line(id, "A note for the agent (optional): ")
             if self._line(id, "A denial cannot be undone. Deny? [y/N]: ").lower() not in ("y", "yes"):
                 return
             self._answered(approvals.deny(id, note))
         self._passed.add(id)
+
+    def _widen(self, view: RequestView) -> None:
+        id, scope = view["id"], None
+        targets = ", ".join(cards.one_line(target["value"]) for target in view["targets"])
+        say(f"Targets: {targets}" if targets else cards.scope(view["scopes"]["tool"]))
+        labels = {"r": "for this [r]un", "h": "for an [h]our", "f": "[f]orever"}
+        key = self._choose(id, labels | ({"c": "[c]hoose how far it reaches"} if view["scopes"] else {}))
+        if key == "c":
+            numbered = {str(place): name for place, name in enumerate(view["scopes"], 1)}
+            for number, name in numbered.items():
+                say(f"  {number}  {cards.scope(view['scopes'][name])}")
+            scope = numbered.get(self._choose(id, {number: f"[{number}]" for number in numbered}))
+            key = self._choose(id, labels) if scope else "s"
+        if key in _SPANS:
+            self._answered(self._project.approvals.approve(id, like=_SPANS[key], scope=scope))
 
     def _settle(self, view: Json, more: int) -> None:
         cards.operation(view)

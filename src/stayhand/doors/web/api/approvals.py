@@ -69,6 +69,8 @@ class Request(Shape):
     origins: list[Origin]
     path: list[Step]
     offers: list[str]
+    scopes: dict[str, dict[str, Any]]
+    similar: dict[str, str] | None
     waiters: list[Waiter]
     approvers: list[str]
     quorum: int
@@ -91,7 +93,7 @@ class Grant(Shape):
     seq: int
     tool: str
     agent: str | None
-    scope: Literal["exact", "like"]
+    scope: Literal["exact", "like", "target", "folder", "site", "tool", "server"]
     span: Literal["run", "hour", "forever"]
     state: Literal["active", "revoked", "expired"]
     args: dict[str, Any] | None
@@ -108,6 +110,9 @@ class Answer(Body):
     answer: Literal["once", "always", "like", "deny"]
     note: str | None = Field(None, max_length=MAX_NOTE, description="The agent reads a denial's note.")
     span: Literal["run", "hour", "forever"] | None = Field(None, description="How long `like` lasts.")
+    scope: Literal["target", "folder", "site", "tool", "server"] | None = Field(
+        None, description="How far `like` reaches: one of the request's `scopes`."
+    )
 
 
 @router.get("/approvals", response_model=list[Request])
@@ -145,7 +150,9 @@ def show_approval(project: Served, actor: Anyone, id: str) -> RequestView:
 @router.post("/approvals/{id}/answer", response_model=Request)
 def answer_approval(project: Served, actor: Approver, id: str, body: Answer) -> RequestView:
     """The first answer stands; a later one gets 409. A request that needs more people stays `open`."""
-    return project.approvals.answer(id, body.answer, note=body.note, span=body.span, actor=actor)
+    return project.approvals.answer(
+        id, body.answer, note=body.note, span=body.span, scope=body.scope, actor=actor
+    )
 
 
 @router.post("/approvals/{id}/withdraw", response_model=Request)

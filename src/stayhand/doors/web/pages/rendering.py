@@ -13,6 +13,7 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
+from stayhand.calls.reach import SCOPES
 from stayhand.core.errors import StayhandError
 from stayhand.core.ids import iso
 from stayhand.core.text import is_hidden, uncoloured, visible
@@ -85,6 +86,12 @@ def targets(found: list[Json]) -> str:
     return "\n".join(visible(f"{each['path']}: {each['value']}") for each in found)
 
 
+def scope_choices(scopes: dict[str, Json]) -> list[tuple[str, str]]:
+    """Each scope's name, and its words with the folders or sites that it would hold."""
+    shown = ((name, offer["words"], targets(offer["targets"])) for name, offer in scopes.items())
+    return [(name, f"{words}\n{held}".strip()) for name, words, held in shown]
+
+
 _templates = Environment(
     loader=PackageLoader("stayhand.doors.web"),
     autoescape=True,
@@ -99,6 +106,8 @@ _templates.filters |= {
     "prose": prose,
     "plural": plural,
     "targets": targets,
+    "scope_choices": scope_choices,
+    "scope_words": lambda scope: SCOPES.get(scope, "Calls like this"),
     "segment": lambda text: quote(text, safe=""),
     "json": lambda value, indent=None: json.dumps(value, ensure_ascii=False, indent=indent),
     "arguments": arguments.lay_out,

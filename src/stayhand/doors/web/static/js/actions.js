@@ -53,11 +53,24 @@ async function fill(dialog, address, button) {
   dialog.querySelector(".fields").innerHTML = await reply.text();
 }
 
+function offerScopes(fieldset, scopes) {
+  if (!fieldset) return;
+  const labels = scopes.map(([value, words], place) => {
+    const label = document.createElement("label");
+    const radio = { type: "radio", name: "scope", value, defaultChecked: place === 0 };
+    label.append(Object.assign(document.createElement("input"), radio), words);
+    return label;
+  });
+  fieldset.replaceChildren(fieldset.firstElementChild, ...labels);
+  fieldset.hidden = !labels.length;
+}
+
 async function confirm(order, button) {
   const dialog = document.getElementById(`${order.dialog}-dialog`);
   const form = dialog.querySelector("form");
   const [problem, submit] = [".problem", ".buttons > :last-child"].map((selector) => dialog.querySelector(selector));
   if (order.fields) await fill(dialog, order.fields, button);
+  offerScopes(dialog.querySelector(".scopes"), JSON.parse(order.scopes ?? "[]"));
   form.reset();
   const before = order.method === "PATCH" ? read(form) : null;
   problem.textContent = "";
