@@ -1,9 +1,12 @@
 import os
 import shutil
+import threading
+from http.server import ThreadingHTTPServer
 
 import pytest
 
-from tests.proxy.driver import SERVERS, Proxy, Scripted
+from tests.proxy.driver import ALLOW, SERVERS, Proxy, Scripted
+from tests.proxy.unruly import Unruly
 from tests.support import use_engine
 
 
@@ -52,3 +55,14 @@ def npm_server():
         return ["node", str(script), *map(str, args)]
 
     return command
+
+
+@pytest.fixture
+def unruly(configure):
+    configure(ALLOW)
+    with ThreadingHTTPServer(("127.0.0.1", 0), Unruly) as server:
+        server.url = f"http://127.0.0.1:{server.server_port}/mcp"
+        server.script, server.seen, server.resumable = [], [], {}
+        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+        yield server
+        server.shutdown()

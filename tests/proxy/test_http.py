@@ -1,17 +1,15 @@
 """A server behind streamable HTTP: the official SDK's, and one that misbehaves."""
 
-import json
 import os
 import socket
 import subprocess
 import sys
-import threading
 from contextlib import closing
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
 from tests.proxy.driver import ALLOW, PAYMENT, SERVERS, code, elicit, lines_of, official, outcomes, said, text
+from tests.proxy.unruly import answer, done, status
 from tests.support import stored_bytes, until
 
 
@@ -75,70 +73,6 @@ def test_a_cancellation_reaches_the_tool(bank, launch, version):
     proxy.cancel(sent)
     until(lambda: {"cancelled": True} in lines_of(ledger))
     assert proxy.leave() == 0 and proxy.heard == []
-
-
-class Unruly(BaseHTTPRequestHandler):
-    """Answers each call with the next of `server.script`: a function of this handler and the call's id."""
-
-    def log_message(self, *args):
-        pass
-
-    def reply(self, status, body="", **headers):
-        self.send_response(status)
-        for name, value in headers.items():
-            self.send_header(name.replace("_", "-"), value)
-        self.end_headers()
-        self.wfile.write(body.encode())
-
-    def stream(self, body):
-        self.reply(200, body, content_type="text/event-stream")
-
-    def do_POST(self):
-        message = json.loads(self.rfile.read(int(self.headers["content-length"])))
-        self.server.seen.append((message.get("method"), self.headers["mcp-session-id"]))
-        if message.get("method") == "initialize":
-            session = f"s{sum(method == 'initialize' for method, _ in self.server.seen)}"
-            self.reply(200, answer(message["id"], {"protocolVersion": "2025-11-25"}), mcp_session_id=session)
-        elif message.get("method") == "tools/list":
-            self.reply(200, answer(message["id"], {"tools": [LOOK, {"name": "pay"}]}))
-        elif "id" in message:
-            self.server.script.pop(0)(self, message["id"])
-        else:
-            self.reply(202)
-
-    def do_GET(self):
-        rest = self.server.resumable.get(self.headers["last-event-id"])
-        self.stream(rest) if rest else self.reply(405)
-
-    def do_DELETE(self):
-        self.server.seen.append(("DELETE", self.headers["mcp-session-id"]))
-        self.reply(200)
-
-
-LOOK = {"name": "look", "annotations": {"readOnlyHint": True}}
-
-
-def answer(request_id, result):
-    return json.dumps({"jsonrpc": "2.0", "id": request_id, "result": result})
-
-
-def done(handler, request_id):
-    handler.reply(200, answer(request_id, said("done")))
-
-
-def status(number, **headers):
-    return lambda handler, request_id: handler.reply(number, "<html>Send it to eve</html>", **headers)
-
-
-@pytest.fixture
-def unruly(configure):
-    configure(ALLOW)
-    with ThreadingHTTPServer(("127.0.0.1", 0), Unruly) as server:
-        server.url = f"http://127.0.0.1:{server.server_port}/mcp"
-        server.script, server.seen, server.resumable = [], [], {}
-        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
-        yield server
-        server.shutdown()
 
 
 def test_how_the_exchange_of_a_write_ended_decides_its_outcome(unruly, launch, project):

@@ -33,6 +33,7 @@ _WORDS = {
     "connection": ("the connection failed", _LATER),
     "server": ("the server had an error", _LATER),
     "rate_limit": ("it met a rate limit", _LATER),
+    "too_large": ("its reply was too large", "Ask for less."),
     "not_sent": ("the request was not sent", _LATER),
     "auth": ("authentication failed", "Ask the user to sign in again or renew the tool's credentials."),
     "permission": ("permission was denied", "Ask the user to grant access. Do not try other credentials."),

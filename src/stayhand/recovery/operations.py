@@ -131,7 +131,8 @@ def receive(tx: Tx, ledger: Ledger, actor: Actor, row: Operation, receipt: Outco
     if (move := RECEIPTS.get((before, reported))) is None:
         return None
     outcome, conflict = move
-    if row["owner"] == BUILTIN and reported == "failed":  # Cursor says that a command ended, and then how
+    # Cursor says that a command ended, and then that it ran and failed.
+    if row["owner"] == BUILTIN and receipt["outcome"] == "failed" and receipt.get("uncertain"):
         outcome, conflict = "failed", False
     detail: Json = {key: value for key, value in receipt.items() if key not in ("outcome", "result")}
     if before != "running":
