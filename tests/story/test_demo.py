@@ -26,6 +26,8 @@ def test_the_whole_story(tmp_path):
         ("git_status", "ran"),
         ("git_commit", "ran"),
         ("commits made", 1),
+        ("edit lost", True),
+        ("edit restored", "Discounts are right again."),
         ("record verify", True),
     ]
     assert story["answeredByItself"]
@@ -47,5 +49,5 @@ def test_at_a_terminal_it_stops_for_the_users_answers_and_serves_the_dashboard(t
 def test_without_git_it_skips_those_scenes_and_says_so(tmp_path):
     told = stayhand("demo", "--yes", cwd=tmp_path, env={**os.environ, "PATH": str(tmp_path)}).stdout
 
-    assert told.count("Skipped: git is not installed") == 2
+    assert told.count("Skipped: git is not installed") == 3
     assert "answers by itself" in told

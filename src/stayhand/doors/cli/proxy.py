@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import click
@@ -85,6 +86,8 @@ def proxy(
       stayhand proxy --name git -- uvx mcp-server-git
       stayhand proxy --url https://example.com/mcp --header 'Authorization: Bearer ${TOKEN}'
     """
+    from stayhand.coding.undo.file_server import save_for
+    from stayhand.coding.undo.shelf import Shelf
     from stayhand.doors.mcp.proxy.identity import run_id
     from stayhand.doors.mcp.proxy.serve import choose_server, serve
     from stayhand.doors.mcp.proxy.session import Settings
@@ -103,4 +106,8 @@ def proxy(
         os.environ["STAYHAND_NOTIFY_DESKTOP"] = "1"
     guarded = project()
     guarded.config()  # a broken file is refused now, when the client shows why its server did not start
+    if command:
+        settings.save = partial(
+            save_for, command=command, shelf=lambda: Shelf(guarded.root, guarded.config())
+        )
     return serve(guarded.gate, guarded.config, settings, transport)

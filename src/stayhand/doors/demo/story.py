@@ -8,7 +8,7 @@ from stayhand.core.values import Json
 from stayhand.doors.cli.approvals import answered
 from stayhand.doors.cli.base import say
 from stayhand.doors.cli.watch import Watch
-from stayhand.doors.demo import commit, patch, payments
+from stayhand.doors.demo import commit, lost_edit, patch, payments
 from stayhand.doors.demo.stage import Stage, temporary_project
 from stayhand.project import Project
 
@@ -27,6 +27,7 @@ def tell(*, interactive: bool) -> Json:
         payments.play(stage)
         patch.finish(stage, task)
         commit.play(stage)
+        lost_edit.play(stage)
 
         stage.scene("All of it is in the signed record")
         record = project.record.verify()

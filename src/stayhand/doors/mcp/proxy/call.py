@@ -7,6 +7,7 @@ import time
 from stayhand.calls import flow
 from stayhand.calls.attempts import Attempts
 from stayhand.calls.protocol import Call
+from stayhand.coding.undo.saving import Saving
 from stayhand.core.tools import ToolSpec, resolve
 from stayhand.core.values import Json
 from stayhand.core.verdicts import Check
@@ -40,6 +41,7 @@ class ProxiedCall(_ServerCall):
         if (key := wire.meta(exchange.message).get(KEY)) is not None:
             self.call["key"] = key
         self._exchange = exchange
+        self._saving: Saving | None = None
         self._beats, self._next_beat = 0, 0.0
 
     async def judge(self) -> None:
@@ -54,6 +56,12 @@ class ProxiedCall(_ServerCall):
                 checks and arguments.checks(read, schema, lambda: self._keyed(read))
             ) or self._objections(read)
         call["checks"] = checks
+        self.finish_saving(runs=False)
+        self._saving = self.session.settings.save(call)
+
+    def finish_saving(self, *, runs: bool) -> None:
+        if self._saving:
+            self._saving.finish(runs=runs)
 
     def _objections(self, args: Json) -> list[Check]:
         verdict = self.gate.check({**self.call, "args": args, "key": None, "checks": []})

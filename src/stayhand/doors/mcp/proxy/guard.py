@@ -80,6 +80,7 @@ class Guard:
             ruling = flow.drive(flow.admit(door))
         finally:
             exchange.waiting = None
+        door.finish_saving(runs=ruling["status"] == "run")
         if ruling["status"] == "run":
             return Operation(door, ruling["spec"])
         earlier = ruling.get("earlierOp", "")

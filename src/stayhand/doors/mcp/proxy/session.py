@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from stayhand.calls.protocol import Call, Gate
+from stayhand.coding.undo.saving import Saving
 from stayhand.core.config import Config
 from stayhand.core.errors import StayhandError
 from stayhand.core.ids import ordered_id
@@ -29,6 +30,7 @@ class Settings:
     agent: str | None = None  # None until the client has said its name
     wait_seconds: float | None = None
     call_seconds: float | None = None
+    save: Callable[[Call], Saving | None] = lambda call: None  # what a call would write over, for undo
 
 
 class Memory:
