@@ -95,12 +95,28 @@ def test_runs_matches_the_parsed_command(repo, project):
 def test_runs_matches_a_tool_that_no_hook_has_read(repo, project):
     (repo / "stayhand.toml").write_text(RULES)
     assert (
-        "it runs `kubectl delete`" in stayhand("check", "sh", '{"command": "kubectl -n a delete b"}').stdout
+        "it runs `kubectl delete`"
+        in stayhand("check", "sh", '{"command": "kubectl -n a delete b"}', status=1).stdout
     )
-    assert "it runs" not in stayhand("check", "sh", '{"command": "it\'s no command"}').stdout
+    assert "it runs" not in stayhand("check", "sh", '{"command": "it\'s no command"}', status=None).stdout
 
 
 @pytest.mark.parametrize("runs", ['""', '"kubectl *"', '"--force"', "[]", "1"])
 def test_a_runs_that_could_never_match_is_refused(repo, runs):
     (repo / "stayhand.toml").write_text(f'[[rule]]\nruns = {runs}\ndecision = "block"\n')
-    assert "runs must be" in stayhand("check", "sh", "{}").stderr
+    assert "runs must be" in stayhand("check", "sh", "{}", status=2).stderr
+
+
+def test_the_card_shows_the_target_and_the_record_does_not(agent, project):
+    agent.before(
+        "Bash", {"command": "ns=prod; make && kubectl -n $ns delete pvc orders-$N; rm -r ../sibling"}
+    )
+    [request] = project.approvals.list()
+    outside = str(agent.folder.parent / "sibling")
+    assert request["atStake"] == {
+        "destroy": ["kubectl -n prod delete pvc orders-…"],
+        "delete-outside": [outside],
+    }
+    assert "destroy: kubectl -n prod delete pvc" in stayhand("approvals", "show", request["id"]).stdout
+    project.approvals.deny(request["id"])
+    assert "orders-" not in stayhand("approvals", "show", request["id"], "--json").stdout

@@ -36,10 +36,12 @@ def matches(patterns: list[str], call: Call, *, allows: bool) -> bool | None:
     truths = {_fits(pattern, command) for pattern in patterns for command in commands}
     if True not in truths:
         return None if None in truths else False
-    if "defaults" not in call:  # no hook has read it, so the questions are about the whole call
+    if (
+        "defaults" not in call or "atStake" not in call
+    ):  # no hook has read it, so the questions are about the whole call
         covered = len(commands) == 1 and ">" not in str(call["args"].get("command"))
     else:
-        asked_about = [target.split() for targets in call.get("atStake", {}).values() for target in targets]
+        asked_about = [target.split() for targets in call["atStake"].values() for target in targets]
         covered = all(any(_fits(pattern, words) for pattern in patterns) for words in asked_about)
     return True if covered or not allows else None
 

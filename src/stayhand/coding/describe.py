@@ -47,7 +47,7 @@ class CodingCall:
             kind = "foreign-shell"
         self.kind = kind
         self._args = args
-        self._effects = Effects()
+        self.effects = Effects()
         self._facts: list[str] = []
         self._saving: Saving | None = None
         self._proxied = route == "proxied"
@@ -75,7 +75,7 @@ class CodingCall:
         With a `shelf`, what the call would destroy is saved there, until `allowed` or `stopped`.
         """
         site = self._site
-        effects = self._effects = tools.effects_of(self.kind, self.call["tool"], self._args, site)
+        effects = self.effects = tools.effects_of(self.kind, self.call["tool"], self._args, site)
         concerns = list(defaults.concerns(effects, site))
         if self.kind == "shell" and site.blind_spots & {"keys", "folder"}:
             from stayhand.coding import blind
@@ -99,6 +99,7 @@ class CodingCall:
             self._saving = Saving(effects, site.roots, shelf(), self.call)
             concerns += self._saving.failures + self._saving.earlier_work(site.notes)
         blocks, in_place_of_policy = defaults.checks(concerns, site.folder)
+        self.call["atStake"], self.call["commands"] = defaults.at_stake(concerns), effects.commands
         if self.kind is None:  # the gate's default policy judges it as well
             self.call["checks"] = blocks + [each for each in in_place_of_policy if each["decision"] == "ask"]
         else:
@@ -122,10 +123,10 @@ class CodingCall:
             site.notes.get("foreign") or any(each in said for each in _TELLING)
         ):
             with suppress(InputError):  # it ran all the same, and its output is still labelled
-                self._effects = tools.effects_of(self.kind, self.call["tool"], self._args, site)
+                self.effects = tools.effects_of(self.kind, self.call["tool"], self._args, site)
         # The project's forge counts, though it has no address here: anyone may write an issue.
-        fetched = any(place.use in ("read", "send") for place in self._effects.places)
-        if fetched := fetched or any(map(site.is_foreign, self._effects.targets("read"))):
+        fetched = any(place.use in ("read", "send") for place in self.effects.places)
+        if fetched := fetched or any(map(site.is_foreign, self.effects.targets("read"))):
             self.call["declared"]["origin"] = "web"
         if fetched or self.kind in (None, "fetch", "search", "other"):
             site.notes.put([_READ_OUTSIDE])
@@ -136,7 +137,7 @@ class CodingCall:
 
     @property
     def may_claim(self) -> bool:
-        return bool(self._effects.targets("claim")) or (self.kind == "own" and self.call["tool"] in _CLAIMING)
+        return bool(self.effects.targets("claim")) or (self.kind == "own" and self.call["tool"] in _CLAIMING)
 
 
 def note_start(site: Site, run: str) -> None:

@@ -38,7 +38,7 @@ def added(adding: Effect, effects: Effects, site: Site) -> Iterator[str]:
     """The secrets that a `git add` names or sweeps up, but for those that a prompt asked to commit."""
     paths = [os.path.normpath(os.path.join(adding.target, name)) for name in adding.names]
     sweeps = not paths or any(not os.path.isfile(path) for path in paths)
-    if sweeps and not {"-u", "--update"}.intersection(adding.options):
+    if sweeps and not site.is_past and not {"-u", "--update"}.intersection(adding.options):
         paths += _untracked(adding, paths, effects, site)
     for path in dict.fromkeys(paths):
         if is_secret(path, site):

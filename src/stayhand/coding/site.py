@@ -13,11 +13,12 @@ from stayhand.coding.notes import Notes
 from stayhand.core import places
 from stayhand.hosts import CREDENTIALS, HOOKS, SETTINGS_FILES
 from stayhand.hosts.host import BlindSpot
-from stayhand.shell.effects import UNKNOWN, is_known, known_start
+from stayhand.shell.effects import MARKS, UNKNOWN, is_known, known_start
 
 _SMALL_FILE = 128 * 1024
 _MIN_PREFIX = 3  # of a pattern in a temporary folder, such as `run-*`
-_WILDCARDS = str.maketrans("?[", "**")
+_UNKNOWNS = str.maketrans(dict.fromkeys(MARKS, "*"))
+_WILDCARDS = str.maketrans(dict.fromkeys((*MARKS, "?", "["), "*"))
 _HOSTS_NOTES = ("plans", "projects", "memories", "tmp")
 _OWN = ("stayhand.toml", ".stayhand", *SETTINGS_FILES)
 _CREDENTIALS = (
@@ -48,6 +49,8 @@ def lineage(path: str) -> Iterator[str]:
 
 class Site:
     """`root` is the project, or with none the folder that the agent was started in. `folder` is its cwd."""
+
+    is_past = False  # the call is from a transcript, so what lies on the disk today is not its to save or add
 
     def __init__(self, root: str, folder: str, notes: Notes) -> None:
         self.is_windows = os.path.sep == "\\" or (":" in folder and windows.has_drive(folder))
@@ -114,23 +117,24 @@ class Site:
         return not within(path, self.home) and any(within(path, each) and path != each for each in folders)
 
     def is_scratch(self, path: str) -> bool:
-        """Whether it lies under a name in a temporary folder, where nothing is meant to last.
+        """Whether it lies under a name in a temporary folder, where nothing is meant to last."""
+        if within(path, self.home):
+            return False
+        names = {
+            folder: path[len(folder) + 1 :] for folder in self._temporary_folders() if within(path, folder)
+        }
+        return any(self._is_scratch_name(folder, name.partition("/")[0]) for folder, name in names.items())
 
-        That name is the user's own, and holds neither their home nor the project.
-        """
-        for folder in self._temporary_folders():
-            if within(path, folder) and not within(path, self.home):
-                name = path[len(folder) + 1 :].partition("/")[0]
-                top, start = f"{folder}/{name}", known_start(name).translate(_WILDCARDS).partition("*")[0]
-                is_named = bool(name) and (start == name or len(start) >= _MIN_PREFIX)
-                holds_more = any(_covers(top.replace(UNKNOWN, "*"), each) for each in (self.root, self.home))
-                if (
-                    is_named
-                    and not holds_more
-                    and (not os.path.lexists(top) or os.lstat(top).st_uid == os.getuid())
-                ):
-                    return True
-        return False
+    def _is_scratch_name(self, folder: str, name: str) -> bool:
+        pattern, top = name.translate(_WILDCARDS), f"{folder}/{name}"
+        if not name or ("*" in pattern and pattern.index("*") < _MIN_PREFIX):
+            return False
+        if any(_covers(top.translate(_UNKNOWNS), each) for each in (self.root, self.home)):
+            return False
+        if not os.path.lexists(top):
+            return True
+        # What lies beside the project may well be another.
+        return os.path.dirname(self.root) != folder and os.lstat(top).st_uid == os.getuid()
 
     def is_hosts_notes(self, path: str) -> bool:
         """A coding agent's plans and memory, which it rewrites as it pleases."""

@@ -40,7 +40,7 @@ _TABLES = {
     "services": "kubectl oc helm helmfile oras argocd terraform tofu terragrunt pulumi railway serverless sls sst"
     " ansible-playbook vercel heroku fly flyctl vault bao borg restic rabbitmqctl splunk kafka-consumer-groups"
     " nsupdate lvremove vgremove pvremove userdel deluser semantic-release release-it np gh-pages surge pastebinit"
-    " wgetpaste gist hf huggingface-cli pre-commit lefthook husky",
+    " wgetpaste gist hf huggingface-cli pre-commit lefthook husky dart flutter pod",
 }
 _PARTIAL = ("databases", "services")  # these only add to what is read of any program
 PROGRAMS = {name: table for table, names in _TABLES.items() for name in names.split()}

@@ -122,7 +122,7 @@ class Session:
     def _prompt(self) -> None:
         event, notes = self._event, self._site.notes
         note_start(self._site, self._run)
-        typed, relayed = _typed(event.prompt, notes)
+        typed, relayed = typed_part(event.prompt, notes)
         if relayed := relayed + event.relayed:
             self._unrecorded = True
             self._project.gate.saw(self._spec, relayed, "host")
@@ -250,7 +250,7 @@ class Session:
         return f"{SIGNATURE} " + "\n\n".join(map(_reminder, due))
 
 
-def _typed(prompt: str, notes: Notes) -> tuple[str, str]:
+def typed_part(prompt: str, notes: Notes) -> tuple[str, str]:
     """The person's part, and the rest. Content can forge a wrapper's end, so all after its start is the rest."""
     if prompt.lstrip().startswith(SIGNATURE) or notes.get(f"said {prompt.strip()}"):
         return "", prompt

@@ -30,6 +30,7 @@ _THIS_MACHINE = r"(?i)(?:\w+://)?(?:[^/@]*@)?(?:(?:[\w.-]*\.)?localhost|127(?:\.
 # What listens here is no program under development: CouchDB, Qdrant, Meilisearch, Kubernetes' proxy or Kong,
 # InfluxDB, Typesense, Vault, Consul, Solr, Prometheus, Elasticsearch, RabbitMQ, etcd.
 _STORES = "5984 6333 7700 8001 8086 8108 8200 8500 8983 9090 9200 15672 2379"
+_MUTATION = r"\bmutation\b[^{]{0,200}\{(?:\s|\\n){0,50}(\w{1,80})"
 _DESTROYING = {"delete", "destroy", "purge", "drop", "wipe", "terminate"}
 
 
@@ -39,12 +40,13 @@ def is_elsewhere(address: str) -> bool:
     return not here or here[1] in _STORES.split()
 
 
-def _request(shell: Shell, method: str, addresses: list[str]) -> None:
-    """A DELETE destroys, and so does a POST to a path such as `/_delete_by_query`."""
+def _request(shell: Shell, method: str, addresses: list[str], body: str = "") -> None:
+    """A DELETE destroys, and so does a POST to a path such as `/_delete_by_query`, or such a GraphQL mutation."""
     for address in filter(is_elsewhere, addresses):
         path = address.partition("?")[0].rpartition("://")[2].rstrip("/").partition("/")[2]
         named = _DESTROYING.intersection(verbs.split(path.rpartition("/")[2][:80].replace(".", "-")))
-        if method.upper() == "DELETE" or (named and method.upper() in ("POST", "PUT")):
+        named = named or _DESTROYING.intersection(verbs.split(" ".join(re.findall(_MUTATION, body))))
+        if method.upper() in ("DELETE", "PURGE") or (named and method.upper() in ("POST", "PUT")):
             shell.act("destroy")
 
 
@@ -68,7 +70,7 @@ def curl(shell: Shell, call: Invocation) -> str:
     uploads = call.values("-T --upload-file") + [body.partition("@")[2] for body in bodies]
     shell.note("read", [home(shell, upload) for upload in uploads])
     addresses = call.operands + call.values("--url") + [UNKNOWN for _ in call.values("-K --config")]
-    _request(shell, call.last("-X --request", "POST" if bodies else "GET"), addresses)
+    _request(shell, call.last("-X --request", "POST" if bodies else "GET"), addresses, " ".join(bodies))
     detours = call.values(_CURL_DETOURS)
     detours += [":".join(each.split(":")[2:]) for each in call.values("--resolve --connect-to")]
     for address in addresses + detours:
@@ -171,7 +173,7 @@ def transfer(shell: Shell, call: Invocation) -> str:
 
 def aws(shell: Shell, call: Invocation) -> None:
     """Its first word is a service, whatever that is called."""
-    if call.operands[-1:] != ["help"]:
+    if call.operands[-1:] != ["help"] and call.operands[1:2] != ["publish"]:  # which sends a message
         verbs.read(shell, [*call.operands[1:2], call.first])
     if call.first == "route53" and any('"DELETE"' in arg or "Action=DELETE" in arg for arg in call.args):
         shell.act("destroy")
@@ -188,7 +190,8 @@ def _is_remote(word: str) -> bool:
 
 TABLE = (
     Row("curl", curl, f"{_CURL_BODIES} {_CURL_EXTRAS} {_CURL_DETOURS} {_CURL_OTHERS}",
-        yes=("curl -sd @a example.com => send example.com", "curl -XDELETE localhost:9200/a => destroy"),
+        yes=("curl -sd @a example.com => send example.com", "curl -XDELETE localhost:9200/a => destroy",
+             "curl example.com -d 'mutation { volumeDelete }' => destroy"),
         no="curl -H 'Accept: */*' example.com/delete"),
     Row("wget", wget, f"{_WGET_BODIES} {_WGET_OTHERS}", yes="wget --post-file a example.com => send example.com",
         no="wget -O a example.com"),

@@ -9,14 +9,21 @@ from stayhand.shell.programs import verbs
 from stayhand.shell.state import Shell
 
 _CARRIED = ("curl", "wget", "scp")
-_CARRIED_PAIRS = ("sh -c", "bash -c", "bash -lc", "git push", "rm -rf", "pip install")
+_CARRIED_PAIRS = (
+    *("sh -c", "bash -c", "bash -lc", "rm -rf", "pip install", "gh pr", "docker volume", "docker compose"),
+    *(
+        f"git {verb}"
+        for verb in ("push", "reset", "checkout", "restore", "clean", "stash", "branch", "add", "commit")
+    ),
+)
 _SCHEMES = ("http://", "https://", "ws://", "wss://", "ftp://")
 # These work on the project's code, or on what this machine can fetch again, whatever their words say.
 _LOCAL = (
     "pytest unittest doctest jest vitest mocha ava rspec phpunit ctest playwright cypress tox nox ruff mypy pyright"
     " black isort flake8 pylint coverage tsc eslint prettier biome gofmt golangci-lint cmake ninja meson bazel swift"
     " xcodebuild flutter dart pod ccache pyenv nvm fnm volta rbenv rustup asdf mise conan vcpkg flatpak dpkg rpm nix"
-    " ack ast-grep sg semgrep code open xdg-open tput jj hg svn git-lfs pkill pip-compile pre-commit"
+    " ack ast-grep sg semgrep code open xdg-open tput jj hg svn git-lfs pkill pip-compile"
+    " pre-commit ip defaults adb xcrun wt gt"
 )
 _TASK_RUNNERS = ("make", "gmake", "rake", "gradle", "gradlew", "mvn", "mvnw")  # each word is a task
 _FRAMEWORKS = ("rails", "artisan", "manage.py", "django-admin", "mix", "just", "task", "nx", "turbo")
@@ -69,6 +76,7 @@ def other(shell: Shell, name: str, args: list[str], stdin: str, *, own: bool) ->
 
 
 def _read_verbs(shell: Shell, name: str, args: list[str], stdin: str, *, own: bool) -> None:
+    verbs.read(shell, [name], own=True)  # such as `bin/deploy`
     if name == "mix":  # its `release` only builds one
         args = [arg.replace(".", ":").replace("hex:", "") for arg in args if arg != "release"]
     if name in _TASK_RUNNERS:

@@ -65,6 +65,8 @@ TABLE = (
     Row("nsupdate", dns_update, yes="nsupdate <<< 'update delete a' => destroy", no="nsupdate <<< 'update add a'"),
     Row("lvremove|vgremove|pvremove|userdel|deluser", "destroy", yes="userdel -r a", no="lvremove --help"),
     Row("semantic-release|release-it|np", "release", unless="-d --version", yes="npx release-it", no="release-it -d"),
+    Row("dart|flutter|pod pub|trunk publish|push", "release", yes="dart pub publish", no="dart pub get"),
+    Row("railway down", "destroy", yes="railway down -y", no="railway status"),
     Row("gh-pages|surge", "deploy", yes="npx gh-pages -d a", no="surge --help"),
     Row("pastebinit|wgetpaste|gist", "make-public", yes="pastebinit a", no="gist --help"),
     Row("hf|huggingface-cli upload", "make-public", unless="--private", yes="hf upload a/b", no="hf download a/b"),
