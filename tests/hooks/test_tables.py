@@ -84,4 +84,4 @@ def test_a_rule_knows_every_effect_and_any_other_is_an_error(site):
     with pytest.raises(LookupError, match="melt"):
         list(defaults.concerns(known, site))
     with pytest.raises(ValueError, match="melt"):
-        defaults.checks({"melt"}, site.folder)
+        defaults.checks([("melt", "a")], site.folder)

@@ -92,7 +92,7 @@ def _draw(results: list[Json], definitions: Json) -> None:
 
 
 def _draw_transcripts(results: list[Replayed]) -> None:
-    rows = []
+    rows: list[tuple[str, str, str, str]] = []
     for result in results:
         for step in result["steps"]:
             where = f"{os.path.basename(result['id'])}:{step['line']}"
