@@ -158,5 +158,5 @@ def verified(project):
         "    if count < 0:\n        raise ValueError(count)\n    return price * count\n"
     )
     (root / "test_prices.py").write_text(f"{test}\n\ndef test_bulk():\n    assert total(5, 20) == 95\n")
-    (root / "requirements.txt").write_text("httpx\n")
+    (root / "requirements.txt").write_text("abacus\n")
     return project.tasks.prove(task["id"], actor=claude)

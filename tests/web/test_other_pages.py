@@ -117,7 +117,7 @@ def test_a_verification_shows_its_evidence_and_its_diff_can_be_accepted(page, pr
     expect(page.get_by_role("row", name="if count > 10:")).to_contain_text("Surviving mutant")
 
     page.get_by_role("link", name="Open the request").click()
-    expect(page.locator(".diff", has_text="requirements.txt").locator(".added .value")).to_have_text("httpx")
+    expect(page.locator(".diff", has_text="requirements.txt").locator(".added .value")).to_have_text("abacus")
     button(page, "Accept this diff").click()
     expect(page.get_by_role("article")).to_contain_text("Approved by owner")
     go(page, "Verifications")
