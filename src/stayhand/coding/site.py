@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import os
+import re
 import stat
 import sys
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
-from stayhand.coding import windows
 from stayhand.coding.notes import Notes
 from stayhand.core import places
 from stayhand.hosts import CREDENTIALS, HOOKS, SETTINGS_FILES
 from stayhand.hosts.host import BlindSpot
 from stayhand.shell.effects import MARKS, UNKNOWN, is_known, known_start
 
+_DRIVE = r"(?:^|/)[A-Za-z]:[/\\]"
 _SMALL_FILE = 128 * 1024
 _MIN_PREFIX = 3  # of a pattern in a temporary folder, such as `run-*`
 _UNKNOWNS = str.maketrans(dict.fromkeys(MARKS, "*"))
@@ -53,7 +54,7 @@ class Site:
     is_past = False  # the call is from a transcript, so what lies on the disk today is not its to save or add
 
     def __init__(self, root: str, folder: str, notes: Notes) -> None:
-        self.is_windows = os.path.sep == "\\" or (":" in folder and windows.has_drive(folder))
+        self.is_windows = os.path.sep == "\\" or (":" in folder and bool(re.search(_DRIVE, folder)))
         self.root = self._resolved(root)
         self.folder = self._resolved(folder)
         self.notes = notes
@@ -77,7 +78,11 @@ class Site:
         self.roots = [each for each in {self.root, self.worktree} if not within(self.home, each)]
 
     def _plain(self, path: str) -> str:
-        return windows.plain(path) if self.is_windows else path
+        if not self.is_windows:
+            return path
+        from stayhand.coding import windows
+
+        return windows.plain(path)
 
     def _resolved(self, path: str) -> str:
         return self._plain(os.path.realpath(self._plain(path)))

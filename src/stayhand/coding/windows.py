@@ -7,10 +7,6 @@ import re
 _DRIVE = r"(?:^|/)([A-Za-z]):(?=/|$)|^/([A-Za-z])(?=/)"
 
 
-def has_drive(path: str) -> bool:
-    return re.search(r"(?:^|/)[A-Za-z]:[/\\]", path) is not None
-
-
 def plain(path: str) -> str:
     """With forward slashes, and without what Windows ignores in a name: a stream, and last dots and spaces."""
     path = path.replace("\\", "/")

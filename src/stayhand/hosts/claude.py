@@ -16,7 +16,7 @@ from stayhand.hosts.event import (
     split_mcp_name,
     text,
 )
-from stayhand.hosts.host import Hooks, Host, Switch
+from stayhand.hosts.host import Hooks, Host
 
 KINDS: dict[str, Kind] = {
     "SessionStart": "start",
@@ -105,9 +105,9 @@ CLAUDE = Host(
     servers=".mcp.json",
     user_servers=".claude.json",
     hooks=Hooks(
-        ".claude/settings.json",
-        read,
-        refuse,
+        file=".claude/settings.json",
+        read=read,
+        refuse=refuse,
         gates=("PreToolUse", "PreSkillShellCommand"),
         reports=(
             *("SessionStart", "UserPromptSubmit", "PostToolUse", "PostToolUseFailure", "PermissionDenied"),
@@ -118,8 +118,8 @@ CLAUDE = Host(
         on_failure={"onFailure": "block"},
         shared=True,
         switches=(
-            Switch(".claude/settings.json", "disableAllHooks", True),
-            Switch(".claude/settings.local.json", "disableAllHooks", True),
+            (".claude/settings.json", "disableAllHooks", True),
+            (".claude/settings.local.json", "disableAllHooks", True),
         ),
     ),
     other_settings=("managed-settings.json",),

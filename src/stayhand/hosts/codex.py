@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from stayhand.hosts import claude
 from stayhand.hosts.event import Event, answers_in
-from stayhand.hosts.host import Hooks, Host, Switch
+from stayhand.hosts.host import Hooks, Host
 
 
 def read(payload: Mapping[str, object]) -> Event:
@@ -31,15 +31,15 @@ CODEX = Host(
     servers_key="mcp_servers",
     passes_variables="env_vars",
     hooks=Hooks(
-        ".codex/hooks.json",
-        read,
-        claude.refuse,
+        file=".codex/hooks.json",
+        read=read,
+        refuse=claude.refuse,
         gates=("PreToolUse",),
         reports=("UserPromptSubmit", "PostToolUse", "Stop", "SessionEnd"),
         matchers={"PreToolUse": "*", "PostToolUse": "*"},
         switches=(
-            Switch(".codex/config.toml", "features.hooks", False),
-            Switch(".codex/config.toml", "features.codex_hooks", False),
+            (".codex/config.toml", "features.hooks", False),
+            (".codex/config.toml", "features.codex_hooks", False),
         ),
     ),
     credentials=(".codex/auth.json",),

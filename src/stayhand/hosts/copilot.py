@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from stayhand.hosts import claude
 from stayhand.hosts.event import Event, Kind, answers_in, part, split_mcp_name, text
-from stayhand.hosts.host import Hooks, Host, Switch
+from stayhand.hosts.host import Hooks, Host
 
 # Its own format, for events named in camelCase, does not name the event. The first of these fields tells it.
 _EVENTS = {
@@ -63,15 +63,15 @@ COPILOT = Host(
     user_servers=".copilot/mcp-config.json",
     passes_variables="env",
     hooks=Hooks(
-        ".github/hooks/stayhand.json",
-        read,
-        refuse,
+        file=".github/hooks/stayhand.json",
+        read=read,
+        refuse=refuse,
         gates=("PreToolUse",),
         reports=("UserPromptSubmit", "PostToolUse", "PostToolUseFailure", "Stop", "SessionEnd"),
         grouped=False,
         default_seconds=30,
         switches=tuple(
-            Switch(file, "disableAllHooks", True)
+            (file, "disableAllHooks", True)
             for file in (
                 *(".github/hooks/stayhand.json", ".github/copilot/settings.json"),
                 *(".github/copilot/settings.local.json", ".copilot/settings.json"),

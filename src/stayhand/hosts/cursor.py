@@ -102,9 +102,9 @@ CURSOR = Host(
     last_step="Trust the workspace in Cursor, and switch on the `stayhand` MCP server in its settings.",
     servers=".cursor/mcp.json",
     hooks=Hooks(
-        ".cursor/hooks.json",
-        read,
-        refuse,
+        file=".cursor/hooks.json",
+        read=read,
+        refuse=refuse,
         gates=("preToolUse", "beforeShellExecution", "beforeMCPExecution", "beforeReadFile"),
         reports=(
             *("beforeSubmitPrompt", "postToolUse", "postToolUseFailure"),

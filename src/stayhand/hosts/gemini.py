@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from stayhand.hosts.event import Event, Kind, answers_in, arguments, kind_of, split_mcp_name, strings, text
-from stayhand.hosts.host import Hooks, Host, Switch
+from stayhand.hosts.host import Hooks, Host
 
 _ATTACHED = "--- Content from referenced files ---"
 KINDS: dict[str, Kind] = {
@@ -73,15 +73,15 @@ GEMINI = Host(
     servers=".gemini/settings.json",
     passes_variables="env",
     hooks=Hooks(
-        ".gemini/settings.json",
-        read,
-        refuse,
+        file=".gemini/settings.json",
+        read=read,
+        refuse=refuse,
         gates=("BeforeTool",),
         reports=("BeforeAgent", "AfterTool", "AfterAgent", "SessionEnd"),
         matchers={"BeforeTool": "*", "AfterTool": "*"},
         per_second=1000,
         strips_variables=True,
-        switches=(Switch(".gemini/settings.json", "hooksConfig.enabled", False),),
+        switches=((".gemini/settings.json", "hooksConfig.enabled", False),),
     ),
     other_settings=(".gemini/.env",),
     credentials=(".gemini/oauth_creds.json",),

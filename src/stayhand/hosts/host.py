@@ -1,7 +1,9 @@
 """The record of one host: its files, its events and its tools."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping
-from typing import Literal, NamedTuple
+from typing import Literal, dataclass_transform
 
 from stayhand.hosts.event import Event, Kind
 
@@ -22,15 +24,15 @@ BlindSpot = Literal[
 ]
 
 
-class Switch(NamedTuple):
-    """A setting that turns every hook off, in a project or a home."""
+@dataclass_transform(kw_only_default=True, frozen_default=True)
+class _Record:
+    """Checked by mypy as a dataclass is. Making a real one, or a NamedTuple, would slow every hook."""
 
-    file: str
-    keys: str
-    off: bool
+    def __init__(self, **fields: object) -> None:
+        vars(self).update(fields)
 
 
-class Hooks(NamedTuple):
+class Hooks(_Record):
     """How a coding agent runs hooks."""
 
     file: str  # where `install` lists them, from the project's root
@@ -51,10 +53,11 @@ class Hooks(NamedTuple):
     strips_variables: bool = False  # a hook may get only those that its handler's `env` names
     shared: bool = False  # other hosts run the hooks in its file too
     known_by: str = ""  # for one of those others: a field that its events have, and the file's owner's lack
-    switches: tuple[Switch, ...] = ()
+    # Settings that turn every hook off, in a project or a home: the file, the keys, and the value that does it.
+    switches: tuple[tuple[str, str, bool], ...] = ()
 
 
-class Host(NamedTuple):
+class Host(_Record):
     """One with no hooks is a desktop program, which works in no folder and has one list of servers."""
 
     name: str
@@ -81,6 +84,6 @@ class Host(NamedTuple):
     @property
     def settings(self) -> tuple[str, ...]:
         """Every file that only a person may change, in a project or a home."""
-        hooks = (self.hooks.file, *(switch.file for switch in self.hooks.switches)) if self.hooks else ()
+        hooks = (self.hooks.file, *(file for file, _, _ in self.hooks.switches)) if self.hooks else ()
         servers = (self.servers, *self.other_servers, self.user_servers)
         return tuple(filter(None, (*hooks, *servers, *self.other_settings)))
