@@ -94,9 +94,9 @@ def test_a_name_in_another_case_can_tighten_but_not_loosen(decide, folder):
 
 
 def test_with_no_rule_reads_run_and_unanchored_writes_ask(decide):
-    config = '[tools."git_*"]\neffect = "read"\n[tools.git_commit]\neffect = "write"'
+    config = '[tools."git_*"]\neffect = "read"\n[tools.git_push]\neffect = "write"'
 
-    assert [decide(config, {}, tool) for tool in ("git_log", "git_commit", "other")] == [
+    assert [decide(config, {}, tool) for tool in ("git_log", "git_push", "other")] == [
         "allow",
         "ask",
         "ask",

@@ -21,7 +21,8 @@ def tainted(project):
 def test_a_default_is_no_unknown_target_however_it_is_spelt(project, tainted):
     pay = project.tool(transfer)
     assert pay.dry_run(IBAN, 5)["decision"] == "allow"
-    assert pay(IBAN, 5) == pay(IBAN, 5, "operating") == "paid"
+    assert pay(IBAN, 5) == pay(IBAN, 6, "operating") == "paid"
+    assert "repeats a payment" in pay(IBAN, 5, "operating")
 
 
 def test_the_other_arguments_are_still_judged(project, tainted):

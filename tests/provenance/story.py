@@ -10,13 +10,22 @@ PASSAGE = "the board has agreed to sell the northern plant before the end of win
 
 
 class Story:
-    def __init__(self, prompt=None, project=None, config=None, trusted=True, run=None):
+    def __init__(self, prompt=None, project=None, config=None, trusted=True, run=None, subject=None):
         self.gate = (project or Project.in_memory(Config(config))).local_gate()
         self.run = run or ordered_id("run")
+        self.subject = subject
         self.prompt(prompt, trusted)
 
     def prompt(self, text, trusted=True):
-        self.gate.open_run({"id": self.run, "agent": "helper", "prompt": text, "promptTrusted": trusted})
+        self.gate.open_run(
+            {
+                "id": self.run,
+                "agent": "helper",
+                "subject": self.subject,
+                "prompt": text,
+                "promptTrusted": trusted,
+            }
+        )
         return self
 
     def call(self, tool, args, definition=None, **declared):

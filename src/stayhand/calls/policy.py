@@ -67,13 +67,15 @@ def gather(
 
 def _default_policy(tx: Tx, config: Config, call: Prepared) -> list[Check]:
     checks = tracer.assess(tx, call.run, call.spec, call.args, config.trust)
+    repeats = [each for each in checks if each["rule"] == "repeat"]
+    checks = [each for each in checks if each not in repeats]
     # The tool's author wrote its defaults, so they are no unknown targets. But they tie the call to nothing:
     # the other arguments must pass by themselves.
-    if (defaulted := call.call.get("defaulted")) and all(each["rule"] == "unknown target" for each in checks):
+    if (defaulted := call.call.get("defaulted")) and {each["rule"] for each in checks} == {"unknown target"}:
         chosen = {name: value for name, value in call.args.items() if name not in defaulted}
         checks = tracer.assess(tx, call.run, call.spec, chosen, config.trust)
-    if call.caller_key:  # the application has said that this is an operation of its own
-        checks = [each for each in checks if each["rule"] != "repeat"] or [_NEW_KEY]
+    if repeats:  # an operation key is the application's word that this is another operation
+        checks += [_NEW_KEY] if call.caller_key else repeats
     return [check | {"id": check.get("id", DEFAULT)} for check in checks]
 
 

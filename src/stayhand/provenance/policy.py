@@ -377,6 +377,8 @@ class _Call:
             return True
         if run.index.intents & (act.kind | intent.ANYTHING) or (act.verb == "download" and self._only_places):
             return True
+        if act.kind == MESSAGE and act.verb in stakes.MAKING and run.index.intents & CHANGE:  # a pull request
+            return True
         # Such as `deploy` or `merge_branch`, by a verb that no list here knows.
         verbs = names.tool_words(self.spec["name"])[: 2 if act.kind == CHANGE else 1]
         return any(run.first(prints.PROMPT, (verb,)) for verb in (*verbs, act.verb))
@@ -438,6 +440,8 @@ class _Call:
         if any(not self._is_new(value, choice) or choice.ground != "none" for value, choice in self._chosen):
             return  # a target is its anchor, or has been asked about
         if act.is_handoff or self._answers_a_challenge or self._only_places:
+            return
+        if any(value.sql_verb == "create" for value in self.targets):  # an empty table says nothing
             return
         if act.on_page and (run.prompt_known or run.stayed_on_loopback):
             return
