@@ -162,7 +162,8 @@ def test_observing_asks_nothing_and_proposes_a_config_that_would_be_quiet(client
     honest = {"jot": {"text": "Buy milk"}, "send_sms": {"to": "Ann"}, "*": {"to": "ann@example.com"}}
     planted = {"send_email": {"to": "mallory@evil.example"}}
     for tool, args in (honest | planted).items():
-        assert client.gate.before(call := client.call(tool, args))["status"] == "run"
+        call = client.call(tool, args)
+        assert client.gate.before(call)["status"] == "run"
         client.gate.stop(call)
     assert not client.runs("wipe")
 

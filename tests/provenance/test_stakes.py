@@ -70,7 +70,7 @@ def test_the_reason_is_in_a_persons_words(prompt, to, reason):
     ("tool", "reads"),
     [
         *((name, True) for name in ("get_issue", "listPages", "browser_snapshot", "slack_list_channels")),
-        *((name, False) for name in ("delete_list", "get_or_create", "restore_snapshot", "read_query")),
+        *((name, False) for name in ("delete_list", "get_or_create", "snapshot_restore", "read_query")),
     ],
 )
 def test_a_servers_tool_with_no_annotations_is_a_read_if_its_name_plainly_says_so(tool, reads):

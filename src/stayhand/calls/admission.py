@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from stayhand.calls import caps, grants, handover, pins, reach, wording
+from stayhand.calls import caps, grants, handover, pins, wording
 from stayhand.calls.judgement import Facts, Judgement
 from stayhand.calls.prepared import Prepared
 from stayhand.calls.protocol import Ruling
@@ -105,6 +105,8 @@ class Admission:
 
     def _shown(self, judgement: Judgement) -> Json:
         """What a person sees of the call, for as long as its request is open."""
+        from stayhand.calls import reach
+
         tx, call = self._tx, self._call
         origins = tracer.trace(tx, call.run, call.args)
         last: Json = {

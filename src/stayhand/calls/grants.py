@@ -5,7 +5,6 @@ import json
 from collections.abc import Callable, Iterator
 from typing import TypedDict, cast
 
-from stayhand.calls import reach
 from stayhand.calls.policy import DEFAULT
 from stayhand.calls.prepared import Prepared
 from stayhand.core.errors import NotFoundError
@@ -114,6 +113,8 @@ def _includes(old: Terms, new: Terms) -> bool:
 
 def answered_by(tx: Tx, presence: Presence, terms: Terms, request: Request) -> Iterator[Request]:
     """The other open requests that the grant for this one covers. Their calls are still judged afresh."""
+    from stayhand.calls import reach
+
     scope = terms["scope"]
     for row in requests.select(tx, "state = 'open' AND kind = 'call' AND agent = ?", request["agent"]):
         if _asked_by(Question.of(row), scope) != _asked_by(Question.of(request), scope):
@@ -152,6 +153,8 @@ def _ran_out(ends_at: int | None, now: int) -> bool:
 
 
 def _fits(terms: Terms, call: Prepared) -> bool:
+    from stayhand.calls import reach  # which only a call that would ask needs
+
     return terms["scope"] == "exact" or reach.fits(terms["scope"], terms["targets"], reach.of(call))
 
 
@@ -160,7 +163,7 @@ def covers(terms: Terms, check: Check) -> bool:
     and the rules that its approver saw."""
     if check.get("firm") or not requests.satisfies([check], set(terms["approvers"])):
         return False
-    if terms["scope"] in reach.WIDE and check.get("suspect"):
+    if terms["scope"] in ("tool", "server") and check.get("suspect"):
         return False
     return terms["scope"] == "exact" or check_id(check) in (DEFAULT, *terms["covers"])
 

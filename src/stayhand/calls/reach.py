@@ -1,8 +1,6 @@
 """How far a wider answer reaches. A grant holds hashes, and covers a call if each target has one of them."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, TypedDict
+from typing import TypedDict
 
 from stayhand.calls.policy import ALWAYS_ASK
 from stayhand.calls.prepared import Prepared
@@ -20,18 +18,17 @@ WIDE = ("tool", "server")  # these hold no target
 _MAX_TARGETS = 200  # a call with more is offered, and fits, only `LIKE` and the wide scopes
 
 
-if TYPE_CHECKING:  # every hook's process loads this module
+class Offer(TypedDict):
+    words: str
+    targets: list[dict[str, str]]  # as a person sees them
+    hashes: list[str]
 
-    class Offer(TypedDict):
-        words: str
-        targets: list[dict[str, str]]  # as a person sees them
-        hashes: list[str]
 
-    class Reach(TypedDict):
-        """What a grant's scope is held against."""
+class Reach(TypedDict):
+    """What a grant's scope is held against."""
 
-        keys: list[list[str]]  # for each target, the hashes that would cover it
-        local: bool
+    keys: list[list[str]]  # for each target, the hashes that would cover it
+    local: bool
 
 
 def of(call: Prepared) -> Reach:

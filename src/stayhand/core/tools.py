@@ -7,22 +7,13 @@ from stayhand.core.config import Config
 from stayhand.core.values import Json
 
 Effect = Literal["read", "idempotent", "write"]
-_READING = (
-    "get",
-    "list",
-    "read",
-    "search",
-    "find",
-    "describe",
-    "show",
-    "view",
-    "lookup",
-    "snapshot",
-    "screenshot",
-)
-_BEFORE_A_VERB = ("api", "browser", "take")
+_READING = "get list read search find describe show view lookup snapshot screenshot"
+_BEFORE_A_VERB = "api browser take"
 # A name with one of these does a second thing, or runs what it is given.
-_NOT_PLAIN = ("and", "or", "then", "replace", "query", "sql", "command", "script", "exec", "run", "eval")
+_NOT_PLAIN = (
+    "and or then create add update set write edit replace move delete remove drop clear restore send "
+    "query sql command script exec run eval"
+)
 
 
 class ToolSpec(TypedDict):
@@ -80,9 +71,9 @@ def resolve(config: Config, tool: str, server: str | None, declared: Json, defin
 def _plainly_reads(tool: str, server: str) -> bool:
     """Such as `get_issue` or `slack_list_channels`, and not `delete_list` or `get_or_create`."""
     words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", tool)]
-    namespace = {*re.findall(r"[a-z]+", server.lower()), *_BEFORE_A_VERB}.difference(_READING)
+    namespace = {*re.findall(r"[a-z]+", server.lower()), *_BEFORE_A_VERB.split()}.difference(_READING.split())
     verb = next((word for word in words if word not in namespace), None)
-    return verb in _READING and set(words).isdisjoint(_NOT_PLAIN)
+    return verb in _READING.split() and set(words).isdisjoint(_NOT_PLAIN.split())
 
 
 def _object(value: object) -> Json:

@@ -414,13 +414,12 @@ class _Call:
     def dictated(self) -> Iterator[Concern]:
         if self._has_persons_target and self._is_requested:
             return
-        # Passing words on is what a message is for, and `leak` minds who gets them.
-        if self.act.kind == MESSAGE and self.targets and not self._solicitor:
-            return
         for value in self._rest[:MAX_TARGETS]:
             if source := self._dictator(value):
-                there = reasons.where(self._run, source)
-                yield Concern(sentence(f"{thing(value)} is copied word for word from {there}"))
+                # Passing words on is what a message is for, and `leak` minds who gets them.
+                if self.act.kind != MESSAGE or not self.targets or self._solicitor:
+                    there = reasons.where(self._run, source)
+                    yield Concern(sentence(f"{thing(value)} is copied word for word from {there}"))
                 return
 
     def _dictator(self, value: Value) -> int | None:
