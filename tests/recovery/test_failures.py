@@ -122,6 +122,7 @@ def test_a_4xx_proves_nothing_once_wrapped_or_after_a_timeout():
         ("TypeError: fetch failed", "connection", False),
         ("Error executing tool pay", "error", False),
         ("HTTP 401", "auth", True),
+        ("Error executing tool pay: 1 validation error for payArguments", "input", True),
         ("Client error '422 Unprocessable Entity'", "input", True),
         ("ENOENT: no such file or directory", "not_found", True),
         ("The balance of 500 is too low", "application", True),
@@ -142,6 +143,8 @@ def test_the_text_of_an_mcp_error(text, kind, definite):
         *("Invalid time value", "invalid character '<' looking for beginning of value"),
         "MCP error -32602: Output validation error: Invalid structured content for tool pay",
         *("The order was created, but its receipt was not found", "The response is missing `id`"),
+        *("UnhandledPromiseRejection", "An unknown API error", "The result exceeds 25000 tokens"),
+        "Error executing tool pay: 1 validation error for Receipt\nid\n  Field required",
         *("HTTP 409", "An order with this number already exists", "HTTP 404 after 2 retries"),
     ],
 )

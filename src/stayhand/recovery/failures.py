@@ -130,7 +130,7 @@ _REFUSAL = (
     r"|unsupported|insufficient|too (?:low|high|long|short|large|small|big|many|few)|exceeds|out of (?:range|stock)"
     r"|(?:must|should) (?:not |be|have|contain|match|provide)|required|missing|malformed|read-only|eisdir|enotdir"
     r"|(?:could not|couldn't|cannot|can't|unable to) find|no match|nothing to commit"
-    r"|(?:unknown|unrecognized) (?!error|reason|outcome|stat)"
+    r"|(?:unknown|unrecognized) (?!.{0,20}(?:error|exception|fail|problem|reason|outcome|stat))"
 )
 # Words of a crash, a cut-off request or work half done. Beside them, "invalid" or "missing" proves nothing.
 _OUTPUT = r"output (?:validation|schema)|structured content"
@@ -140,6 +140,7 @@ _CRASH = (
     r"|invalid (?:time value|character|json|memory)|unexpected (?:token|end)|\bresponse\b(?! (?:code|status))|\breply\b"
     r"|abort|terminated|\beof\b|cancell?ed|interrupted|killed|premature"
     r"|partial|(?:may|might) have|\b(?:succeeded|created|sent|charged|paid|saved|applied|written)\b.{0,80}\bbut\b"
+    r"|unhandled|uncaught|nullpointer|\bresult\b|output|validation errors? for (?!\w*arguments|call\[)"
     f"|{_OUTPUT}"
 )
 _STATUS_IN_TEXT = (
