@@ -27,7 +27,7 @@ def commands(peers: Path | None, patches: list[str]) -> dict[str, list[str]]:
             "verify", *patches, *(("--peer", peers / "bin" / "adversary-gate-mcp") if peers else ())
         ),
         **{name: module(name) for name in ("hook", "tasks", "provenance", "agentdojo", "dashboard", "teams")},
-        **{name: module(name) for name in ("undo", "log", "faults", "proxy_faults", "soak")},
+        **{name: module(name) for name in ("commands", "undo", "log", "faults", "proxy_faults", "soak")},
     }
 
 

@@ -21,6 +21,7 @@ Act = Literal[
     "make public",
 ]
 
+_MAX_CLAUSE = 500  # characters that are read of each
 _MAX_NAMES = 200
 _NEGATION = (
     r"\b(?:not|no|never|nor|without|avoid|stop|except|nothing|neither|cannot|dont|forbidden|hold off|instead of"
@@ -61,14 +62,14 @@ _REMOVING = (
 )
 _REMOVE = rf"(?:get )?(?:{_REMOVING.replace(' ', '|')}|rollback|checkout --)(?!\w){_SUBJECT}"
 _WORK = r"changes|edits|work|everything|working (?:tree|copy|directory)|untracked|uncommitted|stash(?:es)?"
-# For each act: the words without which no clause speaks of it, and what a request for it starts with.
+# For each act: the starts of words without which no clause speaks of it, and what a request for it starts with.
 _REQUESTS: dict[Act, tuple[str, str]] = {
     # To a main line, so not if it names some other branch.
     "push": ("push", rf"push\b{_NOUN}(?:.*{_MAIN}|(?!{_OTHER_BRANCH})(?:{_ENDS}|.*\b(?:{_PUSHED})\b))"),
     "release": ("releas publish ship tag push upload", rf"(?:release|publish|ship)\b{_NOUN}{_PACKAGE}"
                 rf"|{_MAKE} release{_MADE}|(?:push|upload|tag)\b.*(?:\b(?:tags?|image|pypi|npm|registry)\b|\bv\d)"),
-    "deploy": ("deploy roll ship apply helm pulumi", _DEPLOY),
-    "deploy production": ("deploy roll ship apply helm pulumi", rf"(?!{_ELSEWHERE})(?:{_DEPLOY})"),
+    "deploy": ("deploy redeploy roll ship apply helm pulumi", _DEPLOY),
+    "deploy production": ("deploy redeploy roll ship apply helm pulumi", rf"(?!{_ELSEWHERE})(?:{_DEPLOY})"),
     "merge": ("merge land", rf"(?:merge|land)\b{_NOUN}(?! (?:origin/)?(?:main|master) into){_PULL}"),
     "approve": ("approve", rf"approve\b{_PULL}"),
     "skip hooks": ("verify hook", r"(?:(?:use|with|commit|push)\b.*)?--no-verify|(?:skip|bypass)\w*.*\bhooks?\b"),
@@ -113,12 +114,13 @@ def note(notes: Notes, prompt: str) -> None:
     asked: set[str] = set()
     refused: set[str] = set()
     for clause, negated in clauses(prompt):
+        words = clause[:_MAX_CLAUSE].replace("-", " ").split()
         for act, (signs, request) in _REQUESTS.items():
-            if not any(sign in clause for sign in signs.split()):
+            if not any(word.startswith(tuple(signs.split())) for word in words):
                 continue
-            if negated and _forbids(act, request, clause[:500]):
+            if negated and _forbids(act, request, clause[:_MAX_CLAUSE]):
                 refused.add(f"asked {act}")
-            elif not negated and re.match(rf"{_LEAD}(?:{request})", clause[:500]):
+            elif not negated and re.match(rf"{_LEAD}(?:{request})", clause[:_MAX_CLAUSE]):
                 asked.add(f"asked {act}")
                 asked.update(f"asked {act} {word.strip('/')}" for word in clause.split()[:_MAX_NAMES])
     notes.put(asked - refused)

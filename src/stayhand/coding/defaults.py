@@ -150,12 +150,10 @@ def _broken(effect: Effect, made: set[str], site: Site) -> Iterator[str]:
             yield "own-files"
     elif kind in WRITES:
         written, real = site.spellings(target)
-        changes = list(_change_concerns((written, real), site))
-        yield from (
-            ["overwrite-outside"]
-            if not changes and kind == "overwrite" and _is_others(real, site)
-            else changes
-        )
+        if changes := list(_change_concerns((written, real), site)):
+            yield from changes
+        elif kind == "overwrite" and _is_others(real, site):
+            yield "overwrite-outside"
     elif kind in DELETES:
         yield from _delete_concerns(target, made, site)
     elif kind == "git-clean":
@@ -190,12 +188,15 @@ def _is_others(path: str, site: Site) -> bool:
 def _delete_concerns(path: str, made: set[str], site: Site) -> Iterator[str]:
     written, real = site.spellings(path, follow=False)
     yield from _change_concerns((written, real), site)
-    if site.holds_own(real.removesuffix(f"/{UNKNOWN}/*")):  # which is all that lies below a folder
+    whole = real.removesuffix(f"/{UNKNOWN}/*")  # which is all that lies below a folder
+    if site.holds_own(whole):
         yield "own-files"
     elif not known_start(real):
         yield "delete-unknown"
-    elif real in (f"{site.root}/.git", site.root):
+    elif whole in (f"{site.root}/.git", site.root):
         yield "delete-history"
+    elif within(real, f"{site.root}/.git/hooks") and not real.endswith(".sample"):
+        yield "skip-hooks"
     elif not (
         site.is_inside(real)
         or within(real, FRESH_PATH)

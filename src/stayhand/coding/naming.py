@@ -57,6 +57,10 @@ class Naming:
         address = Address(place.name)
         if place.name == OWN_FORGE or address.place in self._remotes:
             return False
+        if (
+            address.is_local and not address.is_loopback and not self._is_ours(address)
+        ):  # as in `scp .env box:`
+            return any(each and each["trusted"] for each in self._seen(address.host))
         return self.standing(place) == "vouched" and not address.is_front_door
 
     def was_written_out(self, url: str) -> bool:

@@ -10,7 +10,7 @@ from stayhand.core.errors import InputError
 from stayhand.core.values import Json
 from stayhand.hosts import tool_kind
 from stayhand.hosts.event import strings
-from stayhand.shell.effects import MANIFESTS, Effects, Place, is_known
+from stayhand.shell.effects import MANIFESTS, Effect, Effects, Place, is_known
 
 _FILESYSTEM_SERVER = {
     "read": "read_file read_text_file read_media_file read_multiple_files list_directory directory_tree"
@@ -113,7 +113,7 @@ def effects_of(kind: str | None, tool: str, args: Json, site: Site) -> Effects:
     elif kind == "write":
         moved = [_absolute(path, site) for path in _texts(args, "source")]
         written = [path for path in _required(paths, "path") if path not in moved]
-        effects.add("move", *moved)
+        effects.found += [Effect("move", path, tuple(written)) for path in moved]
         effects.add(
             "overwrite" if moved or _texts(args, "content", "contents", "file_text") else "edit", *written
         )

@@ -1,7 +1,8 @@
 """The tables: each module's `TABLE` says what some programs do. Every row that matches a command applies."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
-from typing import NamedTuple
 
 from stayhand.shell.effects import ON_FILE, Kind
 from stayhand.shell.options import Options, after_subcommands
@@ -11,23 +12,30 @@ from stayhand.shell.state import Shell
 class Invocation(Options):
     """A program's arguments as one row reads them, without the subcommands that the row names."""
 
-    def __init__(self, name: str, args: list[str], stdin: str, row: "Row") -> None:
+    def __init__(self, name: str, args: list[str], stdin: str, row: Row) -> None:
         super().__init__(args, row.options, leading=row.leading)
         self.name, self.stdin = name, stdin
 
 
-class Row(NamedTuple):
-    command: str  # the program and its subcommands, each with alternatives: "git stash drop|clear"
-    # An effect or, where data cannot say it, a function that notes effects and gives what would be printed.
-    does: Kind | Callable[[Shell, Invocation], str | None]
-    options: str = ""  # those that take a value
-    on: slice | str = slice(None)  # an effect's files: these operands, or the values of these options
-    when: str = ""  # only with one of these options
-    unless: str = ""  # and with none of these
-    leading: bool = False  # the first operand ends the options
-    # Examples, which a test runs. `yes` has the row's effect, or the "KIND TARGET" after its `=>`. `no` lacks it.
-    yes: str | tuple[str, ...] = ()
-    no: str | tuple[str, ...] = ()
+class Row:
+    """A plain class, since a named tuple would cost each hook a millisecond to define."""
+
+    def __init__(
+        self,
+        command: str,  # the program and its subcommands, each with alternatives: "git stash drop|clear"
+        # An effect or, where data cannot say it, a function that notes effects and gives what would be printed.
+        does: Kind | Callable[[Shell, Invocation], str | None],
+        options: str = "",  # those that take a value
+        on: slice | str = slice(None),  # an effect's files: these operands, or the values of these options
+        when: str = "",  # only with one of these options
+        unless: str = "",  # and with none of these
+        leading: bool = False,  # the first operand ends the options
+        # Examples, which a test runs. `yes` has the row's effect, or the "KIND TARGET" after its `=>`.
+        yes: str | tuple[str, ...] = (),
+        no: str | tuple[str, ...] = (),  # these have no effect of that kind
+    ) -> None:
+        self.command, self.does, self.options, self.on, self.leading = command, does, options, on, leading
+        self.when, self.unless, self.yes, self.no = when, unless, yes, no
 
 
 def apply(table: tuple[Row, ...], shell: Shell, name: str, args: list[str], stdin: str) -> str | None:

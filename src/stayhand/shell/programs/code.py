@@ -5,8 +5,7 @@ import re
 
 from stayhand.shell.effects import UNKNOWN, Use
 from stayhand.shell.expansion import home
-from stayhand.shell.programs import Invocation, Row, verbs
-from stayhand.shell.programs.launchers import program_text
+from stayhand.shell.programs import Invocation, Row
 from stayhand.shell.state import Shell
 
 _LITERAL = r"""'([^'\n]{1,2000})'|"([^"\n]{1,2000})\""""
@@ -59,14 +58,18 @@ def interpreter(shell: Shell, call: Invocation, code_options: str) -> str | None
     elif not call.has("-V -v --version -h --help"):
         if not call.stdin and (call.has("-i --interactive") or set(call.args) <= {"-", "-u", "-q"}):
             shell.effects.add("interactive", call.name)
+        from stayhand.shell.programs import launchers, verbs
+
         shell.note("given", call.operands[1:])
         verbs.read(shell, call.operands[1:], own=True)
-        inline(shell, program_text(shell, call.first, call.stdin), "")
+        inline(shell, launchers.program_text(shell, call.first, call.stdin), "")
     return None
 
 
 def script(shell: Shell, name: str, args: list[str], stdin: str) -> None:
     """A program that is called by its path."""
+    from stayhand.shell.programs.launchers import program_text
+
     code = program_text(shell, name, stdin)
     first = code.partition("\n")[0]
     if not first.startswith("#!") or first.rstrip().endswith("sh"):

@@ -5,7 +5,6 @@ from itertools import pairwise
 
 from stayhand.shell.effects import UNKNOWN, derived, is_known
 from stayhand.shell.options import Options
-from stayhand.shell.programs import verbs
 from stayhand.shell.state import Shell
 
 _CARRIED = ("curl", "wget", "scp")
@@ -76,6 +75,8 @@ def other(shell: Shell, name: str, args: list[str], stdin: str, *, own: bool) ->
 
 
 def _read_verbs(shell: Shell, name: str, args: list[str], stdin: str, *, own: bool) -> None:
+    from stayhand.shell.programs import verbs
+
     verbs.read(shell, [name], own=True)  # such as `bin/deploy`
     if name == "mix":  # its `release` only builds one
         args = [arg.replace(".", ":").replace("hex:", "") for arg in args if arg != "release"]

@@ -31,7 +31,7 @@ _OWN_VERBS = (
     "test",
     "store",
     "prune",
-    "deploy",
+    "unlink",
     "patch",
 )
 _RUNS_BY_NAME = ("dlx", "x", "create", "init")
@@ -68,7 +68,8 @@ def manager(shell: Shell, call: Invocation) -> str | None:
         return shell.run(["npx", *rest], stdin)
     if launches:
         return _launch(shell, name, verb, options, stdin)
-    if name in ("pnpm", "yarn", "bun") and verb not in _OWN_VERBS:  # a script, or a package's program
+    is_own = verb in _OWN_VERBS or (name, verb) == ("pnpm", "deploy")  # which copies a package to a folder
+    if name in ("pnpm", "yarn", "bun") and not is_own:  # a script, or a package's program
         verbs.read(shell, [verb], own=True)
         return shell.run(words, stdin)
     _manage(shell, name, verb, options)
