@@ -7,14 +7,11 @@ that the machine's uptime gave away is the true age of that use known, and then 
 
 from typing import NamedTuple
 
+from stayhand.calls.caps import ADD_USE
 from stayhand.core import machine
 from stayhand.store.base import Tx
 
 _DAY = 1440
-ADD_USE = (
-    "INSERT INTO cap_use (project, cap, scope, minute, used) VALUES (?, ?, ?, ?, ?)"
-    " ON CONFLICT (project, cap, scope, minute) DO UPDATE SET used = cap_use.used + excluded.used"
-)
 _WINDOWED = "FROM cap_use WHERE project = ? AND scope = ''"
 
 

@@ -5,7 +5,6 @@ Use is counted in millionths, rounded up, and by the minute, so a window is up t
 
 from typing import NamedTuple
 
-from stayhand.calls import cap_clock
 from stayhand.calls.prepared import Prepared
 from stayhand.core.values import Json, is_number, select
 from stayhand.core.verdicts import Check
@@ -14,6 +13,10 @@ from stayhand.store.base import Tx
 UNIT = 1_000_000
 _MINUTES = {"hour": 60, "day": 1440}
 _KEPT_EVENTS = 10_000
+ADD_USE = (
+    "INSERT INTO cap_use (project, cap, scope, minute, used) VALUES (?, ?, ?, ?, ?)"
+    " ON CONFLICT (project, cap, scope, minute) DO UPDATE SET used = cap_use.used + excluded.used"
+)
 
 
 class Charge(NamedTuple):
@@ -74,7 +77,7 @@ def _millionths(number: float) -> int:
 def charge(tx: Tx, charges: list[Charge]) -> None:
     # Two caps that differ only in their maximum share one count.
     for cap, scope, minute, amount, _ in set(charges):
-        tx.run(cap_clock.ADD_USE, (tx.project, cap, scope, minute, amount))
+        tx.run(ADD_USE, (tx.project, cap, scope, minute, amount))
 
 
 def refund(tx: Tx, held: Json) -> None:

@@ -11,7 +11,7 @@ from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
-from stayhand.calls import cap_clock, handover, pins, unseen, upkeep, wording
+from stayhand.calls import handover, pins, unseen, upkeep, wording
 from stayhand.calls.admission import Admission
 from stayhand.calls.judgement import Facts, Judgement, decide
 from stayhand.calls.prepared import Prepared, validate
@@ -120,6 +120,8 @@ class LocalGate:
         if prepared.run_row is None or prepared.run_row["ended_at"] is not None:
             self._open(tx, actor, prepared.subject)
         if config.caps:
+            from stayhand.calls import cap_clock
+
             cap_clock.follow(tx)
         facts = self._facts(tx, config, prepared)
         for row, outcome, _ in facts.earlier:

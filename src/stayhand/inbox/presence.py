@@ -4,17 +4,13 @@ Each process holds an OS lock on a file of its own, which the kernel frees howev
 proves life and death on one machine. Of a process on another machine there are only heartbeats.
 """
 
-from __future__ import annotations
-
 import os
 import threading
 import time
 from contextlib import suppress
 from io import FileIO
-from typing import NamedTuple
 
 from stayhand.core.hashes import blake2b
-from stayhand.core.machine import boot
 from stayhand.core.places import make_folder, write_private
 from stayhand.store.locks import lock_file
 
@@ -24,9 +20,11 @@ _PLACE_FILE = "place"
 _FORGOTTEN_SECONDS = 7 * 86_400
 
 
-class _Claim(NamedTuple):
-    owner: str
-    handle: int
+class _Claim:
+    """This process's file in a folder, and the handle that holds its lock."""
+
+    def __init__(self, owner: str, handle: int) -> None:
+        self.owner, self.handle = owner, handle
 
 
 _mine: dict[str, _Claim] = {}  # by folder
@@ -95,6 +93,8 @@ class Presence:
             return None
         if not self._shared:
             return name.decode(errors="replace")
+        from stayhand.core.machine import boot
+
         this_copy = f"{boot()} {status.st_dev} {status.st_ino}"
         return blake2b(name + this_copy.encode(), digest_size=6).hexdigest()
 

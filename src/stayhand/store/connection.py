@@ -36,12 +36,13 @@ class Connection(sqlite3.Connection):
     _index: FileIO | None = None
     _files: tuple[tuple[str, os.stat_result], ...] = ()
 
-    def attach(self, database: FileIO) -> None:
-        """Hold on to the database, which was opened before this connection was, and to its log's index."""
-        self._database, self._index = database, FileIO(f"{database.name}-shm")
-        self._files = tuple((str(file.name), os.fstat(file.fileno())) for file in (database, self._index))
-        if sys.platform == "linux":
-            lock_bytes(database.fileno(), fcntl.F_RDLCK, *_IN_USE)
+    def attach(self, path: str, opened: os.stat_result) -> None:
+        """Note which database and which index of its log this connection has, and lock them as in use."""
+        index = f"{path}-shm"
+        self._files = ((path, opened), (index, os.stat(index)))
+        if sys.platform == "linux":  # elsewhere, closing these would only drop the locks of other connections
+            self._database, self._index = FileIO(path), FileIO(index)
+            lock_bytes(self._database.fileno(), fcntl.F_RDLCK, *_IN_USE)
             lock_bytes(self._index.fileno(), fcntl.F_RDLCK, *_INDEX_IN_USE)
 
     def is_on_disk(self) -> bool:

@@ -11,7 +11,6 @@ import threading
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, suppress
-from io import FileIO
 from typing import Any
 
 from stayhand.core.errors import StoreError
@@ -255,17 +254,15 @@ class SqliteStore(Store):
 
     def _connect(self) -> Connection:
         identity = self._in_memory or self._find_or_create(self.folder or "")
-        # Opened first: if the file is replaced in between, this is the one that is out of date.
-        file = FileIO(self.path) if self.folder else None
+        # Looked at first: if the file is replaced in between, the connection counts as out of date.
+        status = os.stat(self.path) if self.folder else None
         db = Connection(self.path, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False)
         try:
             self._migrate(db)
-            if file:
-                db.attach(file)
+            if status:
+                db.attach(self.path, status)
         except BaseException:
             db.close()
-            if file:
-                file.close()
             raise
         self._editions += 1
         db.identity, db.key_check, db.edition = identity, identities.key_check(identity), self._editions
