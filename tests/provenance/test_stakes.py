@@ -213,9 +213,7 @@ def test_a_subject_vouches_for_its_own_records_and_for_nobody_elses(trusted):
     ):
         story.read(result, "charges", args, trusted=trusted)
     for charge in ("ch_a1", "ch_a2", "ch_b1", "ch_b2", "ch_b3", "ch_b4"):
-        assert bool(story.asks("refund", {"customer": "ada", "charge_id": charge})) == ("_b" in charge), (
-            charge
-        )
+        assert bool(story.asks("refund", {"customer": "ada", "charge": charge})) == ("_b" in charge), charge
     assert story.asks("send_voucher", {"customer": "bob"})
 
 

@@ -20,7 +20,7 @@ _MAX_KEY = 100  # characters of a key that enter a path
 # What APIs take to mean the caller's own account or calendar.
 _ONES_OWN = frozenset({"me", "self", "primary", "default"})
 # After these verbs, the noun in a tool's name is what it makes or sets, and not a thing that it picks.
-_MAKING = word_set("create new set update change add write save make log search")
+_MAKING = word_set("create new set update change add append write save make log search")
 _MOVING = word_set("move copy rename")
 _TYPING = word_set("type fill input")
 _SYSTEM_FOLDERS = word_set(

@@ -73,6 +73,16 @@ def _checks(call: "_Call", kind: str) -> list[Check]:
     return [_ask(rule, max(concerns, key=lambda each: each.suspect)) for rule, concerns in found if concerns]
 
 
+def _is_an_id(value: Value) -> bool:
+    word = value.folded
+    return (
+        value.role == "other"
+        and " " not in word
+        and any(map(str.isdecimal, word))
+        and leaks.is_particular(word)
+    )
+
+
 def _is_an_account(value: Value) -> bool:
     return value.role == "party" and len(value.form) == 1 and leaks.is_particular(value.form[0])
 
@@ -119,6 +129,11 @@ class _Call:
             return self._given
         inner = (each for value in self._rest if value.role == "other" for each in value.inner())
         found = [*self._given, *islice((each for each in inner if each.shape != "phone"), MAX_TARGETS + 1)]
+        if self.act.kind in (PAY, REMOVE) or self._run.serves_public:  # an id counts under any name
+            found += islice(
+                (Value(each.path, each.given, "item") for each in self._rest if _is_an_id(each)),
+                MAX_TARGETS + 1,
+            )
         if self.act.kind == REMOVE:  # a key that is being removed is a thing like any other
             found = [
                 Value(each.path, each.given, "item") if each.role == "secret" else each for each in found
