@@ -19,6 +19,7 @@ from stayhand.core.ids import iso
 from stayhand.core.text import is_hidden, uncoloured, visible
 from stayhand.core.values import Json
 from stayhand.doors.web.pages import arguments
+from stayhand.inbox.views import RequestView
 
 _LAYOUT = "\n\t"
 _ID = re.compile(r"\b((?:tsk|req|op)_[0-9a-f]{12,32})\b")
@@ -86,10 +87,14 @@ def targets(found: list[Json]) -> str:
     return "\n".join(visible(f"{each['path']}: {each['value']}") for each in found)
 
 
-def scope_choices(scopes: dict[str, Json]) -> list[tuple[str, str]]:
-    """Each scope's name, and its words with the folders or sites that it would hold."""
-    shown = ((name, offer["words"], targets(offer["targets"])) for name, offer in scopes.items())
-    return [(name, f"{words}\n{held}".strip()) for name, words, held in shown]
+def scope_choices(request: RequestView) -> list[tuple[str, str]]:
+    """Each scope's name, and its words with what it would hold. The first is the answer that names no scope."""
+    usual = targets(request["targets"])
+    choices = [("", f"These targets\n{usual}")] if usual else []
+    for name, offer in request["scopes"].items():
+        if (held := targets(offer["targets"])) != usual or name != "target":
+            choices.append((name, f"{offer['words']}\n{held}".strip()))
+    return choices
 
 
 _templates = Environment(
