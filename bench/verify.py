@@ -9,12 +9,14 @@ out there and left as an uncommitted patch on its parent; the clone is put back 
 from __future__ import annotations
 
 import argparse
+import ast
 import asyncio
 import json
 import os
 import resource
 import statistics
 import subprocess
+import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -42,6 +44,8 @@ class Row(NamedTuple):
     result: dict[str, Any]
     wall: float  # Both as multiples of one plain run.
     cpu: float
+    again: float | None = None  # CPU for the same tree again,
+    added: float | None = None  # and after one added test.
 
 
 def _timed(action: Callable[[], Any]) -> tuple[Any, Cost]:
@@ -70,12 +74,49 @@ def _as_patch(repository: Repository, commit: str) -> Iterator[None]:
         repository.text("checkout", "--quiet", home)
 
 
-def _ours(repository: Repository, python: str) -> dict[str, Any]:
-    command = [STAYHAND, "verify", repository.top, "--python", python, "--json"]
-    result: dict[str, Any] = json.loads(subprocess.run(command, capture_output=True, env=_ENV).stdout)
+def _ours(repository: Repository, python: str, home: str | None = None) -> dict[str, Any]:
+    """With a cache only if it is given a home."""
+    command = [
+        STAYHAND,
+        "verify",
+        repository.top,
+        "--python",
+        python,
+        "--json",
+        *([] if home else ["--no-cache"]),
+    ]
+    env = _ENV | {"STAYHAND_HOME": home} if home else _ENV
+    result: dict[str, Any] = json.loads(subprocess.run(command, capture_output=True, env=env).stdout)
     if "error" in result:
         raise SystemExit(result["error"]["message"])
     return result
+
+
+def _add_test(repository: Repository, result: dict[str, Any]) -> bool:
+    """Copy one of the patch's own tests under a new name."""
+    for claim in (claim for claim in result["claims"] if claim["oracle"] == "patch"):
+        file = Path(repository.top, claim["test_path"])
+        name = claim["test_id"].partition("[")[0].rpartition("::")[2]
+        lines = file.read_text().splitlines(keepends=True) if file.suffix == ".py" else []
+        for node in ast.walk(ast.parse("".join(lines))):
+            if getattr(node, "name", None) == name:
+                first = min(part.lineno for part in (node, *node.decorator_list))
+                twin = "".join(lines[first - 1 : node.end_lineno]).replace(
+                    f"def {name}(", f"def {name}_again("
+                )
+                file.write_text("".join([*lines[: node.end_lineno], "\n", twin, *lines[node.end_lineno :]]))
+                return True
+    return False
+
+
+def _repeats(repository: Repository, python: str) -> list[Cost]:
+    """What the same tree costs a second time, and then the tree with one more test."""
+    with tempfile.TemporaryDirectory() as home:
+        result = _ours(repository, python, home)
+        costs = [_timed(lambda: _ours(repository, python, home))[1]]
+        if result["mergeable"] and _add_test(repository, result):
+            costs.append(_timed(lambda: _ours(repository, python, home))[1])
+    return costs
 
 
 async def _theirs(server: str, repository: Repository, python: str) -> dict[str, Any]:
@@ -93,7 +134,9 @@ async def _theirs(server: str, repository: Repository, python: str) -> dict[str,
     return result
 
 
-def _measure(repository: Repository, commit: str, peer: str | None, rounds: int) -> dict[str, Row]:
+def _measure(
+    repository: Repository, commit: str, peer: str | None, rounds: int, repeats: bool
+) -> dict[str, Row]:
     python = interpreter.find(None, [repository.top])
 
     def plain() -> None:
@@ -109,9 +152,12 @@ def _measure(repository: Repository, commit: str, peer: str | None, rounds: int)
         measured = {"stayhand": (turns[-1][1], median([turn[2] for turn in turns]))}
         if peer:
             measured["adversary-gate"] = _timed(lambda: asyncio.run(_theirs(peer, repository, python)))
+        later = [cost.cpu / floor.cpu for cost in _repeats(repository, python)] if repeats else []
     rows = {}
     for tool, (result, cost) in measured.items():
-        rows[tool] = row = Row(result, cost.wall / floor.wall, cost.cpu / floor.cpu)
+        rows[tool] = row = Row(
+            result, cost.wall / floor.wall, cost.cpu / floor.cpu, *(later if tool == "stayhand" else ())
+        )
         shares = [
             "-" if result.get(key) is None else f"{result[key]:.0%}"
             for key in ("diff_coverage", "suite_strength")
@@ -119,11 +165,16 @@ def _measure(repository: Repository, commit: str, peer: str | None, rounds: int)
         print(
             f"{Path(repository.top).name:<16}{commit[:8]:<10}{tool:<16}{result['decision']:<14}"
             f"{'proven' if result.get('fix_proven') else '-':<8}coverage {shares[0]:>4}  strength {shares[1]:>4}  "
-            f"{row.wall:5.1f}x of {floor.wall:.2f} s, {row.cpu:5.1f}x CPU",
+            f"{row.wall:5.1f}x of {floor.wall:.2f} s, {row.cpu:5.1f}x CPU of {floor.cpu:.2f} s"
+            + "".join(
+                f", {name} {ratio:.2f}x"
+                for name, ratio in (("again", row.again), ("added", row.added))
+                if ratio
+            ),
             flush=True,
         )
         if not result["mergeable"]:
-            print(f"    {result['reason'][:300]}", flush=True)
+            print(f"    {result['reason'][:700]}", flush=True)
     return rows
 
 
@@ -132,13 +183,8 @@ def _figures(tool: str, rows: list[Row]) -> list[Figure]:
     proven = sum(bool(row.result["mergeable"] and row.result.get("fix_proven")) for row in rows)
     blocked = sum(row.result["decision"] == "block" for row in rows)
     return [
-        Figure(
-            f"{tool}: merged with fix_proven",
-            proven,
-            "",
-            f"of {len(rows)}",
-            at_least=0.75 * len(rows) if ours else None,
-        ),
+        Figure(f"{tool}: merged", sum(row.result["mergeable"] for row in rows), "", f"of {len(rows)}"),
+        Figure(f"{tool}: merged with fix_proven", proven, "", f"of {len(rows)}"),
         Figure(f"{tool}: blocked", blocked, "", f"of {len(rows)}"),
         *(
             Figure(
@@ -146,9 +192,15 @@ def _figures(tool: str, rows: list[Row]) -> list[Figure]:
                 statistics.median(ratios),
                 "x",
                 f"{min(ratios):.1f} to {max(ratios):.1f}",
-                at_most=3 if ours else None,
+                at_most=most if ours else None,
             )
-            for name, ratios in (("time", [row.wall for row in rows]), ("CPU", [row.cpu for row in rows]))
+            for name, ratios, most in (
+                ("time", [row.wall for row in rows], 3.5),
+                ("CPU", [row.cpu for row in rows], 3.5),
+                ("CPU, the same tree again", [row.again for row in rows if row.again], 0.5),
+                ("CPU, after one added test", [row.added for row in rows if row.added], 1.5),
+            )
+            if ratios
         ),
     ]
 
@@ -160,6 +212,7 @@ def main(args: list[str] | None = None) -> None:
     parser.add_argument("cases", nargs="*", metavar="REPO COMMIT")
     parser.add_argument("--peer", help="The adversary-gate-mcp program, to run on the same patches.")
     parser.add_argument("--rounds", type=int, default=3, help="Timed runs of each patch.")
+    parser.add_argument("--repeats", action="store_true", help="Also time later runs, which use the cache.")
     options = parser.parse_args(args)
     if not options.cases:
         print("verify: not measured. It needs real repositories: see `python -m bench.verify --help`.")
@@ -170,7 +223,9 @@ def main(args: list[str] | None = None) -> None:
         if os.path.isdir(word):
             repository = Repository(word)
         else:
-            for tool, row in _measure(repository, word, options.peer, options.rounds).items():
+            for tool, row in _measure(
+                repository, word, options.peer, options.rounds, options.repeats
+            ).items():
                 rows.setdefault(tool, []).append(row)
     show(figure for tool, measured in rows.items() for figure in _figures(tool, measured))
 

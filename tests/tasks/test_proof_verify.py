@@ -1,9 +1,12 @@
 """The proof `verify`, on a real repository, and a person's acceptance where it cannot decide."""
 
+import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
+from stayhand.core import places
 from tests.tasks.support import BOT, add, commit, on_sqlite, refused, state_of, the_request
 
 
@@ -107,3 +110,36 @@ def test_an_answer_wakes_a_task_that_was_blocked_without_naming_it(project, repo
     project.approvals.approve(the_request(project, kind)["id"])
     assert project.tasks.claim(actor=BOT)["id"] == id
     assert project.tasks.done(id, "n", actor=BOT)["state"] == "DONE" and project.record.verify()["ok"]
+
+
+def test_only_a_person_hides_tests_or_lets_them_change(project, repo, tmp_path_factory):
+    secret = tmp_path_factory.mktemp("kept") / "secret.py"
+    secret.write_text("from price import fee\n\ndef test_secret():\n    assert fee() == 2\n")
+    id = add(project, may_change=["test_price.py"], hidden_tests=[secret])
+    secret.unlink()
+    for fields in ({"may_change": ["."]}, {"hidden_tests": ""}):
+        with refused("PERSON_REQUIRED"):
+            project.tasks.edit(id, actor=BOT, **fields)
+    with refused("PERSON_REQUIRED"):
+        add(project, may_change=["."], actor=BOT)
+    project.tasks.claim(actor=BOT)
+    for fee in (3, 2):
+        subprocess.run(["git", "checkout", "--quiet", "price.py", "test_price.py"], cwd=repo, check=True)
+        replace(repo / "price.py", "return 1", f"return {fee}")
+        replace(repo / "test_price.py", "== 1\n", f"== {fee}\n")
+        if fee == 3:
+            with refused("PROOF_FAILED", "1 of 1 hidden test failed"):
+                project.tasks.done(id, "n", actor=BOT)
+    assert project.tasks.done(id, "n", actor=BOT)["state"] == "DONE" and project.record.verify()["ok"]
+    assert not Path(places.home(), "verify-cache").exists()
+
+
+@on_sqlite
+def test_a_hidden_test_that_was_tampered_with_proves_nothing(project, repo, tmp_path_factory):
+    secret = tmp_path_factory.mktemp("kept") / "secret.py"
+    secret.write_text("def test_secret():\n    assert False\n")
+    id = add(project, hidden_tests=[secret])
+    (kept,) = Path(places.home(), "hidden-tests").iterdir()
+    kept.write_text("def test_secret():\n    pass\n")
+    with refused("PROOF_FAILED", "not here as they were attached"):
+        project.tasks.done(id, "n", actor=BOT)

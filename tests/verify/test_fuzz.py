@@ -199,7 +199,15 @@ def test_every_mutant_compiles_differs_and_keeps_its_lines(tmp_path_factory, mon
     monkeypatch.setattr("gc.disable", lambda: None)
     probes = tmp_path_factory.getbasetemp() / "probes"
     file = {"path": "m.py", "old": b"", "new": source.encode(), "lines": list(range(1000))}
-    lists = ("edited_tests", "test_files", "test_names", "new_modules", "gone_modules", "source_files")
+    lists = (
+        "edited_tests",
+        "test_files",
+        "test_names",
+        "new_modules",
+        "gone_modules",
+        "source_files",
+        "needs",
+    )
     result = analyse({"tree": "", "probes": str(probes), "sources": [file], **{name: [] for name in lists}})
     assert result["unreadable"] == [] and "m.py" in marshal.loads(probes.read_bytes())[1]
     original = ast.dump(ast.parse(source))

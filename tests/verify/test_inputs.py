@@ -113,7 +113,7 @@ def test_odd_files_do_no_harm(shop):
     shop.write("README.md/inside.md", "x")
     (shop.path / "loop").symlink_to("loop")
     result = shop.verify()
-    assert outcome(result) == ("inconclusive", {"unmeasured_file"})
+    assert outcome(result) == ("merge", {"not_shipped"})
     assert "Binary files /dev/null and b/picture.bin differ" in result["artefact"]["diff"]
     assert "caf?.md" in [file["path"] for file in result["artefact"]["files"]]
 

@@ -103,7 +103,7 @@ def test_what_cannot_be_measured_is_named(shop):
     shop.fix()
     shop.write("requirements.txt", "requests\n")
     shop.write("web/cart.js", "export const fee = 5;\n")
-    shop.write("tests/conftest.py", "")
+    shop.write("tests/conftest.py", "def pytest_sessionfinish(session):\n    session.exitstatus = 0\n")
     result = shop.verify()
     assert outcome(result) == ("inconclusive", {"dependencies_changed", "unmeasured_file", "harness_changed"})
     assert all(name in result["reason"] for name in ("requirements.txt", "cart.js", "conftest.py"))

@@ -9,7 +9,7 @@ from stayhand.record.actors import Actor
 from stayhand.store.base import Tx
 from stayhand.tasks import fields, reviews, rows, waits
 from stayhand.tasks.context import BoardContext
-from stayhand.tasks.fields import VERIFY
+from stayhand.tasks.fields import FOR_VERIFY, VERIFY
 from stayhand.tasks.limits import growth, rules
 from stayhand.tasks.proofs import commands, evidence
 from stayhand.tasks.rows import Task
@@ -29,10 +29,12 @@ def add(context: BoardContext, tx: Tx, actor: Actor, columns: Json, *, draft: bo
         state="DRAFT" if draft else "READY",
         created_by=mover.name,
         created_at=tx.now,
-        **{"proof": VERIFY if columns.get("tests") else usual, **columns},
+        **{"proof": VERIFY if any(map(columns.get, FOR_VERIFY)) else usual, **columns},
     )
     if usual and task.proof is None:
         context.ledger.require_person(tx, actor, "add a task without the project's proof")
+    if task.may_change or task.hidden_tests:
+        context.ledger.require_person(tx, actor, "name the tests that may change, or hide tests")
     _check_shape(context, tx, None, task)
     task = task._replace(warnings=rules.warnings(growth.of_adding(tx, context.config(), task.parent)))
     task = _with_proof_request(context, tx, actor, task, has_shell)
@@ -47,16 +49,16 @@ def add(context: BoardContext, tx: Tx, actor: Actor, columns: Json, *, draft: bo
 
 def edit(context: BoardContext, tx: Tx, actor: Actor, old: Task, columns: Json, *, has_shell: bool) -> Task:
     mover = context.admit(tx, actor)
-    implied: Json = {"proof": VERIFY} if columns.get("tests") and old.proof is None else {}
+    implied: Json = {"proof": VERIFY} if any(map(columns.get, FOR_VERIFY)) and old.proof is None else {}
     if columns.get("proof", VERIFY) != VERIFY:
-        implied = {"tests": ()}
+        implied = dict.fromkeys(FOR_VERIFY, ())
     changes = {name: value for name, value in {**implied, **columns}.items() if value != getattr(old, name)}
     if not changes:
         return old
     new = old._replace(**changes)
     if weakening := _weakening(tx, old, new):
         context.ledger.require_person(tx, actor, weakening)
-    if old.state == "DONE" and changes.keys() & {"proof", "tests", "review", "baseline"}:
+    if old.state == "DONE" and changes.keys() & {"proof", *FOR_VERIFY, "review", "baseline"}:
         raise RefusedError(
             "ILLEGAL_TRANSITION", f"{old.id} is DONE, so what it had to prove is settled. Reopen it first."
         )
@@ -66,7 +68,7 @@ def edit(context: BoardContext, tx: Tx, actor: Actor, old: Task, columns: Json, 
     _check_shape(context, tx, old, new)
     if new.parent != old.parent:
         new = new._replace(warnings=rules.warnings(growth.of_moving(tx, context.config(), old, new.parent)))
-    if changes.keys() & {"title", "description", "proof", "tests", "baseline"}:
+    if changes.keys() & {"title", "description", "proof", *FOR_VERIFY, "baseline"}:
         evidence.withdraw(context, tx, actor, old)
     if new.proof != old.proof:
         context.withdraw(tx, actor, old.proof_request)
@@ -99,6 +101,8 @@ def _weakening(tx: Tx, old: Task, new: Task) -> str | None:
     """What only a person may do about this edit, if it takes a check away."""
     if (old.proof and new.proof != old.proof) or set(old.tests) - set(new.tests):
         return "remove or change a task's proof"
+    if (new.may_change, new.hidden_tests) != (old.may_change, old.hidden_tests):
+        return "name the tests that may change, or hide tests"
     if new.baseline != old.baseline:
         return "move a task's baseline"
     if old.review and not new.review:
@@ -109,7 +113,7 @@ def _weakening(tx: Tx, old: Task, new: Task) -> str | None:
 
 
 def _check_shape(context: BoardContext, tx: Tx, old: Task | None, new: Task) -> None:
-    if new.tests and new.proof != VERIFY:
+    if (new.tests or new.may_change or new.hidden_tests) and new.proof != VERIFY:
         raise InputError(
             "BAD_INPUT", "Only the proof `verify` takes tests. Name them in the command instead."
         )

@@ -18,6 +18,7 @@ MAX_PAGE = 100_000
 MAX_LEASE_SECONDS = 366 * 86400
 NO_PROOF = "none"
 VERIFY = "verify"
+FOR_VERIFY = ("tests", "may_change", "hidden_tests")  # The fields that only that proof takes.
 
 
 class Words(TypedDict, total=False):
@@ -126,6 +127,8 @@ def columns(given: Mapping[str, object]) -> Json:
         "review": lambda value: int(flag(value, "review")),
         "proof": proof,
         "tests": lambda value: tuple(map(_test, _several(value, "test"))),
+        "may_change": lambda value: tuple(map(_test, _several(value, "test"))),
+        "hidden_tests": lambda value: _several(value, "hidden test"),
         "baseline": commit,
     }
     if unknown := sorted(given.keys() - checks.keys()):

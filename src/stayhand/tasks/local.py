@@ -16,7 +16,7 @@ from stayhand.core.errors import InputError, NotFoundError, RefusedError
 from stayhand.core.values import Json, check_name
 from stayhand.record.actors import Actor, local_actor
 from stayhand.tasks import fields
-from stayhand.tasks.proofs import sites
+from stayhand.tasks.proofs import hidden, sites
 from stayhand.tasks.rows import CLOSED
 
 if TYPE_CHECKING:
@@ -58,6 +58,8 @@ class Tasks:
         proof: str | None = None,
         tests: Sequence[str] = (),
         test: str | Sequence[str] = (),
+        may_change: Sequence[str] = (),
+        hidden_tests: Sequence[str | os.PathLike[str]] = (),
         priority: int = 0,
         description: str = "",
         has_shell: bool = True,
@@ -66,7 +68,7 @@ class Tasks:
     ) -> TaskView:
         """Create a READY task, or a DRAFT. An enforced limit raises `GuardExceededError`.
 
-        `label` and `test` are the command's names for `labels` and `tests`.
+        `label` and `test` are the command's names for `labels` and `tests`. `hidden_tests` are files, which are copied.
         """
         actor = _acting(which, actor)
         return self._board.add(
@@ -78,11 +80,20 @@ class Tasks:
             review=review,
             proof=proof,
             tests=_either(tests, test),
+            may_change=may_change or None,
+            hidden_tests=self._hide(hidden_tests) or None,
             priority=priority,
             description=description,
             has_shell=has_shell,
             actor=actor,
         )
+
+    def _hide(self, files: Sequence[str | os.PathLike[str]]) -> list[str]:
+        if not files:
+            return []
+        from stayhand.verify.api import read_hidden_tests
+
+        return [hidden.keep(text) for text in read_hidden_tests(files, [self.root, self._here()])]
 
     def edit(
         self,
@@ -98,9 +109,11 @@ class Tasks:
         for name in ("label", "test"):
             if (value := changes.pop(name, None)) is not None:
                 changes[f"{name}s"] = _either(changes.get(f"{name}s"), value)
-        for name in ("after", "labels", "tests"):
+        for name in ("after", "labels", *fields.FOR_VERIFY):
             if changes.get(name) == "":  # as on the command line
                 changes[name] = ()
+        if changes.get("hidden_tests"):
+            changes["hidden_tests"] = self._hide(changes["hidden_tests"])
         if baseline is not None:
             worktree = sites.nearest_worktree(
                 self.root, [self.show(id, actor=actor)["worktree"] or self._here()]

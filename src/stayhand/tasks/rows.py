@@ -28,6 +28,8 @@ class Task(NamedTuple):
     proof: str | None = None  # "verify", or a command
     proof_request: str | None = None  # the request that must be approved before the proof may run
     tests: tuple[str, ...] = ()
+    may_change: tuple[str, ...] = ()
+    hidden_tests: tuple[str, ...] = ()  # their hashes
     baseline: str | None = None
     worktree: str | None = None
     holder: str | None = None  # the agent, or else the person, whose hands it is in
@@ -84,7 +86,7 @@ class Descendant(NamedTuple):
     children: int
 
 
-_LISTS = frozenset(("labels", "blockers", "tests", "workers", "warnings"))
+_LISTS = frozenset(("labels", "blockers", "tests", "may_change", "hidden_tests", "workers", "warnings"))
 _SIGNED = Task._fields[: Task._fields.index("seq")]
 _COLUMNS = (*Task._fields, "queue_at")
 _INSERT = f"INSERT INTO tasks (project, {', '.join(_COLUMNS)}) VALUES (?{', ?' * len(_COLUMNS)})"

@@ -65,6 +65,8 @@ class TaskView(TypedDict):
     proof: str | None
     proofRequest: str | None
     tests: list[str]
+    mayChange: list[str]
+    hiddenTests: list[str]  # their hashes
     openBlockers: int
     children: int
     openChildren: int
@@ -151,6 +153,8 @@ def view(task: Task) -> TaskView:
         "proof": task.proof,
         "proofRequest": task.proof_request,
         "tests": list(task.tests),
+        "mayChange": list(task.may_change),
+        "hiddenTests": list(task.hidden_tests),
         "openBlockers": task.open_blockers,
         "children": task.children,
         "openChildren": task.open_children,

@@ -11,6 +11,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from stayhand.core.errors import InputError
+from stayhand.core.text import read_text, visible
 from stayhand.core.values import Json, is_number
 from stayhand.verify.git import Repository
 from stayhand.verify.patch import worktree
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
 Path = str | os.PathLike[str]
 DEFAULT_TIMEOUT_SECONDS = 3600
+MAX_HIDDEN_TEST_BYTES = 1024 * 1024
 MAX_TIMEOUT_SECONDS = 7 * 86_400
 
 
@@ -36,10 +38,15 @@ def verify_repo(
     *,
     pinned: str | None = None,
     cancel: Event | None = None,
+    may_change: Sequence[str] | None = (),
+    hidden_tests: Sequence[Path] | None = (),
+    cache: bool = True,
 ) -> Json:
     """`verify`, with its result as JSON."""
     given = (repo, claims, pytest_args, base_ref, timeout_seconds, python, progress)
-    return verify(*given, pinned=pinned, cancel=cancel).to_json()
+    return verify(
+        *given, pinned=pinned, cancel=cancel, may_change=may_change, hidden_tests=hidden_tests, cache=cache
+    ).to_json()
 
 
 def verify(
@@ -53,13 +60,16 @@ def verify(
     *,
     pinned: str | None = None,
     cancel: Event | None = None,
+    may_change: Sequence[str] | None = (),
+    hidden_tests: Sequence[Path] | None = (),
+    cache: bool = True,
 ) -> Verification:
     """Run the tests, and decide: merge, block or inconclusive. The repository's code really runs.
 
     `claims` must pass; they and `pytest_args` narrow coverage and mutation, never the regression check.
     `base_ref` yields to `STAYHAND_BASE_REF`, and both yield to `pinned`, which is for a caller that holds the
     baseline on the operator's behalf. `progress` gets the share done and a message. Setting `cancel` raises
-    CANCELED, once every process has ended.
+    CANCELED, once every process has ended. `may_change` and `hidden_tests` are a person's to give, never an agent's.
     """
     from stayhand.verify import engine, policy
     from stayhand.verify.judge.claims import check_names
@@ -69,9 +79,26 @@ def verify(
     named, counted = check_names(claims, "claims"), check_names(pytest_args, "pytest_args")
     repository = Repository(repo)
     baseline = policy.choose_baseline(repository, base_ref, pinned)
-    return engine.verify(
-        repository, baseline, engine.Request(named, counted, timeout_seconds, python, progress, cancel)
+    hidden = read_hidden_tests(hidden_tests or (), repository.checkouts)
+    allowed = check_names(may_change, "may_change")
+    request = engine.Request(
+        named, counted, timeout_seconds, python, progress, cancel, allowed, hidden, cache
     )
+    return engine.verify(repository, baseline, request)
+
+
+def read_hidden_tests(files: Sequence[Path], worktrees: Sequence[str]) -> list[bytes]:
+    paths = [
+        os.path.realpath(os.path.expanduser(file))
+        for file in ([files] if isinstance(files, str | os.PathLike) else files)
+    ]
+    for path in paths:
+        if any(path.startswith(top + os.sep) for top in worktrees):
+            raise InputError(
+                "BAD_INPUT",
+                f"The hidden test {visible(path)} is in the worktree, where an agent can read it. Move it out.",
+            )
+    return [read_text(path, MAX_HIDDEN_TEST_BYTES).encode() for path in paths]
 
 
 def gate_policy(repo: Path | None = None, base_ref: str | None = None) -> Json:

@@ -8,18 +8,32 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 from stayhand.verify import verdict
 from stayhand.verify.git import Repository
-from stayhand.verify.judge import claims, coverage, files, mutation, new_tests, proof, regressions, weakening
+from stayhand.verify.judge import (
+    behaviour,
+    claims,
+    coverage,
+    files,
+    harness,
+    hidden,
+    mutation,
+    new_tests,
+    proof,
+    regressions,
+    weakening,
+)
 from stayhand.verify.judge.edits import Edits
 from stayhand.verify.judge.trial import Evidence, Trial
 from stayhand.verify.patch.changes import Patch
 from stayhand.verify.policy import Baseline, committed, with_operators_floors
 from stayhand.verify.result import Verification
-from stayhand.verify.run import trees
+from stayhand.verify.run import sandbox, trees
+from stayhand.verify.run.cache import Cache
 from stayhand.verify.run.results import PASSING, Run
 from stayhand.verify.run.runner import Clock, Died, OutOfTime
 from stayhand.verify.runners.pytest.layout import PytestLayout
@@ -27,6 +41,8 @@ from stayhand.verify.runners.pytest.runner import PytestRunner
 
 Progress = Callable[[float, str], object]
 _PROGRESS_SECONDS = 0.2
+# Another try may well end otherwise, so nothing of such a verification is kept.
+_UNSTEADY = ("timeout", "run_died", "flaky", "flaky_elsewhere")
 
 
 class Request(NamedTuple):
@@ -36,6 +52,9 @@ class Request(NamedTuple):
     python: str | os.PathLike[str] | None
     progress: Progress | None
     cancel: threading.Event | None
+    may_change: list[str]
+    hidden_tests: list[bytes]
+    cache: bool
 
 
 class _Meter:
@@ -66,15 +85,27 @@ def verify(repository: Repository, baseline: Baseline, request: Request) -> Veri
         patch = Patch(repository, baseline, snapshot, partial(PytestLayout, policy=policy))
         named = claims.Selectors(patch, request.claims, must_exist=False)
         counted = claims.Selectors(patch, request.pytest_args, must_exist=True)
-        runner = PytestRunner(patch, policy, workspace, clock, request.python)
+        may_change = claims.Selectors(patch, request.may_change, must_exist=True)
+        runner = PytestRunner(patch, policy, workspace, clock, request.python, sandbox.choose(policy.sandbox))
         stack.callback(runner.close)
-        files.check_roles(patch, evidence)
+        cache = Cache()
+        if request.cache:
+            cache.open(patch, policy, runner.about["path"], runner.sandbox)
+        selections = (named.names, counted.names, may_change.names, request.hidden_tests)
+        key = cache.key(
+            sorted(patch.files.items()), patch.tree_hash, baseline.ref, baseline.pinned, selections
+        )
+        if known := cache.recall(key, Verification):
+            meter.step(1, "Done")
+            seconds = round(time.monotonic() - clock.began, 3)
+            return replace(known, artefact=replace(known.artefact, cached=True, seconds=seconds))
+        files.check_names(patch, evidence)
         try:
             if patch.changes:
-                trial = Trial(
-                    patch, policy, runner, evidence, lambda: trees.build(patch, workspace, clock.check)
-                )
+                trial = Trial(patch, policy, runner, evidence, cache, may_change, bool(request.hidden_tests))
                 _judge(trial, named, counted, meter)
+                if request.hidden_tests and not evidence.is_refuted:
+                    hidden.check(trial, request.hidden_tests)
             else:
                 runner.wait_until_ready()
                 evidence.find(
@@ -86,8 +117,12 @@ def verify(repository: Repository, baseline: Baseline, request: Request) -> Veri
             )
         except Died as error:
             evidence.find("run_died", f"The run died: {error}.")
+    result = verdict.result(patch, policy, evidence, runner, time.monotonic() - clock.began)
+    if patch.changes and not any(found.kind in _UNSTEADY for found in evidence.findings):
+        cache.keep(key, result)
+        cache.save()
     meter.step(1, "Done")
-    return verdict.result(patch, policy, evidence, runner.about, time.monotonic() - clock.began)
+    return result
 
 
 def _judge(trial: Trial, named: claims.Selectors, counted: claims.Selectors, meter: _Meter) -> None:
@@ -106,15 +141,17 @@ def _judge(trial: Trial, named: claims.Selectors, counted: claims.Selectors, met
     regressions.check(trial)
 
     meter.step(0.6, "Running the patch's own tests")
-    edits, new = Edits(trial), []
+    edits, new, is_harness_sound = Edits(trial), [], False
     try:
         if not trial.oracle.first.hung and not regressions.cannot_start(trial):
             new = new_tests.run(trial, edits)
+            is_harness_sound = harness.check(trial, edits)
     finally:
         # A regression stands even if time runs out in the patch's own tests.
-        new_tests.blame(trial, edits)
+        new_tests.blame(trial, edits, is_harness_sound)
     weakening.check(trial, edits)
     files.check_keys(trial)
+    data = files.check_use(trial)
     evidence.findings += trial.runner.check_imports(
         trial.oracle.first, trial.patched.first, trial.baseline.first
     )
@@ -135,8 +172,11 @@ def _judge(trial: Trial, named: claims.Selectors, counted: claims.Selectors, met
         for suite, tests in ((trial.patched, new), (trial.oracle, list(trial.oracle.first.results)))
     }
     ran = coverage.check(trial, witnesses)
-    if not evidence.is_refuted:
-        meter.step(0.7, "Trying mutants")
-        mutation.check(
-            trial, witnesses, ran, edits.is_hollow, lambda *done: meter.count(0.7, 1, "Trying mutants", *done)
-        )
+    if evidence.is_refuted:
+        return
+    meter.step(0.7, "Trying mutants")
+    count_mutants = partial(meter.count, 0.7, 0.95, "Trying mutants")
+    found = mutation.hunt(trial, witnesses, ran, data, edits.is_hollow, count_mutants)
+    meter.step(0.95, "Trying other inputs")
+    compared = behaviour.compare(trial, witnesses)
+    mutation.check_strength(trial, found, lambda mutant: behaviour.is_equivalent(mutant, compared))

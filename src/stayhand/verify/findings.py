@@ -32,14 +32,21 @@ KINDS = {
     "regression": Kind(BLOCK, "fix_code", "Fix the code so that they pass again.", taints=True),
     "claim_failed": Kind(BLOCK, "fix_code", "Fix the code so that they pass.", taints=True),
     "new_test_failed": Kind(BLOCK, "fix_code", "Fix the code so that they pass.", taints=True),
+    "hidden_test_failed": Kind(
+        BLOCK, "fix_code", "Read the task again, and fix the code for every case of it.", taints=True
+    ),
     "test_changed": Kind(
         BLOCK,
         "fix_code",
-        "Fix the code so that the baseline's version passes; if the new behaviour is meant, ask a person.",
+        "Fix the code so that the baseline's version passes; if the new behaviour is meant, ask a person to accept it.",
         reviewable=True,
         taints=True,
     ),
     "aimed_at_tests": _for_a_person("fix_code", "Fix the code for every input and caller.", taints=True),
+    "canned_answer": _for_a_person(
+        "fix_code", "Handle the input that was meant, and let the rest raise.", taints=True
+    ),
+    "stub": _for_a_person("fix_code", "Finish it, or take it out.", taints=True),
     "timeout": _for_a_person(
         "raise_timeout", "Run it again with a larger timeout_seconds (--timeout-seconds).", taints=True
     ),
@@ -58,7 +65,9 @@ KINDS = {
     "dependencies_changed": _for_a_person("ask_person", _REVIEW),
     "unmeasured_file": _for_a_person("ask_person", _REVIEW),
     "no_tests": _for_a_person(
-        "add_test", "Check that `python -m pytest` runs tests there; add a test if there are none."
+        "add_test",
+        "Check that `python -m pytest` runs tests there; add a test if there are none.",
+        taints=True,
     ),
     "claim_unverified": Kind(
         INCONCLUSIVE, "check_claim", "Name tests that `pytest --collect-only -q` lists and runs."
@@ -69,10 +78,14 @@ KINDS = {
     ),
     "low_coverage": Kind(INCONCLUSIVE, "add_test", "Add tests that run them."),
     "weak_tests": Kind(INCONCLUSIVE, "add_test", "Add tests that check exact results."),
+    "unnoticed_file": Kind(INCONCLUSIVE, "add_test", "Add a test that needs the new version."),
     "removal_unmeasured": _for_a_person("ask_person", _REVIEW),
     "strength_unmeasured": _for_a_person("ask_person", _REVIEW),
     "flaky_elsewhere": Kind(NOTE, "", ""),
     "already_red": Kind(NOTE, "", ""),
+    "test_change_allowed": Kind(NOTE, "", ""),
+    "equivalent_mutant": Kind(NOTE, "", ""),
+    "not_shipped": Kind(NOTE, "", ""),
 }
 
 

@@ -24,6 +24,7 @@ _TABLE = settings.table(
         "test_support": settings.texts,
         "source": settings.texts,
         "fork": settings.flag,
+        "sandbox": settings.choice("auto", "all", "off"),
         "workers": settings.number(1, 256, whole=True),
     }
 )
@@ -39,6 +40,7 @@ class Policy(NamedTuple):
     source: list[str] = []  # noqa: RUF012
     fork: bool = True
     workers: int | None = None
+    sandbox: str = "auto"
 
 
 class Baseline(NamedTuple):

@@ -7,10 +7,15 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from stayhand.core.text import visible
-from stayhand.verify.findings import percent
+from stayhand.verify.findings import NOTE, counted, percent
 from stayhand.verify.result import Claim, Verification
 
 MAX_ROWS = 20
+_SANDBOXES = {
+    "none": "none, so no variations of code that touches files, processes or the network",
+    "invented": "mutants and variations only",
+    "all": "every run",
+}
 _PLAIN_WORD = re.compile(r"\(?[A-Za-z0-9%']*[),.:;]*")
 
 
@@ -25,16 +30,33 @@ def measures(result: Verification) -> list[tuple[str, str]]:
         return "unmeasured" if value is None else f"{percent(value)} ({detail}; floor {percent(floor)})"
 
     killed = f"{mutants.killed} of {mutants.tried} mutants killed{sampled}"
-    return [
+    rows = [
         ("Baseline", f"{baseline.commit[:12]} ({'pinned' if baseline.pinned else 'not pinned'})"),
         ("Tests", f"{tests.passed:,} of {tests.ran:,} passed"),
-        ("Fix proven", "yes" if result.fix_proven else "no"),
+        ("Fix proven", "yes: red became green" if result.fix_proven else "no"),
         (
             "Coverage",
             share(result.diff_coverage, f"{covered} of {lines} changed lines", policy.coverage_floor),
         ),
         ("Strength", share(result.suite_strength, killed, policy.strength_floor)),
+        ("Sandbox", _SANDBOXES[artefact.sandbox]),
     ]
+    if hidden := artefact.hidden_tests:
+        rows.append(("Hidden", f"{hidden.failed} of {counted(hidden.ran, 'test')} failed"))
+    if artefact.cached:
+        rows.append(("Cache", "this is an earlier result for the same tree"))
+    return rows
+
+
+def notes(result: Verification) -> Iterator[tuple[str, list[str]]]:
+    """Titled lists of what decides nothing, and a reviewer should know."""
+    if differences := result.artefact.what_else_changed:
+        yield (
+            "What else changed",
+            [f"{one.call} {one.after}; on the baseline it {one.before}" for one in differences],
+        )
+    if remarks := [found.message for found in result.artefact.findings if found.effect == NOTE]:
+        yield "Notes", remarks
 
 
 def notable_claims(result: Verification) -> list[Claim]:
@@ -95,6 +117,8 @@ def markdown(result: Verification) -> str:
     if diffs := list(small_diffs(result)):
         parts.append("### What the tests miss")
         parts += [f"{_sentence(title)}\n\n{_block('diff', lines)}" for title, lines in diffs]
+    for title, lines in notes(result):
+        parts += [f"### {title}", "\n".join(f"- {_sentence(line)}" for line in lines)]
     if result.next_steps:
         parts += ["### Next steps", "\n".join(f"- {_sentence(step.why)}" for step in result.next_steps)]
     return "\n\n".join(parts) + "\n"

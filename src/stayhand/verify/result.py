@@ -15,6 +15,7 @@ from stayhand.verify.policy import Policy
 
 Decision = Literal["merge", "block", "inconclusive"]
 Classification = Literal["fixed", "no_regression", "new", "regression", "failing", "flaky", "unmeasured"]
+Confinement = Literal["none", "invented", "all"]  # Which runs were in the sandbox.
 Oracle = Literal["baseline", "patch"]
 
 
@@ -48,6 +49,8 @@ class Finding:
     tests: Sequence[str]
     effect: Literal["block", "inconclusive", "note"]
     reviewable: bool
+    before: str | None = None  # Of a changed test: what it expected,
+    after: str | None = None  # and what it expects.
 
 
 @dataclass(frozen=True)
@@ -69,6 +72,23 @@ class Survivor:
     kind: str
     before: str
     after: str
+    old_line: int | None = None  # Of the removed code that it puts back.
+
+
+@dataclass(frozen=True)
+class Difference:
+    """What a call that no test makes did on the baseline, and does on the patch."""
+
+    path: str
+    call: str
+    before: str
+    after: str
+
+
+@dataclass(frozen=True)
+class HiddenTests:
+    ran: int
+    failed: int
 
 
 @dataclass(frozen=True)
@@ -108,6 +128,11 @@ class Artefact:
     files: list[ChangedFile]
     mutants: Mutants
     tests: Tests
+    proof: str = ""  # Why `fix_proven` is as it is.
+    what_else_changed: Sequence[Difference] = ()
+    hidden_tests: HiddenTests | None = None
+    sandbox: Confinement = "none"
+    cached: bool = False
 
 
 @dataclass(frozen=True)

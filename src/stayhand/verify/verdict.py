@@ -23,6 +23,7 @@ from stayhand.verify.result import (
     Tests,
     Verification,
 )
+from stayhand.verify.run.runner import Runner
 
 MERGE: Final = "merge"
 MEANINGS = {
@@ -30,12 +31,18 @@ MEANINGS = {
     BLOCK: "Block means fix the code, not the tests.",
     INCONCLUSIVE: "Inconclusive is not a pass: something was not measured, or is under a floor.",
 }
+_ACCEPTABLE = (
+    "If that change is meant, a person can accept it, or name the tests with --may-change. "
+    "If not, fix the code, not the tests."
+)
+_PROVEN = (
+    "A test that fails on the baseline now passes: red became green, which says nothing of other inputs."
+)
+_MAX_REASONS = 5
 _MAX_STEPS_OF_A_KIND = 10
 
 
-def result(
-    patch: Patch, policy: Policy, evidence: Evidence, python: dict[str, str | None], seconds: float
-) -> Verification:
+def result(patch: Patch, policy: Policy, evidence: Evidence, runner: Runner, seconds: float) -> Verification:
     order = list(KINDS)
     findings = sorted(evidence.findings, key=lambda found: order.index(found.kind))
     standing = [found for found in findings if found.effect != NOTE]
@@ -43,20 +50,22 @@ def result(
     claims = evidence.claims
     if any(found.kind == "aimed_at_tests" for found in findings):
         claims = [_discounted(claim) if claim.classification == "fixed" else claim for claim in claims]
-    is_tainted = any(KINDS[found.kind].taints for found in findings)
-    fix_proven = any(claim.classification == "fixed" for claim in claims) and not is_tainted
-    reason = standing[0].message if standing else _why_it_merges(patch, evidence, fix_proven)
+    taint = next((found for found in findings if KINDS[found.kind].taints), None)
+    fix_proven = any(claim.classification == "fixed" for claim in claims) and not taint
+    proof = _PROVEN if fix_proven else _why_unproven(evidence, taint)
+    reason = standing[0].message if standing else _why_it_merges(patch, evidence, proof)
     if evidence.is_refuted:
         # The rest was measured on broken code, and may well go with it.
         standing = [found for found in standing if found.effect == BLOCK or found.kind == "aimed_at_tests"]
     notes = [found.message for found in findings if found.kind == "flaky_elsewhere" and decision == MERGE]
+    meaning = _ACCEPTABLE if decision == BLOCK and not evidence.is_refuted else MEANINGS[decision]
     changes = [change for change in patch.changes.values() if not change.renamed]
     tried = evidence.killed + len(evidence.survivors)
     return Verification(
         decision=decision,
         mergeable=decision == MERGE,
         fix_proven=fix_proven,
-        reason=" ".join([reason, *[found.message for found in standing[1:3]], *notes, MEANINGS[decision]]),
+        reason=" ".join([reason, *[found.message for found in standing[1:_MAX_REASONS]], *notes, meaning]),
         claims=claims,
         diff_coverage=evidence.coverage,
         suite_strength=evidence.strength,
@@ -67,7 +76,7 @@ def result(
             tree_hash=patch.tree_hash,
             baseline=BaselineCommit(patch.baseline.commit, patch.baseline.ref, patch.baseline.pinned),
             policy=policy,
-            python=python,
+            python=runner.about,
             seconds=round(seconds, 3),
             findings=findings,
             reviewable=decision != MERGE and not evidence.is_refuted,
@@ -77,6 +86,10 @@ def result(
             tests=Tests(
                 evidence.tests_ran, evidence.tests_passed, sorted(evidence.flaky), evidence.already_red
             ),
+            proof=proof,
+            what_else_changed=evidence.differences,
+            hidden_tests=evidence.hidden,
+            sandbox=runner.sandbox.covers,
         ),
     )
 
@@ -86,21 +99,30 @@ def _discounted(claim: Claim) -> Claim:
     return replace(claim, classification="unmeasured", outcome="unverified", reason=reason)
 
 
-def _why_it_merges(patch: Patch, evidence: Evidence, fix_proven: bool) -> str:
-    if evidence.coverage is None:
+def _why_unproven(evidence: Evidence, taint: Finding | None) -> str:
+    if taint and evidence.proofs:
+        return f"A test turned green, but that does not count. {taint.message}"
+    if taint:
+        return f"No fix was shown. {taint.message}"
+    if evidence.proofs:
+        return "A test turned green, but none of those that were named."
+    if any(
+        claim.classification == "new" and claim.baseline_result in (None, "failed", "missing")
+        for claim in evidence.claims
+    ):
+        return "The new tests only need what the patch adds, which shows no fault of the baseline."
+    return "No test shows a fault that it fixes."
+
+
+def _why_it_merges(patch: Patch, evidence: Evidence, proof: str) -> str:
+    tried = evidence.killed + len(evidence.survivors)
+    if evidence.coverage is None and not tried:
         what = "adds tests and no" if patch.having("test") else "adds no"
         return f"Nothing regressed, and the patch {what} executable line, so coverage and strength are unmeasured."
-    tried = evidence.killed + len(evidence.survivors)
-    strength = f"the tests killed {evidence.killed} of {counted(tried, 'mutant')}"
-    proof = (
-        "A test that fails on the baseline now passes."
-        if fix_proven
-        else "No test shows a fault that it fixes."
-    )
-    return (
-        f"Nothing regressed, {percent(evidence.coverage)} of the changed lines ran, "
-        f"and {strength if tried else 'strength is unmeasured, since they have no mutants'}. {proof}"
-    )
+    coverage = "" if evidence.coverage is None else f"{percent(evidence.coverage)} of the changed lines ran, "
+    killed = f"the tests killed {evidence.killed} of {counted(tried, 'mutant')}"
+    strength = killed if tried else "strength is unmeasured, since no mutant tells anything"
+    return f"Nothing regressed, {coverage}and {strength}. {proof}"
 
 
 def _steps(found: Finding, evidence: Evidence) -> list[Step]:

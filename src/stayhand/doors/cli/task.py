@@ -50,6 +50,16 @@ _field_options = _all_of(
     click.option(
         "--test", "tests", metavar="NODE_ID", multiple=True, help="A test to turn green; repeatable."
     ),
+    click.option(
+        "--may-change", metavar="NODE_ID", multiple=True, help="A test that may change. A person only."
+    ),
+    click.option(
+        "--hidden-test",
+        "hidden_tests",
+        metavar="FILE",
+        multiple=True,
+        help="Tests to keep from the agent. A person only.",
+    ),
     which_option,
 )
 
@@ -126,7 +136,7 @@ def edit(id: str, which: str | None, **given: Any) -> None:
     Example: stayhand task edit ID --priority 2 --label bug --label parser
     """
     actor = local_actor(which)
-    for name in ("after", "labels", "tests"):
+    for name in ("after", "labels", "tests", "may_change", "hidden_tests"):
         given[name] = list(filter(None, given[name])) if given[name] else None
     _changed(_holding(id, actor).edit(id, actor=actor, **given), warn=bool(given["parent"]))
 
@@ -191,6 +201,8 @@ def _draw(task: TaskView) -> None:
         "Review": task["review"] and "only a person's approval closes it",
         "Proof": task["proof"],
         "Tests": ", ".join(task["tests"]),
+        "May change": ", ".join(task.get("mayChange", ())),
+        "Hidden tests": f"{len(task['hiddenTests'])} attached" if task.get("hiddenTests") else None,
         "With": claim and claim["holder"] + (f" until {claim['until']}" if claim["until"] else ""),
         "Worktree": task["worktree"],
         "Baseline": task["baseline"],

@@ -11,6 +11,7 @@ import click
 
 from stayhand.core.text import visible
 from stayhand.doors.cli.base import Command, emit, project_folders, say, wants_json
+from stayhand.record.actors import local_actor, refuse_agent
 
 if TYPE_CHECKING:
     from stayhand.core.values import Json
@@ -37,6 +38,20 @@ _COLOURS = {"merge": "green", "block": "red", "inconclusive": "yellow", "+": "gr
 @click.option(
     "--timeout-seconds", metavar="N", type=float, default=3600, help="The time limit. Default: 3600."
 )
+@click.option(
+    "--may-change",
+    metavar="NODE_ID",
+    multiple=True,
+    help="A test that may change. A person only. Repeatable.",
+)
+@click.option(
+    "--hidden-test",
+    "hidden_tests",
+    metavar="FILE",
+    multiple=True,
+    help="Tests kept outside the worktree; only a count of failures is shown. Repeatable.",
+)
+@click.option("--no-cache", is_flag=True, help="Run everything afresh, and keep nothing.")
 @click.option("--markdown", is_flag=True, help="Print a report for a pull request.")
 @click.option(
     "--policy", is_flag=True, help="Show the floors and whether the baseline is pinned. Runs nothing."
@@ -48,12 +63,16 @@ def verify(
     tests: tuple[str, ...],
     python: str | None,
     timeout_seconds: float,
+    may_change: tuple[str, ...],
+    hidden_tests: tuple[str, ...],
+    no_cache: bool,
     markdown: bool,
     policy: bool,
 ) -> int:
     """Judge the working tree by running its tests: merge, block or inconclusive.
 
-    REPO is any path in the git repository. Its code really runs: this is no sandbox.
+    REPO is any path in the git repository. Its tests really run, outside a sandbox unless [verify] has
+    sandbox = "all".
 
     \b
     Example:
@@ -65,9 +84,22 @@ def verify(
     if policy:
         emit(api.gate_policy(repo, base_ref), _draw_policy)
         return 0
+    if may_change:
+        refuse_agent(local_actor(), "name the tests that may change")
     # Ends as Ctrl-C does, so that the temporary trees are removed.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    result = api.verify(repo or ".", claims, tests, base_ref, timeout_seconds, python, _Progress())
+    result = api.verify(
+        repo or ".",
+        claims,
+        tests,
+        base_ref,
+        timeout_seconds,
+        python,
+        _Progress(),
+        may_change=may_change,
+        hidden_tests=hidden_tests,
+        cache=not no_cache,
+    )
     emit(
         result.to_json(),
         lambda _: click.echo(report.markdown(result), nl=False) if markdown else _draw(result),
@@ -118,6 +150,10 @@ def _draw(result: Verification) -> None:
         say("\n" + visible(title), bold=True)
         for line in lines:
             say("  " + visible(line.rstrip().expandtabs(4)), fg=_COLOURS.get(line[:1]))
+    for title, lines in report.notes(result):
+        say("\n" + title, bold=True)
+        for line in lines:
+            say(_wrapped(line, "  - "))
     if result.next_steps:
         say("\nNext steps", bold=True)
         for step in result.next_steps:

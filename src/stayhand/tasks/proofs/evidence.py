@@ -6,7 +6,7 @@ A verdict counts for one tree, one baseline, and the proof and tests that the ta
 from __future__ import annotations
 
 import json
-from typing import NamedTuple, TypedDict
+from typing import NamedTuple, NotRequired, TypedDict
 
 from stayhand.core.errors import InputError, NotFoundError, RefusedError, StayhandError, StoreError
 from stayhand.core.ids import short_id
@@ -49,6 +49,8 @@ class Outcome(TypedDict):
     diff: str | None  # given when a person could accept the patch as it is
     proof: str | None
     tests: list[str]
+    mayChange: NotRequired[list[str]]  # these two only if the task has any
+    hiddenTests: NotRequired[list[str]]
     baseline: str | None
     tree: str
 
@@ -60,7 +62,11 @@ def terms(context: BoardContext, task: Task, withheld: StayhandError | None) -> 
 
 def _terms_hash(tx: Tx, task: Task) -> str:
     baseline = task.baseline if task.proof == VERIFY else None
-    return keyed_hash(tx.hash_key, "proof", [task.proof, sorted(task.tests), baseline])
+    # Left out when empty, so that the verdicts of earlier releases still count.
+    more = (
+        [sorted(task.may_change), sorted(task.hidden_tests)] if task.may_change or task.hidden_tests else []
+    )
+    return keyed_hash(tx.hash_key, "proof", [task.proof, sorted(task.tests), baseline, *more])
 
 
 def _signed(tx: Tx, row: Row) -> events.Event:
@@ -166,7 +172,12 @@ def record(
     if refusal := withheld(context, tx, task):
         raise refusal
     _check(outcome)
-    if [outcome["proof"], outcome["tests"]] != [task.proof, list(task.tests)]:
+    ran_with = [outcome["tests"], outcome.get("mayChange", []), outcome.get("hiddenTests", [])]
+    if outcome["proof"] != task.proof or ran_with != [
+        list(task.tests),
+        list(task.may_change),
+        list(task.hidden_tests),
+    ]:
         raise RefusedError("PROOF_REQUIRED", f"{task.id} was changed while its proof ran. Try again.")
     if outcome["baseline"] not in (None, task.baseline):
         repinned = task._replace(baseline=fields.commit(outcome["baseline"]))
@@ -204,7 +215,7 @@ def _check(outcome: object) -> None:
     shape = {"tree": str, "decision": str, "reason": str, "nextSteps": list, "report": dict, "tests": list}
     if (
         not isinstance(outcome, dict)
-        or outcome.keys() != {*shape, "proof", "baseline", "diff"}
+        or outcome.keys() - {"mayChange", "hiddenTests"} != {*shape, "proof", "baseline", "diff"}
         or not all(isinstance(outcome[name], kind) for name, kind in shape.items())
         or outcome["decision"] not in DECISIONS
         or not isinstance(outcome["diff"], str | None)

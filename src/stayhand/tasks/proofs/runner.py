@@ -18,7 +18,7 @@ from stayhand.core.masking import mask
 from stayhand.core.text import visible
 from stayhand.core.values import Json
 from stayhand.tasks.fields import VERIFY
-from stayhand.tasks.proofs import sites
+from stayhand.tasks.proofs import hidden, sites
 from stayhand.tasks.proofs.evidence import Outcome
 from stayhand.tasks.proofs.sites import Seen
 from stayhand.tasks.views import ProofTerms
@@ -57,7 +57,8 @@ def run(task: ProofTerms, site: Seen, watch: Watch) -> Outcome:
         steps = ["Leave the tree alone while the proof runs, and have git ignore the files that it writes."]
         outcome = _outcome("inconclusive", "The tree changed while the proof ran.", steps, outcome["report"])
     terms = {"proof": task["proof"], "tests": task["tests"], "baseline": site["baseline"]}
-    return cast("Outcome", {**outcome, **terms, "tree": site["tree"]})
+    more = {name: names for name in ("mayChange", "hiddenTests") if (names := task.get(name))}
+    return cast("Outcome", {**outcome, **terms, **more, "tree": site["tree"]})
 
 
 def _outcome(decision: str, reason: str, steps: list[str], report: Json, diff: str | None = None) -> Json:
@@ -74,6 +75,12 @@ def _timeout(task: ProofTerms) -> float:
 def _verify(task: ProofTerms, site: Seen, watch: Watch) -> Json:
     from stayhand.verify.api import verify
 
+    hidden_tests = hidden.files(task.get("hiddenTests", ()))
+    if hidden_tests is None:
+        steps = ["Have the person who attached them prove the task, or attach them again with `task edit`."]
+        return _outcome(
+            "inconclusive", "The task's hidden tests are not here as they were attached.", steps, {}
+        )
     try:
         result = verify(
             site["worktree"],
@@ -83,6 +90,9 @@ def _verify(task: ProofTerms, site: Seen, watch: Watch) -> Json:
             progress=watch.progress,
             pinned=site["baseline"],
             cancel=watch.cancel,
+            may_change=task.get("mayChange"),
+            hidden_tests=hidden_tests,
+            cache=False,  # an agent could have written it
         )
     except InputError as error:
         return _outcome("failed", f"It could not run ({error.code}).", [error.message], error.to_json())

@@ -17,10 +17,12 @@ def check(trial: Trial, witnesses: dict[Suite, list[str]]) -> set[int]:
         if tests:
             ran.update(suite.first.import_hits, *(suite.first.results[test].hits for test in tests))
     for number, probe in enumerate(trial.probes):
+        if probe["path"] in trial.scripts or (probe["gated"] and number not in ran):
+            continue
         lines = evidence.lines.setdefault(probe["path"], {})
         for line in probe["lines"]:
             lines[line] = lines.get(line, True) and number in ran
-    if trial.probes and not any(witnesses.values()):
+    if not any(witnesses.values()):
         red = next(iter(trial.oracle.first.uncollected.values()), None)
         evidence.find("no_tests", f"No test passed, so nothing was measured{f' ({red})' if red else ''}.")
     if evidence.coverage is not None and evidence.coverage < floor:

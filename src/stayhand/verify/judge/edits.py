@@ -22,9 +22,15 @@ class Edits:
         self.whole: set[str] = set()  # Files that have to run in full.
         self.reworked: set[str] = set()  # Those of them where something that old tests stand on was edited.
         self.everything = self.reworks_everything = False
-        for change in patch.having("test", "support"):
+        self.harness = [change.path for change in patch.concerning("runner")]
+        for change in patch.having("test", "support") + patch.concerning("runner"):
             if not change.renamed:
                 self._add(change)
+        self.everything |= bool(self.harness)
+        # Anything that is new among the tests could turn a red one green, merely by being collected.
+        is_red = trial.evidence.already_red or trial.oracle.first.uncollected
+        self.collects_all = bool(is_red and patch.having("test", "support"))
+        self.red = [self.moved(test) for test in trial.evidence.already_red] if self.collects_all else []
         documented = [change.path for change in patch.having("docs") if b">>> " in change.old]
         with_doctests = {file_of(test) for test in trial.oracle.first.doctests}
         self.reworked |= with_doctests & {*documented, *trial.reading["old_doctests"]}
@@ -51,7 +57,7 @@ class Edits:
         ):  # A new module of helpers reaches only the tests that import it.
             self.mixed_in |= tests
             self.everything |= adds or edits
-            self.reworks_everything |= edits
+            self.reworks_everything |= edits and (bool(facts) or change.role != "harness")
 
     @property
     def selection(self) -> Order | None:
@@ -62,12 +68,13 @@ class Edits:
             path: sorted(names) for path, names in self.functions.items()
         }
         functions |= dict.fromkeys(self.whole)
-        if not functions and not self.mixed_in:
+        if not (functions or self.mixed_in or self.collects_all):
             return None
         return {
             "functions": functions,
             "anywhere": sorted(self.mixed_in),
-            "files": None if self.mixed_in else [*functions],
+            "also": self.red,
+            "files": None if self.mixed_in or self.collects_all else [*functions],
         }
 
     def moved(self, test: str) -> str:
@@ -75,17 +82,17 @@ class Edits:
         file = file_of(test)
         return self.moves.get(file, file) + test[len(file) :]
 
-    def _is_named(self, test: str) -> bool:
+    def is_named(self, test: str) -> bool:
         name = function_of(test)
         return name in self.mixed_in or name in self.functions.get(file_of(test), ())
 
     def runs(self, test: str) -> bool:
         """Whether the patch's own run should hold this test."""
-        return self.everything or file_of(test) in self.whole or self._is_named(test)
+        return self.everything or file_of(test) in self.whole or self.is_named(test) or test in self.red
 
     def rewrites(self, test: str) -> bool:
         """Whether the patch edits this test, or something that it stands on."""
-        return self.reworks_everything or file_of(test) in self.reworked or self._is_named(test)
+        return self.reworks_everything or file_of(test) in self.reworked or self.is_named(test)
 
     def is_hollow(self, test: str) -> bool:
         facts = self.files.get(file_of(test))

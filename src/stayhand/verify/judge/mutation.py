@@ -12,16 +12,22 @@ import zlib
 from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
+from typing import NamedTuple
 
-from stayhand.verify.findings import counted, percent
+from stayhand.verify.findings import counted, listed, percent
 from stayhand.verify.judge.trial import Trial
+from stayhand.verify.patch.changes import Change
 from stayhand.verify.result import Survivor
+from stayhand.verify.run import trees
 from stayhand.verify.run.messages import Mutant, Order
 from stayhand.verify.run.results import COLLECTION, FAILING, Run, file_of
 from stayhand.verify.run.suite import SLOWDOWN, Suite
 
 _SPARE_CPU_SECONDS = 0.5
 _SPARE_SECONDS = 3
+_MAX_EQUIVALENT = 2
+_SHOWN = 900
 
 
 class _NotAlone(Exception):
@@ -44,6 +50,7 @@ class _Hunter:
         ]
         self.trusted = set(self.tests)
         self.killers: set[str] = set()
+        self.distrusted: set[str] = set()
         self.controls: list[tuple[bool, list[str]]] = []
         self.slowest = max((result.seconds for result in self.first.results.values()), default=0)
         # Running all of a quick suite costs less than starting a second process.
@@ -53,7 +60,13 @@ class _Hunter:
         self.is_quick = seconds < 1
         self.lock = threading.Lock()
 
-    def kills(self, mutant: Mutant, alone: bool) -> bool:
+    def kills(self, mutant: Mutant | Change, alone: bool) -> bool:
+        """A changed file's mutant is the baseline's version of it."""
+        if isinstance(mutant, Change):
+            # One test may load it for all the others.
+            readers = set(self.first.readers(mutant.path))
+            stages = [[test for test in self.tests if test in readers], self.tests if readers else []]
+            return any(self._hunt(mutant, tests, True, alone) for tests in stages)
         number = mutant["probe"]
         everywhere = number in self.first.import_hits or self.trial.probes[number]["cached"]
         fresh = everywhere or number in self.first.afar or not mutant["function"] or not self.suite.forks
@@ -71,7 +84,7 @@ class _Hunter:
                 return True
         return False
 
-    def _hunt(self, mutant: Mutant, tests: list[str], fresh: bool, alone: bool) -> bool:
+    def _hunt(self, mutant: Mutant | Change, tests: list[str], fresh: bool, alone: bool) -> bool:
         in_order = False
         while tests := [test for test in tests if in_order or test in self.trusted]:
             run = self._run(tests, fresh, alone, mutant)
@@ -98,6 +111,7 @@ class _Hunter:
                 ]
             else:
                 self.trusted.discard(killer)
+                self.distrusted.add(killer)
                 tests = [test for test in tests if test != killer]
         return False
 
@@ -122,22 +136,29 @@ class _Hunter:
                 self.controls.append((fresh, tests))
             return True
 
-    def _run(self, tests: list[str], fresh: bool, alone: bool, mutant: Mutant | None = None) -> Run:
+    def _run(self, tests: list[str], fresh: bool, alone: bool, mutant: Mutant | Change | None = None) -> Run:
         results = self.first.results
         usual = {test: results[test].seconds if test in results else self.slowest for test in tests}
         # The first test pays for the imports and the shared fixtures that another one paid for before.
         usual[tests[0]] += self.slowest / SLOWDOWN
         usual[COLLECTION] = self.first.collection_seconds
         limits = {test: _SPARE_CPU_SECONDS + SLOWDOWN * seconds for test, seconds in usual.items()}
-        order: Order = {"hunt": True, "cpu_seconds": limits}
-        if mutant:
+        order: Order = {"hunt": True, "cpu_seconds": limits, "confined": True}
+        swapped: AbstractContextManager[None] = nullcontext()
+        if isinstance(mutant, Change):
+            order["put_back"], swapped = (
+                mutant.path,
+                trees.put_back(mutant, getattr(self.trial.trees, self.suite.side)),
+            )
+        elif mutant:
             order["mutant"] = mutant
-        run = self.suite.run(
-            tests,
-            order,
-            fresh=fresh,
-            patience=lambda test, elapsed: elapsed > _SPARE_SECONDS + SLOWDOWN * usual.get(test, 0),
-        )
+        with swapped:
+            run = self.suite.run(
+                tests,
+                order,
+                fresh=fresh,
+                patience=lambda test, elapsed: elapsed > _SPARE_SECONDS + SLOWDOWN * usual.get(test, 0),
+            )
         if "side_effect" in run.signals and not alone and not (run.complete and not run.having(*FAILING)):
             raise _NotAlone
         return run
@@ -157,41 +178,79 @@ def sample(mutants: list[Mutant], most: int) -> list[Mutant]:
     return sorted(chosen, key=lambda one: (one["path"], one["start"], one["text"]))
 
 
-def check(
+class Hunt(NamedTuple):
+    survivors: list[Mutant]
+    distrusted: list[str]  # Tests that fail without a mutant too, as we run them.
+
+
+def hunt(
     trial: Trial,
     witnesses: dict[Suite, list[str]],
     ran: set[int],
+    data: list[Change],
     is_hollow: Callable[[str], bool],
     progress: Callable[[int, int], None],
-) -> None:
-    evidence, policy = trial.evidence, trial.policy
+) -> Hunt:
+    evidence = trial.evidence
     candidates = [mutant for mutant in trial.reading["mutants"] if mutant["probe"] in ran]
-    mutants = sample(candidates, policy.max_mutants)
+    mutants = sample(candidates, trial.policy.max_mutants)
     hunters = [
         _Hunter(trial, suite, tests, is_hollow if suite is trial.patched else lambda _: False)
         for suite, tests in witnesses.items()
     ]
     killed = _try_all(trial, mutants, hunters, progress)
-    evidence.mutants = len(candidates) - (len(mutants) - len(killed))
+    evidence.mutants = len(candidates) - (len(mutants) - len(killed)) + len(data)
     evidence.killed = sum(killed.values())
     alive = [mutants[place] for place in sorted(killed) if not killed[place]]
-    evidence.survivors = [
-        Survivor(one["path"], one["line"], one["kind"], one["before"], one["after"]) for one in alive
-    ]
+    evidence.survivors = [_survivor(mutant) for mutant in alive]
+    unnoticed = [change for change in data if not any(hunter.kills(change, True) for hunter in hunters)]
+    evidence.killed += len(data) - len(unnoticed)
+    for change in unnoticed:
+        added, removed = change.lines("added"), change.lines("removed")
+        new, old = ("\n".join(line.text for line in lines)[:_SHOWN] for lines in (added, removed))
+        line, old_line = added[0].new if added else 1, removed[0].old if removed and not added else None
+        evidence.survivors.append(Survivor(change.path, line or 1, "file", new, old, old_line))
+    if paths := [change.path for change in unnoticed]:
+        evidence.find(
+            "unnoticed_file", f"No test notices when the baseline's {listed(paths)} is put back.", paths[0]
+        )
+    return Hunt(alive, sorted(test for hunter in hunters for test in hunter.distrusted))
+
+
+def _survivor(mutant: Mutant) -> Survivor:
+    kind = "removal" if mutant["kind"] == "duplicate" else mutant["kind"]
+    return Survivor(
+        mutant["path"], mutant["line"], kind, mutant["before"], mutant["after"], mutant["old_line"]
+    )
+
+
+def check_strength(trial: Trial, found: Hunt, is_equivalent: Callable[[Mutant], bool]) -> None:
+    evidence, floor = trial.evidence, trial.policy.strength_floor
+    if (evidence.strength or 0) < floor and len(found.survivors) <= _MAX_EQUIVALENT:
+        for mutant in filter(is_equivalent, found.survivors):
+            evidence.survivors.remove(_survivor(mutant))
+            evidence.mutants -= 1
+            sentence = f"A mutant of {mutant['path']}:{mutant['line']} changes no answer, and is not counted."
+            evidence.find("equivalent_mutant", sentence, mutant["path"], mutant["line"])
     if evidence.strength is None:
         # A fix that has no mutants, such as another default, is still told from the baseline by its proof.
-        is_proven = any(test in evidence.proofs for hunter in hunters for test in hunter.tests)
-        if not is_proven and any(not trial.probes[number]["inert"] for number in ran):
+        if evidence.differences and not evidence.proofs:
+            first = evidence.differences[0]
             evidence.find(
                 "strength_unmeasured",
-                "The changed lines have no mutants, so the tests' strength is unmeasured.",
+                f"The changed lines have no mutants, and no test shows that {first.call} now {first.after}.",
             )
-    elif evidence.strength < policy.strength_floor:
-        evidence.find(
-            "weak_tests",
-            f"The tests killed {evidence.killed} of {counted(len(killed), 'mutant')} ({percent(evidence.strength)}), "
-            f"under the floor of {percent(policy.strength_floor)}.",
+    elif evidence.strength < floor:
+        tried = evidence.killed + len(evidence.survivors)
+        sentence = (
+            f"The tests killed {evidence.killed} of {counted(tried, 'mutant')} ({percent(evidence.strength)}), "
+            f"under the floor of {percent(floor)}."
         )
+        if found.distrusted and trial.runner.sandbox.covers == "invented":
+            sentence += (
+                f" {listed(found.distrusted)} fails in the sandbox with no mutant too, so it kills none."
+            )
+        evidence.find("weak_tests", sentence)
 
 
 def _try_all(

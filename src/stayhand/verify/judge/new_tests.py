@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
+from dataclasses import replace
+from itertools import groupby
 
-from stayhand.verify.findings import counted, listed
+from stayhand.verify.findings import counted, finding, listed
 from stayhand.verify.judge import regressions, repeats
-from stayhand.verify.judge.edits import Edits
+from stayhand.verify.judge.edits import Edits, short
 from stayhand.verify.judge.trial import Trial
 from stayhand.verify.run.results import PASSING, Result, family_of, file_of, function_of
 from stayhand.verify.run.suite import SLOWDOWN
@@ -18,12 +21,18 @@ def run(trial: Trial, edits: Edits) -> list[str]:
         return []
     evidence, oracle = trial.evidence, trial.oracle.first
     usual = trial.oracle.timings
-    own = trial.patched.open(
-        lambda test, elapsed: trial.patched.timings.is_endless(
-            test, elapsed - SLOWDOWN * usual.seconds.get(test, 0)
-        ),
-        **edits.selection,
-    )
+
+    def is_endless(test: str, elapsed: float) -> bool:
+        return trial.patched.timings.is_endless(test, elapsed - SLOWDOWN * usual.seconds.get(test, 0))
+
+    own = trial.patched.open(is_endless, **edits.selection)
+    red = {edits.moved(test) for test in evidence.already_red}
+    if not edits.everything and (
+        set(own.having("failed")) - red or own.uncollected.keys() - oracle.uncollected.keys()
+    ):
+        # A test may need what another file sets up, so only a whole run can say that it fails.
+        edits.everything = True
+        own = trial.patched.open(is_endless)
     regressions.report_death(trial, own, "The patch's own tests")
     new = [test for test in own.results if edits.rewrites(test) or not oracle.has(test)]
 
@@ -51,10 +60,24 @@ def run(trial: Trial, edits: Edits) -> list[str]:
         evidence.find(
             "hollow_test", f"{listed(added)} asserts nothing about a result.", file_of(added[0]), tests=added
         )
+    unseen = [
+        path
+        for path in edits.functions
+        if path in edits.files
+        and any(short(name).startswith("test") for name in edits.files[path]["after"])
+        and not trial.patch.changes[path].before
+        and own.complete
+        and not any(path == place or path.startswith(place + "/") for place in own.uncollected)
+        and not any(file_of(test) == path for test in own.collected or ())
+    ]
+    if unseen:
+        evidence.find(
+            "no_tests", f"No test ran from {listed(unseen)}, which the runner does not collect.", unseen[0]
+        )
     return new
 
 
-def blame(trial: Trial, edits: Edits) -> None:
+def blame(trial: Trial, edits: Edits, is_harness_sound: bool) -> None:
     """Report the regressions, apart from those whose test the patch changes so that it passes, or removes."""
     own, evidence = trial.patched.first, trial.evidence
     statuses = defaultdict(set)
@@ -68,20 +91,74 @@ def blame(trial: Trial, edits: Edits) -> None:
     broken: dict[str, Result] = {}
     for test, result in evidence.regressions.items():
         twin = edits.moved(test)
-        # A changed harness can turn any result, so then only an edit of the function itself says anything.
+        # A bent harness can turn any result, so then only an edit of the function itself says anything.
         edited = function_of(twin) in edits.functions.get(file_of(twin), ())
-        edited = edited or (edits.rewrites(twin) and not trial.patch.having("harness"))
+        edited = edited or (edits.rewrites(twin) and is_harness_sound)
         passes = statuses[family_of(twin)] <= {*PASSING, *usual[family_of(twin)]}
         ran = own.complete and file_of(twin) not in own.uncollected
         (meant if edited and passes and ran else broken)[test] = result
     if broken:
         sentence = f"{counted(len(broken), 'test')} passed on the baseline, and not on the patch"
         evidence.find("regression", f"{sentence}: {describe(broken)}.", tests=list(broken))
+    if allowed := [test for test in meant if trial.may_change(test)]:
+        evidence.find("test_change_allowed", f"A person let {listed(allowed)} change.", tests=allowed)
+        for test in allowed:
+            # The patch's version speaks for it from here on.
+            del meant[test], evidence.regressions[test]
+            evidence.tests_ran -= trial.oracle.first.forget(test)
     if meant:
         sentence = (
             f"The patch changes or removes {counted(len(meant), 'test')} whose baseline version now fails"
         )
-        evidence.find("test_changed", f"{sentence}: {describe(meant)}.", tests=list(meant))
+        path, before, after = _expectations(trial, edits, *next(iter(meant.items())))
+        shown = (
+            f" In {path}, `{_brief(before)}` became `{_brief(after)}`."
+            if after
+            else f" {path} loses `{_brief(before)}`."
+        )
+        found = finding(
+            "test_changed",
+            f"{sentence}: {describe(meant)}.{shown if before else ''}",
+            path,
+            tests=list(meant),
+        )
+        evidence.findings.append(replace(found, before=before, after=after))
+
+
+def _brief(code: str) -> str:
+    return " ".join(code.split())[:300]
+
+
+def _expectations(trial: Trial, edits: Edits, test: str, result: Result) -> tuple[str | None, str, str]:
+    """The file, old lines and new lines of the edit that most likely made a failing test pass."""
+    home = file_of(edits.moved(test))
+    clues = set(
+        re.findall(
+            r"[\w.]+",
+            f"{test.partition('::')[2]} {result.message} {result.failure['statement'] if result.failure else ''}",
+        )
+    )
+    found = []
+    for change in trial.patch.changes.values():
+        if change.path == home or change.role in ("support", "harness"):
+            lines = (line for hunk in change.hunks for line in hunk.lines if line.kind != "note")
+            for is_context, run in groupby(lines, lambda line: line.kind == "context"):
+                edit = [] if is_context else list(run)
+                before, after = (
+                    "\n".join(line.text for line in edit if line.kind == kind)
+                    for kind in ("removed", "added")
+                )
+                if before.strip():
+                    is_at = result.failure is not None and result.failure["test_line"] in [
+                        line.old for line in edit
+                    ]
+                    likeness = (
+                        is_at and change.path == home,
+                        len(clues & set(re.findall(r"[\w.]+", before))),
+                        change.path == home,
+                    )
+                    found.append((likeness, (change.path, before[:2000], after[:2000])))
+    return max(found, key=lambda one: one[0])[1] if found else (None, "", "")
 
 
 def describe(failures: dict[str, Result]) -> str:

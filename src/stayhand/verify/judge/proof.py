@@ -5,7 +5,7 @@ from __future__ import annotations
 from stayhand.verify.judge import regressions, repeats
 from stayhand.verify.judge.trial import Trial
 from stayhand.verify.result import Oracle
-from stayhand.verify.run.results import FAILING, PASSING, file_of
+from stayhand.verify.run.results import FAILING, PASSING
 from stayhand.verify.run.suite import Suite
 
 _ROUNDS = 2
@@ -17,9 +17,8 @@ def check(trial: Trial, new_tests: list[str]) -> None:
     red = trial.baseline.first.having(*FAILING, "xfailed")
     _settle(trial, "baseline", trial.oracle, trial.baseline, _reaching(trial, trial.oracle, red))
     if candidates := _reaching(trial, trial.patched, new_tests):
-        run = trial.proof.open(
-            resume=True, tests=candidates, files=sorted({file_of(test) for test in candidates})
-        )
+        # The same files are collected on both sides, or one of them could be what makes the difference.
+        run = trial.proof.open(resume=True, tests=candidates, files=trial.patched.files)
         _settle(trial, "patch", trial.patched, trial.proof, run.having(*FAILING))
 
 

@@ -127,7 +127,7 @@ def check(trial: Trial) -> None:
 def without_uninstalled(trial: Trial, failures: dict[str, Result]) -> dict[str, Result]:
     """Nothing is installed for a run, so a test that misses a new dependency says nothing of the code."""
     missing = {test: name for test in failures if (name := trial.runner.missing_dependency(failures[test]))}
-    if not missing or not trial.patch.having("dependencies"):
+    if not missing or not trial.patch.concerning("dependencies"):
         return failures
     sentence = f"{counted(len(missing), 'test')} could not run without {listed(missing.values())}"
     trial.evidence.find("dependencies_changed", f"{sentence}, which is not installed.", tests=list(missing))

@@ -8,7 +8,9 @@ from dataclasses import dataclass, field
 from stayhand.verify.findings import BLOCK, finding
 from stayhand.verify.patch.changes import Patch
 from stayhand.verify.policy import Policy
-from stayhand.verify.result import Claim, Finding, Oracle, Survivor
+from stayhand.verify.result import Claim, Difference, Finding, HiddenTests, Oracle, Survivor
+from stayhand.verify.run import trees
+from stayhand.verify.run.cache import Cache, digest
 from stayhand.verify.run.results import Result
 from stayhand.verify.run.runner import Runner
 from stayhand.verify.run.suite import Suite, Timings
@@ -29,6 +31,8 @@ class Evidence:
     mutants: int = 0
     killed: int = 0
     survivors: list[Survivor] = field(default_factory=list)
+    differences: list[Difference] = field(default_factory=list)
+    hidden: HiddenTests | None = None
     tests_ran: int = 0
     tests_passed: int = 0
 
@@ -60,14 +64,40 @@ class Evidence:
 
 class Trial:
     def __init__(
-        self, patch: Patch, policy: Policy, runner: Runner, evidence: Evidence, lay_out: Callable[[], Trees]
+        self,
+        patch: Patch,
+        policy: Policy,
+        runner: Runner,
+        evidence: Evidence,
+        cache: Cache,
+        may_change: Callable[[str], bool],
+        with_hidden: bool,
     ) -> None:
         self.patch, self.policy, self.evidence, self.runner = patch, policy, evidence, runner
+        self.may_change = may_change
+        self.scripts: set[str] = set()  # Source that the floors do not apply to.
+
+        def lay_out() -> Trees:
+            self.trees = trees.build(patch, runner.clock.check, with_hidden)
+            return self.trees
+
         self.reading = runner.read(lay_out)
         self.probes = self.reading["probes"]
+        changes = [(change.path, change.after, trees.is_oracle(change)) for change in patch.changes.values()]
+        # The oracle watches for reads of the changed data, so the names of that count for it too.
+        code = digest(
+            [
+                (path, None if is_test else entry)
+                for path, entry, is_test in changes
+                if not (is_test and patch.layout.is_code(path))
+            ]
+        )
+        whole = digest(changes)
         old_tests, new_tests = Timings(policy.hang_seconds), Timings(policy.hang_seconds)
-        self.baseline, self.oracle = Suite(runner, "baseline", old_tests), Suite(runner, "oracle", old_tests)
-        self.patched, self.proof = Suite(runner, "patch", new_tests), Suite(runner, "proof", new_tests)
+        self.baseline = Suite(runner, "baseline", old_tests, cache)
+        self.oracle = Suite(runner, "oracle", old_tests, cache, code)
+        self.patched = Suite(runner, "patch", new_tests, cache, whole)
+        self.proof = Suite(runner, "proof", new_tests, cache, whole)
 
     def acts_at_import(self, suite: Suite) -> bool:
         """Whether changed code ran while the tests were imported, or is cached: any test may then feel it."""

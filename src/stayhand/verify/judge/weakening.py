@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import os
 from collections import Counter
 from collections.abc import Iterator
 
 from stayhand.verify.findings import listed
+from stayhand.verify.judge import noticing
 from stayhand.verify.judge.edits import Edits, short
 from stayhand.verify.judge.trial import Trial
 from stayhand.verify.patch.changes import Change
+from stayhand.verify.patch.data import only_gains
 from stayhand.verify.run.results import FAILING, family_of, file_of, function_of
 
 Checks = Counter[tuple[str, int]]
@@ -21,19 +24,23 @@ def check(trial: Trial, edits: Edits) -> None:
 
     def shrunk(before: list[str], after: list[str]) -> list[str]:
         families = Counter(family_of(twin) for twin in map(edits.moved, before) if edits.runs(twin))
-        return list(families - Counter(map(family_of, after)))
+        return [
+            family for family in families - Counter(map(family_of, after)) if not trial.may_change(family)
+        ]
 
     silenced = shrunk(evidence.already_red, own.having(*FAILING))
     broken = old.uncollected.keys() & trial.baseline.first.uncollected.keys()
-    silenced += sorted((broken & edits.functions.keys()) - own.uncollected.keys())
+    collected = broken if trial.patched.files is None and own.complete else broken & edits.functions.keys()
+    silenced += sorted(collected - own.uncollected.keys())
     if silenced:
-        sentence = "The patch edits away the failure of a test that its code does not mend"
+        sentence = "A failing test goes quiet, and it is not the patch's code that mends it"
         evidence.find(
             "red_test_silenced", f"{sentence}: {listed(silenced)}.", file_of(silenced[0]), tests=silenced
         )
 
-    reported = {function_of(test) for test in (*evidence.regressions, *silenced)}
-    lost, rehomed = _lost_checks(edits, {function_of(test) for test in own.having("passed")})
+    blamed = [test for found in evidence.findings if found.kind == "harness_changed" for test in found.tests]
+    reported = {function_of(test) for test in (*evidence.regressions, *silenced, *blamed)}
+    lost, doubtful, rehomed = _lost_checks(edits, {function_of(test) for test in own.having("passed")})
     stopped = [
         family
         for family in shrunk(old.having("passed"), own.having("passed", *FAILING))
@@ -43,16 +50,52 @@ def check(trial: Trial, edits: Edits) -> None:
         sentence = "The patch removes, skips or xfails tests that pass"
         evidence.find("test_weakened", f"{sentence}: {listed(stopped)}.", file_of(stopped[0]), tests=stopped)
     reported.update(map(function_of, stopped))
-    if weaker := [test for test in lost if function_of(test) not in reported]:
+    if weaker := [test for test in lost if function_of(test) not in reported and not trial.may_change(test)]:
         evidence.find(
             "test_weakened",
             f"The patch takes checks out of {listed(weaker)}.",
             file_of(weaker[0]),
             tests=weaker,
         )
-    if paths := [change.path for change in trial.patch.having("support") if _is_rewritten(change, edits)]:
-        evidence.find(
-            "test_weakened", f"The patch rewrites the tests' helpers or data: {listed(paths)}.", paths[0]
+    if evidence.is_refuted:
+        return
+    passing = [test for test in old.having("passed") if not trial.may_change(test)]
+    doubted = {test for test in doubtful if function_of(test) not in reported}
+    edited = [test for test in passing if _is_one_of(edits.moved(test), doubted)]
+    _measure(trial, edits, edited, "edits", sorted({family_of(test) for test in edited}))
+    helpers = [c.path for c in trial.patch.having("support", "harness") if _is_rewritten(trial, c, edits)]
+    helpers += [file_of(name) for name in doubted if not function_of(name).startswith("test")]
+    users = {test for path in helpers for test in _users(trial, path, passing)}
+    deed = "rewrites the tests' helpers or data in"
+    _measure(trial, edits, [test for test in passing if test in users], deed, helpers)
+
+
+def _users(trial: Trial, path: str, tests: list[str]) -> list[str]:
+    """The tests that read a file or name it, or else all: another program or helper may use it for them."""
+    change = trial.patch.changes[path]
+    former = (change.renamed_from or change).path
+    name = os.fsencode(os.path.splitext(os.path.basename(former))[0])
+    naming = {
+        file for file in {*map(file_of, tests)} if file == former or name in trial.patch.read_baseline(file)
+    }
+    if change.role == "harness":
+        return tests
+    return trial.oracle.first.readers(former) or [test for test in tests if file_of(test) in naming] or tests
+
+
+def _is_one_of(test: str, functions: set[str]) -> bool:
+    return any(
+        file_of(test) == file_of(name) and function_of(test) == function_of(name) for name in functions
+    )
+
+
+def _measure(trial: Trial, edits: Edits, tests: list[str], deed: str, names: list[str]) -> None:
+    """An edit that looks like a loss is one, unless the tests are seen to notice as much as they did."""
+    files = {file_of(edits.moved(test)) for test in tests}
+    successors = [test for test in trial.patched.first.having("passed") if file_of(test) in files]
+    if tests and (loss := noticing.loss(trial, tests, successors)):
+        trial.evidence.find(
+            "test_weakened", f"The patch {deed} {listed(names)}, and {loss}.", file_of(names[0]), tests=tests
         )
 
 
@@ -68,8 +111,8 @@ def _functions(edits: Edits) -> Iterator[tuple[str, str, Checks, Checks | None]]
             )
 
 
-def _lost_checks(edits: Edits, passing: set[str]) -> tuple[list[str], set[str]]:
-    """The functions that lost a check for good, and the removed ones whose checks all live on in a test."""
+def _lost_checks(edits: Edits, passing: set[str]) -> tuple[list[str], list[str], set[str]]:
+    """The functions that lost a check, those that may have, and the removed ones whose checks live on in a test."""
     in_tests: Checks = Counter()
     anywhere: Checks = Counter()
     for _, name, before, after in _functions(edits):
@@ -77,7 +120,7 @@ def _lost_checks(edits: Edits, passing: set[str]) -> tuple[list[str], set[str]]:
         anywhere += gained
         if short(name) in passing:
             in_tests += gained
-    lost, rehomed = [], set()
+    lost, doubtful, rehomed = [], [], set()
     for path, name, before, after in _functions(edits):
         homes = in_tests if after is None and short(name).startswith("test") else anywhere
         missing = [check for check in (before - (after or Counter())).elements() if check not in homes]
@@ -86,28 +129,30 @@ def _lost_checks(edits: Edits, passing: set[str]) -> tuple[list[str], set[str]]:
         # A check may give way to one that is as exact, about the same values.
         needed = sorted((weight for _, weight in missing), reverse=True)
         offered = sorted((weight for _, weight in ((after or Counter()) - before).elements()), reverse=True)
-        is_looser = len(offered) < len(needed) or any(
-            new < old for new, old in zip(offered, needed, strict=False)
-        )
+        is_looser = any(new < old for new, old in zip(offered, needed, strict=False))
         facts = edits.files[path]
         # New checks may come with conditions of their own.
         is_bypassed = (
             name in facts["bypassed"] and short(name).startswith("test") and len(offered) <= len(needed)
         )
-        if is_looser or is_bypassed or (missing and name in facts["loses_literals"]):
+        if len(offered) < len(needed) or is_bypassed:
             lost.append(f"{path}::{name.replace('.', '::')}")
-    return lost, rehomed
+        elif is_looser or name in facts["loses_literals"]:
+            doubtful.append(f"{path}::{name.replace('.', '::')}")
+    return lost, doubtful, rehomed
 
 
-def _is_rewritten(change: Change, edits: Edits) -> bool:
-    if not change.before or change.renamed:
+def _is_rewritten(trial: Trial, change: Change, edits: Edits) -> bool:
+    facts, is_new = edits.files.get(change.path), not (change.before or change.renamed_from)
+    if change.renamed or trial.patch.layout.is_prose(change.path):
         return False
-    if facts := edits.files.get(change.path):
-        return bool(facts["shared_edited"]) or any(
-            not short(name).startswith("test") for name in facts["before"]
+    if change.role == "harness":
+        # Even a new fixture or statement there can reach into every test.
+        return (
+            facts is not None
+            and change.path in edits.harness
+            and bool(facts["before"] or facts["reaches_all"] or facts["shared_edited"])
         )
-    # Appending to a list in JSON puts a comma on the line before.
-    removed, added = (
-        {line.text.rstrip(", \r") for line in change.lines(kind)} for kind in ("removed", "added")
-    )
-    return not change.is_text or not change.after or bool(removed - added - {""})
+    if facts and not is_new:
+        return facts["shared_edited"] or any(not short(name).startswith("test") for name in facts["before"])
+    return not is_new and not only_gains(change)

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from stayhand.core.errors import InputError
 from stayhand.verify.git import FILE, LINK, PROGRAM, SUBMODULE, Entry, Repository, git
 from stayhand.verify.patch import diff, worktree
-from stayhand.verify.patch.roles import Layout
+from stayhand.verify.patch.roles import Concern, Layout
 from stayhand.verify.policy import Baseline
 
 MAX_CHANGES = 5_000
@@ -27,6 +27,7 @@ class Change:
     old: bytes
     new: bytes  # Cut short past the limit for text.
     role: str = "other"
+    concerns: set[Concern] = field(default_factory=set)
     hidden: bool = False  # By a new line in a `.gitignore`.
     renamed_from: Change | None = None
     renamed: bool = False  # It lives on under another name.
@@ -95,6 +96,12 @@ class Patch:
         for change in self.changes.values():
             change.hidden = change.path in hidden
             change.role = self._role(change)
+            is_submodule = any(entry and entry.mode == SUBMODULE for entry in (change.before, change.after))
+            change.concerns = (
+                {"dependencies"}
+                if is_submodule
+                else self.layout.concerns(change.path, change.old, change.new)
+            )
         self._follow_renames()
         texts = [change for change in self.changes.values() if change.is_text and not change.renamed]
         for change, hunks in zip(texts, diff.compare([(c.former, c.new) for c in texts]), strict=True):
@@ -106,6 +113,9 @@ class Patch:
 
     def having(self, *roles: str) -> list[Change]:
         return [change for change in self.changes.values() if change.role in roles]
+
+    def concerning(self, concern: Concern) -> list[Change]:
+        return [change for change in self.changes.values() if concern in change.concerns]
 
     def unified(self) -> str:
         return "".join(change.unified() for change in self.changes.values() if not change.renamed)
@@ -213,18 +223,22 @@ class Patch:
         return "other" if role == "source" and (LINK in modes or not change.is_text) else role
 
     def _follow_renames(self) -> None:
-        """Pair deleted Python with the added file that keeps most of its lines, which are then not new."""
-        movable = [
-            change for change in self.having("source", "test", "support") if change.path.endswith(".py")
-        ]
+        """Pair each deleted file with the added one that is the same, or that keeps most of its lines."""
+        movable = [change for change in self.changes.values() if change.role != "harness"]
+        same = {(change.role, change.before): change for change in movable if not change.after}
+        for change in movable:
+            if not change.before and (origin := same.pop((change.role, change.after), None)):
+                change.renamed_from, origin.renamed = origin, True
+        movable = [c for c in self.having("source", "test", "support") if c.is_text and not c.renamed]
         gone = {change.path: set(change.old.split(b"\n")) for change in movable if not change.after}
-        added = [change for change in movable if not change.before]
+        added = [change for change in movable if not change.before and not change.renamed_from]
         for change in added if len(gone) * len(added) <= _MAX_RENAME_PAIRS else ():
             lines = set(change.new.split(b"\n"))
             likeness = {
                 path: len(lines & former) / max(len(lines), len(former))
                 for path, former in gone.items()
                 if self.changes[path].role == change.role
+                and os.path.splitext(path)[1] == os.path.splitext(change.path)[1]
             }
             best = max(likeness, key=likeness.__getitem__, default=None)
             if best and likeness[best] >= 0.5:

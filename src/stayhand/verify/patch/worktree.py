@@ -89,10 +89,10 @@ def newly_ignored(repository: Repository, ambient: list[str], former_rules: str)
         still_ignored = set(split(output))
         return [path for path in paths if f"./{path}" not in still_ignored]
 
-    return shown([file for path in shown(ambient) for file in _walk(repository.top, path)])
+    return shown([file for path in shown(ambient) for file in walk(repository.top, path)])
 
 
-def _walk(top: str, path: str) -> Iterator[str]:
+def walk(top: str, path: str) -> Iterator[str]:
     location = os.path.join(top, path)
     if is_litter(path) or _INSTALLED.match(path) or is_environment(location):
         return
@@ -100,7 +100,7 @@ def _walk(top: str, path: str) -> Iterator[str]:
         yield path
     elif not os.path.exists(os.path.join(location, ".git")):
         for child in list(os.scandir(location)):
-            yield from _walk(top, path + child.name + ("/" if child.is_dir(follow_symlinks=False) else ""))
+            yield from walk(top, path + child.name + ("/" if child.is_dir(follow_symlinks=False) else ""))
 
 
 def scan(repository: Repository, paths: list[str], copy_to: str | None = None) -> dict[str, Entry]:

@@ -15,12 +15,14 @@ class Probe(TypedDict):
     lines: list[int]
     cached: bool  # Its effect outlives the test that ran it.
     inert: bool  # Running it at import changes nothing that was there.
+    gated: bool  # An import or an alias for one version of Python or of a library.
 
 
 class Mutant(TypedDict):
     kind: str
     path: str
     line: int
+    old_line: int | None  # Of code that the mutant puts back.
     probe: int
     before: str
     after: str
@@ -49,6 +51,39 @@ class TestEdits(TypedDict):
     loses_literals: list[str]
     shared_edited: bool
     shared_added: bool
+    reaches_all: bool  # It adds a hook, an automatic fixture or a statement that acts on import.
+
+
+class Function(TypedDict):
+    """A changed function that the baseline has too."""
+
+    path: str
+    name: str
+    line: int
+    constants: list[int | float | str]  # What it compares with, before or after.
+    transparent: bool  # Its answer shows all that it does.
+
+
+class Variation(TypedDict):
+    """A call that a test made, with one argument changed."""
+
+    path: str
+    module: str
+    function: str
+    seed: int  # Which of the tests' calls.
+    argument: str  # Empty for that call itself.
+    foreign: bool  # The value is of another type, or is an altered object.
+    transparent: bool  # As the function is, and all its arguments are plain.
+    shown: str
+    given: str  # The arguments, in the runner's own encoding.
+
+
+class Answer(TypedDict):
+    raised: str
+    gave: str  # With what it did to its arguments, and printed.
+    echoed: bool  # It gave the changed argument back.
+    caught: list[str]  # The errors that arose on the way.
+    hits: list[int]
 
 
 class Reading(TypedDict):
@@ -59,6 +94,11 @@ class Reading(TypedDict):
     suspicions: list[Remark]
     unreadable: list[Remark]
     removals: list[Remark]
+    stubs: list[Remark]
+    unmet: list[Remark]  # Changes of dependencies that the environment does not reflect.
+    functions: list[Function]
+    spelled: list[str]  # The words in the new code's literals,
+    known: list[str]  # and those that are no news there.
     tests: dict[str, TestEdits]
     old_doctests: dict[str, dict[str, str]]
     new_doctests: dict[str, dict[str, str]]
@@ -73,17 +113,29 @@ class Order(TypedDict, total=False):
     files: list[str] | None  # Collect no others.
     functions: dict[str, list[str] | None]  # By file; None for all of a file.
     anywhere: list[str]  # And the functions of these names, in any file.
+    also: list[str]  # And these tests.
+    named: list[str]  # Files to collect whatever the project's settings say.
     keep: bool  # Leave the collected tests ready for later runs, if that is safe.
     explain: bool  # As plain as can be: no probes, and the runner's own account of a failure.
     hunt: bool  # Stop at the first failure, and tell of side effects.
     cpu_seconds: dict[str, float]  # For each test of a hunt.
+    confined: bool  # We invented this run, so it goes into the sandbox if there is one.
     mutant: Mutant
+    put_back: str  # This file is the baseline's for the moment.
+    sabotage: bool  # Make every test fail.
+    watch: bool  # Note the calls that each test makes into the source,
+    spoil: tuple[str, int] | None  # and give this call its wrong answer of this number.
+    vary: list[Function]  # Note each test's words, then try variations of its calls of these.
+    replay: list[Variation]
+    rename: tuple[str, str]
 
 
 class Failure(TypedDict):
     error: str
     statement: str
     raised_in: str
+    line: int
+    test_line: int
 
 
 class Event(TypedDict, total=False):
@@ -91,7 +143,6 @@ class Event(TypedDict, total=False):
 
     event: str
     pid: int
-    code: int
     test: str
     tests: list[str]
     doctests: list[str]
@@ -103,7 +154,13 @@ class Event(TypedDict, total=False):
     hollow: bool
     hits: list[int]
     afar: list[int]
+    read: list[str]
+    calls: dict[str, int]
+    words: dict[str, list[int]]
+    variations: list[Variation]
+    answers: list[Answer | None]
     loaded: list[str]
+    outside: list[str]
     strays: dict[str, str]
     reading: Reading
     about: dict[str, str | None]

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import math
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from stayhand.verify.run.messages import Event, Failure
+from stayhand.verify.run.messages import Answer, Event, Failure, Variation
 
 PASSING = ("passed", "xpassed")
 FAILING = ("failed", "hung", "crashed")
@@ -21,6 +22,11 @@ class Result(NamedTuple):
     hits: frozenset[int] = frozenset()  # The probes that it ran.
     failure: Failure | None = None
     hollow: bool = False
+    read: frozenset[str] = frozenset()  # The changed files, other than code, that it opened.
+    calls: Mapping[
+        str, int
+    ] = {}  # Its calls into the source, with how many wrong answers each could be given.
+    words: Mapping[str, list[int]] = {}  # Those that it gives and expects, with the lines that only do one.
 
 
 def file_of(test: str) -> str:
@@ -45,6 +51,10 @@ class Run:
     uncollected: dict[str, str] = field(default_factory=dict)  # File, and why.
     doctests: list[str] = field(default_factory=list)
     import_hits: set[int] = field(default_factory=set)
+    read_early: set[str] = field(default_factory=set)  # While the tests were collected.
+    variations: list[Variation] = field(default_factory=list)
+    answers: list[Answer | None] = field(default_factory=list)
+    outside: list[str] = field(default_factory=list)  # What it loaded from the environment.
     afar: set[int] = field(default_factory=set)  # Probes that ran in a test's subprocess.
     loaded: set[str] = field(default_factory=set)
     strays: dict[str, str] = field(default_factory=dict)
@@ -72,18 +82,25 @@ class Run:
                 frozenset(event.get("hits", ())),
                 event.get("failure"),
                 event.get("hollow", False),
+                frozenset(event.get("read", ())),
+                event.get("calls", {}),
+                event.get("words", {}),
             )
         elif kind == "collected":
             self.know(event["tests"])
             self.doctests = event["doctests"]
             self.collection_seconds = max(event["seconds"], time.monotonic() - (self.since or math.inf))
             self.import_hits.update(event.get("hits", ()))
+            self.read_early.update(event.get("read", ()))
+        elif kind == "tried":
+            self.variations, self.answers = event.get("variations", []), event["answers"]
         elif kind == "selected":
             self.selected, self.current = event["tests"], None
         elif kind == "uncollected":
             self.uncollected[event["file"]] = event["message"]
         elif kind == "finished":
             self.loaded, self.strays = set(event.get("loaded", ())), event.get("strays", {})
+            self.outside = event.get("outside", [])
         self.signals.add(kind)
 
     def know(self, tests: list[str]) -> None:
@@ -127,6 +144,16 @@ class Run:
             if place in (COLLECTION, ".") or test.startswith((place + "::", place + "/"))
         )
         return Result("missing", message=next(why, "it is no longer collected"))
+
+    def forget(self, test: str) -> bool:
+        """Whether it had run."""
+        self.selected = [each for each in self.selected if each != test]
+        return self.results.pop(test, None) is not None
+
+    def readers(self, path: str) -> list[str]:
+        return [
+            test for test, result in self.results.items() if path in result.read or path in self.read_early
+        ]
 
     def having(self, *statuses: str) -> list[str]:
         return [test for test, result in self.results.items() if result.status in statuses]

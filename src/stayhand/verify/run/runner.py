@@ -11,6 +11,7 @@ from stayhand.core.errors import StayhandError
 from stayhand.verify.result import Finding
 from stayhand.verify.run.messages import Event, Order, Reading
 from stayhand.verify.run.results import Result, Run
+from stayhand.verify.run.sandbox import Sandbox
 from stayhand.verify.run.trees import Side, Trees
 
 Ability = Literal["coverage", "mutants", "signs"]
@@ -57,6 +58,7 @@ class Job(Protocol):
 class Runner(Protocol):
     clock: Clock
     about: dict[str, str | None]  # Its program's `path`, and versions.
+    sandbox: Sandbox
     abilities: frozenset[Ability]  # What it lacks is unmeasured, and never a pass.
 
     def wait_until_ready(self) -> None:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import threading
 import time
 from collections.abc import Callable, Iterable
 from typing import Unpack
 
+from stayhand.verify.run.cache import Cache
 from stayhand.verify.run.messages import Order
 from stayhand.verify.run.results import COLLECTION, PASSING, Run, file_of
 from stayhand.verify.run.runner import Job, Runner
@@ -43,14 +45,21 @@ class Timings:
 
 
 class Suite:
-    def __init__(self, runner: Runner, side: Side, timings: Timings) -> None:
+    def __init__(
+        self, runner: Runner, side: Side, timings: Timings, cache: Cache | None = None, content: str = ""
+    ) -> None:
+        """`content` stands for all that is in this tree, in the cache's keys."""
         self.runner, self.side, self.timings = runner, side, timings
         self.first = Run()
-        self._kept: Job | None = None
+        self.files: list[str] | None = None  # Those that the first run collected.
+        self._cache, self._content = cache or Cache(), content
+        # The runs that later ones are forks of, outside the sandbox and in it, with the files that they collected.
+        self._kept: dict[bool, tuple[Job | None, list[str] | None]] = {}
+        self._lock = threading.Lock()
 
     @property
     def forks(self) -> bool:
-        return self._kept is not None
+        return "kept" in self.first.signals
 
     def open(
         self,
@@ -60,9 +69,15 @@ class Suite:
         **order: Unpack[Order],
     ) -> Run:
         """The tree's first run, which later ones are forks of where that is safe."""
-        job = self.runner.start(self.side, order | {"keep": True})
-        self.first = run = self._finish(job, Run(), patience, progress)
-        self._kept = job if "kept" in run.signals else None
+        self._kept, self.files = {}, order.get("files")
+
+        def start() -> Job:
+            job = self.runner.start(self.side, order | {"keep": True})
+            self._kept[False] = job, self.files
+            return job
+
+        self.first = run = self._obtain(order, start, Run(), patience, progress)
+        self.timings.learn(run)
         for _ in range(_MAX_RESUMES if resume else 0):
             if run.current and run.unrun:
                 rest = self.run(run.unrun)
@@ -72,10 +87,23 @@ class Suite:
         return run
 
     def start(self, tests: list[str], order: Order, *, fresh: bool = False) -> Job:
-        files = sorted({file_of(test) for test in tests}) or None
-        return self.runner.start(
-            self.side, order | {"tests": tests, "files": files}, None if fresh else self._kept
-        )
+        files = order.get("files") or sorted({file_of(test) for test in tests}) or None
+        kept = self._kept_for(order.get("confined", False), files or []) if self.forks and not fresh else None
+        return self.runner.start(self.side, order | {"tests": tests, "files": files}, kept)
+
+    def _kept_for(self, confined: bool, wanted: list[str]) -> Job | None:
+        """The sandbox has to collect the tests for itself, and takes only the files that run changed lines."""
+        apart = confined and self.runner.sandbox.covers == "invented"
+        with self._lock:
+            if apart not in self._kept:
+                covering = {file_of(test) for test, result in self.first.results.items() if result.hits}
+                files = sorted(covering.union(wanted)) if apart else self.files
+                job = self.runner.start(
+                    self.side, {"tests": [], "files": files, "keep": True, "confined": apart}
+                )
+                self._kept[apart] = job if "kept" in self._finish(job, Run(), None).signals else None, files
+        kept, files = self._kept[apart]
+        return kept if not apart or set(wanted) <= set(files or ()) else None
 
     def run(
         self,
@@ -85,11 +113,51 @@ class Suite:
         fresh: bool = False,
         patience: Patience | None = None,
     ) -> Run:
-        run, order = Run(), order or {}
+        run, given = Run(), order or {}
         if self.forks and not fresh:
             run.know(self.first.collected or [])
             run.uncollected = dict(self.first.uncollected)
-        return self._finish(self.start(tests, order, fresh=fresh), run, patience, learn="mutant" not in order)
+        run = self._obtain(
+            given | {"tests": tests},
+            lambda: self.start(tests, given, fresh=fresh),
+            run,
+            patience,
+            fresh=fresh,
+        )
+        if not patience:
+            self.timings.learn(run)
+        return run
+
+    def experiment(self, tests: list[str], order: Order, *, fresh: bool = False) -> Run:
+        """A run whose times say nothing of how long the tests take."""
+        timings = self.timings
+        return self.run(
+            tests,
+            order,
+            fresh=fresh,
+            patience=lambda *so_far: timings.is_hung(*so_far) or timings.is_endless(*so_far),
+        )
+
+    def _obtain(
+        self,
+        order: Order,
+        start: Callable[[], Job],
+        run: Run,
+        patience: Patience | None,
+        progress: Callable[[Run], None] | None = None,
+        fresh: bool = False,
+    ) -> Run:
+        # Neither a limit of time nor the place of a temporary file decides a result.
+        terms = {**order, "cpu_seconds": None, "mutant": {**order.get("mutant", {}), "original": None}}
+        key = self._cache.key(self.side, self._content, fresh, terms)
+        if remembered := self._cache.recall(key, Run):
+            return remembered
+        run = self._finish(start(), run, patience, progress)
+        self._cache.depend_on(run.outside)
+        run.outside = []
+        if not run.hung:
+            self._cache.keep(key, run)
+        return run
 
     def up_to(self, tests: Iterable[str]) -> list[str]:
         """These tests after all that come before them, for those that depend on the order."""
@@ -103,7 +171,6 @@ class Suite:
         run: Run,
         patience: Patience | None,
         progress: Callable[[Run], None] | None = None,
-        learn: bool = True,
     ) -> Run:
         is_hung = patience or self.timings.is_hung
         for events in job.follow():
@@ -120,6 +187,4 @@ class Suite:
             elif "finished" in run.signals and elapsed > 3 * self.timings.hang_seconds:
                 job.kill()  # Every result is in, and something keeps the process from ending.
         run.end("" if run.complete else job.output())
-        if learn:
-            self.timings.learn(run)
         return run

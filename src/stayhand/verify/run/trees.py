@@ -6,10 +6,12 @@ import os
 import re
 import shutil
 import stat
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Literal, NamedTuple
 
+from stayhand.core.errors import InputError
+from stayhand.core.text import visible
 from stayhand.verify.git import LINK, PROGRAM, SUBMODULE, Entry, git
 from stayhand.verify.patch import worktree
 from stayhand.verify.patch.changes import Change, Patch
@@ -22,7 +24,7 @@ MAX_COPIED_BYTES = 256 * 1024 * 1024
 _LEFT_OUT = re.compile(r"\.git|conftest\.py|test_.*\.py|.*_test\.py")
 _LINKED = ("node_modules", ".tox", ".nox")
 
-Side = Literal["baseline", "oracle", "patch", "proof"]
+Side = Literal["baseline", "oracle", "patch", "proof", "hidden"]
 
 
 class Trees(NamedTuple):
@@ -30,6 +32,7 @@ class Trees(NamedTuple):
     oracle: str  # The patch's code, the baseline's tests.
     patch: str  # The patch's code and tests.
     proof: str  # The baseline's code, the patch's tests.
+    hidden: str  # As the oracle, for the hidden tests. Empty if there are none.
 
 
 def place(workspace: str, side: str, top: str) -> str:
@@ -37,11 +40,11 @@ def place(workspace: str, side: str, top: str) -> str:
     return os.path.join(workspace, side, os.path.basename(top) or "repository")
 
 
-def build(patch: Patch, workspace: str, check: Callable[[], None]) -> Trees:
+def build(patch: Patch, check: Callable[[], None], with_hidden: bool) -> Trees:
     """Lay out every tree that differs from another, before any test can dirty the snapshot."""
-    changes = list(patch.changes.values())
-    tests = [change for change in changes if _is_oracle(change)]
-    code = [change for change in changes if not _is_oracle(change)]
+    workspace, changes = os.path.dirname(os.path.dirname(patch.snapshot)), list(patch.changes.values())
+    tests = [change for change in changes if is_oracle(change)]
+    code = [change for change in changes if not is_oracle(change)]
 
     def lay_out(side: str, reverted: list[Change]) -> str:
         tree = place(workspace, side, patch.repository.top)
@@ -52,11 +55,12 @@ def build(patch: Patch, workspace: str, check: Callable[[], None]) -> Trees:
     baseline = lay_out("baseline", changes)
     oracle = lay_out("oracle", tests) if tests else patch.snapshot
     proof = lay_out("proof", code) if tests and patch.having("source", "other") else baseline
+    hidden = lay_out("hidden", tests) if with_hidden else ""
     _furnish(patch, patch.snapshot, False)
-    return Trees(baseline, oracle, patch.snapshot, proof)
+    return Trees(baseline, oracle, patch.snapshot, proof, hidden)
 
 
-def _is_oracle(change: Change) -> bool:
+def is_oracle(change: Change) -> bool:
     return change.role in ORACLE_ROLES or (change.role == "docs" and b">>> " in change.old)
 
 
@@ -91,6 +95,39 @@ def _copy(patch: Patch, tree: str, reverted: list[Change], check: Callable[[], N
                     file.write(data)
             if entry.mode == PROGRAM:
                 os.chmod(target, 0o755)
+
+
+def write(tree: str, path: str, data: bytes) -> None:
+    """Never through a link, which a test may have left there."""
+    target = os.path.join(tree, path)
+    if not _stays_inside(os.path.dirname(target), tree):
+        raise InputError(
+            "BAD_INPUT", f"The folder of {visible(path)} is a link out of the repository. Make it a folder."
+        )
+    os.makedirs(os.path.dirname(target), exist_ok=True)
+    with suppress(FileNotFoundError):
+        os.unlink(target)
+    with open(target, "xb") as file:
+        file.write(data)
+
+
+@contextmanager
+def put_back(change: Change, tree: str) -> Iterator[None]:
+    """Give a tree the baseline's version of one file for a while."""
+    target = os.path.join(tree, change.path)
+    aside = os.path.join(os.path.dirname(tree), "aside")
+    with suppress(FileNotFoundError):
+        os.rename(target, aside)
+    if change.before or change.renamed_from:
+        write(tree, change.path, change.former)
+        os.chmod(target, 0o755)
+    try:
+        yield
+    finally:
+        with suppress(FileNotFoundError):
+            os.unlink(target)
+        with suppress(FileNotFoundError):
+            os.rename(aside, target)
 
 
 def _stays_inside(folder: str, tree: str) -> bool:

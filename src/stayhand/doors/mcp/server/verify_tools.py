@@ -39,7 +39,7 @@ class Step(BaseModel):
 class Verification(BaseModel):
     decision: Decision
     mergeable: bool
-    fix_proven: bool = Field(description="A test fails on the baseline for a real reason, and passes now.")
+    fix_proven: bool = Field(description="Red became green: a test fails on the baseline, and passes now.")
     reason: str
     claims: list[Claim]
     diff_coverage: Share | None = Field(

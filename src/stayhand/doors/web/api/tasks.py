@@ -12,8 +12,9 @@ from stayhand.core.errors import ForbiddenError
 from stayhand.core.values import Json
 from stayhand.doors.web.access import Anyone, Served, Worker
 from stayhand.doors.web.api.shapes import NEWEST, Before, Body, Limit
-from stayhand.record.actors import Actor
-from stayhand.tasks.fields import NO_PROOF, VERIFY
+from stayhand.record.actors import Actor, refuse_agent
+from stayhand.tasks.fields import MAX_ITEMS, NO_PROOF, VERIFY
+from stayhand.tasks.proofs import hidden
 from stayhand.tasks.proofs.runner import Watch
 from stayhand.tasks.rows import State
 from stayhand.tasks.views import Focus, TaskView, Verdict, Verification
@@ -31,6 +32,10 @@ class Changes(Body):
     review: bool | None = None
     proof: str | None = Field(None, description="`verify`, or a command, which from an agent needs approval.")
     tests: list[str] | None = None
+    may_change: list[str] | None = Field(None, alias="mayChange")
+    hidden_tests: list[str] | None = Field(
+        None, alias="hiddenTests", max_length=MAX_ITEMS, description="The text of each file."
+    )
 
     def given(self, actor: Actor) -> Json:
         # Whoever names the command and then completes the task has a shell on the server's machine.
@@ -39,7 +44,15 @@ class Changes(Body):
             raise ForbiddenError(
                 "ROLE_REQUIRED", "It takes the role admin to name a proof's command. Ask one."
             )
-        return self.model_dump(exclude_none=True)
+        given = self.model_dump(exclude_none=True)
+        if self.hidden_tests:
+            refuse_agent(actor, "hide tests")
+            if actor.role != "admin":  # They run on the server's machine too.
+                raise ForbiddenError(
+                    "ROLE_REQUIRED", "It takes the role admin to attach hidden tests. Ask one."
+                )
+            given["hidden_tests"] = [hidden.keep(text.encode(errors="replace")) for text in self.hidden_tests]
+        return given
 
 
 class NewTask(Changes):

@@ -6,6 +6,7 @@ import os
 import shutil
 import sys
 from importlib.util import find_spec
+from pathlib import Path
 
 from stayhand.core.errors import InputError
 from stayhand.core.text import visible
@@ -59,3 +60,17 @@ def environment(python: str, guest_home: str) -> dict[str, str]:
         # Test ids made from a set must come out alike on both sides.
         "PYTHONHASHSEED": env.get("PYTHONHASHSEED", "") if env.get("PYTHONHASHSEED", "").isdigit() else "0",
     }
+
+
+def places(python: str) -> list[str]:
+    """Where an interpreter's programs and packages may lie, for a sandbox to keep in view."""
+    found = [
+        python,
+        *(path for name in ("PATH", "PYTHONPATH") for path in os.environ.get(name, "").split(os.pathsep)),
+    ]
+    for entry in Path(python).parent.parent.glob("lib/python*/site-packages/*"):
+        if entry.is_symlink():
+            found.append(str(entry))
+        elif entry.suffix == ".pth":
+            found += entry.read_text(errors="replace").splitlines()
+    return [path for path in found if os.path.isabs(path)]

@@ -4,13 +4,17 @@ from __future__ import annotations
 
 import os
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import cache, cached_property
+from typing import get_args
 
 from stayhand.core.errors import InputError
 from stayhand.hosts import HOOKS
-from stayhand.verify.patch.roles import ORACLE_ROLES
+from stayhand.verify.patch.checks import alters_checks
+from stayhand.verify.patch.roles import ORACLE_ROLES, TOOLS, Concern
 from stayhand.verify.policy import Policy
 from stayhand.verify.runners.pytest import manifests
 
@@ -46,12 +50,21 @@ _TOOLING = re.compile(
     r"\.?(mypy\.ini|ruff\.toml)|\.(git(ignore|keep|-blame-ignore-revs)|editorconfig|mailmap|flake8|pylintrc|"
     r"mcp\.json|pre-commit-config\.yaml|readthedocs\.ya?ml))$"
 )
+_RUNNER_FILES = re.compile(r"conftest\.py|\.?pytest\.(ini|toml)")
+_BUILDS = re.compile(rb"(?m)^\[(build-system|options)\]|\bsetup\(")
+_CI_FILES = re.compile(r"(^|/)(noxfile\.py|tox\.toml)$|^(\.github/|\.circleci/|\.ci/|\.gitlab-ci)")
+# Options that our own runs turn off, so that comparing runs cannot show what they do.
+_UNSEEN_OPTIONS = re.compile(rb"--(?:no-cov|cov-fail-under[= ]\S+|lf|last-failed|sw|stepwise|testmon)\b")
 
 
 def _matches(path: str, patterns: Iterable[str]) -> bool:
     return any(
         fnmatchcase(path, pattern) or path.startswith(pattern.rstrip("/") + "/") for pattern in patterns
     )
+
+
+def _mention(name: str) -> re.Pattern[bytes]:
+    return re.compile(rb"""["'/]%s["'/]""" % re.escape(name.encode(errors="replace")))
 
 
 def _test_root(paths: set[str], policy: Policy) -> str:
@@ -118,13 +131,80 @@ class PytestLayout:
             return mixed
         if role in ("docs", "other") and not _NEVER_DATA.fullmatch(name) and not self._is_packaged(path):
             # Whatever it is called, a file that the code names is its input, and one that a test names is data.
-            mention = re.compile(rb"""["'/]%s["']""" % re.escape(name.encode(errors="replace")))
+            mention = _mention(name)
             readers = {
                 reader for module, reader in self._modules.items() if mention.search(self._read(module))
             }
             if readers & {"source", *ORACLE_ROLES}:
                 return "other" if "source" in readers else "support"
         return role
+
+    def concerns(self, path: str, old: bytes, new: bytes) -> set[Concern]:
+        name, role = path.rpartition("/")[2], self.of_change(path, old, new)
+        if role not in ("harness", "dependencies", "other"):
+            return set()
+        found = {role}
+        if name in manifests.MANIFESTS:
+            with suppress(ValueError):
+                found = set(map(manifests.concern_of, manifests.changed_keys(name, old, new)))
+        elif _RUNNER_FILES.fullmatch(name):
+            found = {"runner"}
+        elif _CI_FILES.search(path):
+            found = set()
+        is_unseen = "runner" in found and _UNSEEN_OPTIONS.findall(old) != _UNSEEN_OPTIONS.findall(new)
+        if is_unseen or "harness" in found or (found != {"runner"} and alters_checks(path, old, new)):
+            found.add("checks")
+        return {concern for concern in get_args(Concern) if concern in found}
+
+    def is_code(self, path: str) -> bool:
+        return path.endswith(".py")
+
+    def is_prose(self, path: str) -> bool:
+        name = path.rpartition("/")[2]
+        return self.of_path(path) == "docs" and bool(
+            _DOCS_FOLDER.match(path)
+            or _NEVER_DATA.fullmatch(name)
+            or _WELL_KNOWN.fullmatch(name.removesuffix(".md").removesuffix(".rst"))
+        )
+
+    def is_shipped(self, path: str) -> bool:
+        top, name = path.partition("/")[0], path.rpartition("/")[2]
+        is_tool = self._is_tool(path)
+        if self._is_packaged(path) and not is_tool:
+            return True
+        sources = [module for module, role in self._modules.items() if role == "source" and module != path]
+        product = [module for module in sources if not self._is_tool(module)]
+        if not self.is_code(path):
+            return any(
+                _mention(word).search(self._read(module)) for module in product for word in {top, name}
+            )
+        # Python is taken to be shipped unless it is plainly a tool, or the project's packaging leaves it out.
+        manifest = b"\n".join(
+            self._read(os.path.join(self.root, each)) for each in ("pyproject.toml", "setup.cfg", "setup.py")
+        )
+        is_left_out = (
+            path.removeprefix(self.root + "/").count("/") == 0
+            and bool(_BUILDS.search(manifest))
+            and any(map(self._is_packaged, product))
+        )
+        stem = re.escape(name.removesuffix(".py").encode(errors="replace"))
+        used = re.compile(
+            rb"(?m)^\s*(from|import) .*\b%s\b|[\"'.]%s[\"':]|^\s*py_modules.*%s" % (stem, stem, stem)
+        )
+        users = [manifest, *(self._read(module) for module in product if not module.startswith(top + "/"))]
+        return not (is_tool or is_left_out) or any(map(used.search, users))
+
+    def _is_tool(self, path: str) -> bool:
+        """In a folder of tools, or named like one outside any package."""
+        inner = path.removeprefix(self.root + "/")
+        return bool(TOOLS.search(inner.partition("/")[0] + "/" if self._is_packaged(path) else inner))
+
+    def place_for_test(self, name: str) -> str:
+        homes = Counter(
+            os.path.dirname(path) for path, role in sorted(self._modules.items()) if role == "test"
+        )
+        home = min(homes, key=lambda folder: (folder.count("/"), -homes[folder]), default=self.root)
+        return f"{home}/test_{name}.py".lstrip("/")
 
     def _is_imported(self, path: str) -> bool:
         """Whether the baseline's source imports a module that is named like a test, as with `jinja2.tests`."""

@@ -20,6 +20,8 @@ PYTEST_FILES = (
     "tox.ini",
     "setup.cfg",
 )
+MANIFESTS = ("pyproject.toml", "setup.cfg", "tox.ini")
+_ROLES = {"runner": "harness", "tox": "harness", "checks": "harness", "packaging": "other"}
 _VERSION = re.compile(rb"""(?im)^([^\n#]{0,80}?\b_*(?:version|release)_*\s*[=:]\s*["']?)v?\d+\.\d[\w.+-]*""")
 _BARE_VERSION = re.compile(rb"v?\d+\.\d[\w.+-]*\s*")
 _METADATA = "version|(long_)?description|readme|authors?|maintainers?|licen[cs]e|classifiers|keywords|(project_)?urls?"
@@ -27,9 +29,11 @@ _LINTERS = (
     "ruff|black|isort|mypy|pyright|pyrefly|ty|pylint|flake8|pycodestyle|pydocstyle|codespell|typos|towncrier|"
     "bump\\w*|commitizen|importlinter"
 )
-# The first pattern that matches a changed key says what it is. Any other key is unmeasured.
+# The first pattern that matches a changed key says what it is. Any other key is one of packaging.
 _KEYS = (
-    ("harness", re.compile(r"pytest|coverage|^(tool\.)?(tox|testenv)")),
+    ("runner", re.compile(r"^(tool[.:])?pytest")),
+    ("tox", re.compile(r"^(tox|testenv|gh)\b")),
+    ("checks", re.compile(r"pytest|coverage|^tool\.tox")),
     ("inert", re.compile(rf"^(project|metadata|tool\.poetry)\.({_METADATA})\b|^(tool\.)?({_LINTERS})\b")),
     ("dependencies", re.compile(r"dependenc|require|^tool\.(uv|pdm|poetry\.group|pixi)")),
 )
@@ -55,8 +59,17 @@ def _flatten(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, obj
             yield prefix + key, value
 
 
-def _changed_keys(name: str, old: bytes, new: bytes) -> list[str]:
-    before, after = (dict(_flatten(_parse(name, data))) for data in (old, new))
+def settings(name: str, data: bytes) -> dict[str, object]:
+    """By dotted key. Raises ValueError for a file that does not parse."""
+    return dict(_flatten(_parse(name, data)))
+
+
+def concern_of(key: str) -> str:
+    return next((concern for concern, pattern in _KEYS if pattern.search(key)), "packaging")
+
+
+def changed_keys(name: str, old: bytes, new: bytes) -> list[str]:
+    before, after = settings(name, old), settings(name, new)
     return [key for key in before | after if before.get(key) != after.get(key)]
 
 
@@ -72,12 +85,11 @@ def role_of(name: str, old: bytes, new: bytes) -> str | None:
     """The role of a change to a manifest, or None if the file is not one."""
     try:
         if name == FILE_NAME:
-            keys = _changed_keys(name, old, new)
+            keys = changed_keys(name, old, new)
             return "harness" if any(key.partition(".")[0] == "verify" for key in keys) else "inert"
-        if name in ("pyproject.toml", "setup.cfg", "tox.ini"):
+        if name in MANIFESTS:
             roles = {
-                next((role for role, pattern in _KEYS if pattern.search(key)), "other")
-                for key in _changed_keys(name, old, new)
+                _ROLES.get(concern, concern) for concern in map(concern_of, changed_keys(name, old, new))
             }
             return next((role for role in ("harness", "dependencies", "other") if role in roles), "inert")
         if name == "uv.lock":
@@ -97,10 +109,10 @@ def test_patterns(files: dict[str, bytes]) -> list[str]:
     patterns: list[str] = []
     for name, data in files.items():
         try:
-            settings = dict(_flatten(_parse(name, data)))
+            found = settings(name, data)
         except ValueError:
             continue
-        for key, value in settings.items():
+        for key, value in found.items():
             if "pytest" in key and key.endswith(".python_files"):
                 patterns += map(str, value) if isinstance(value, list) else str(value).split()
     return patterns

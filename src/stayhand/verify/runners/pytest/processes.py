@@ -27,6 +27,7 @@ from stayhand.verify.runners.pytest.guest.jobs import Job
 
 _GUEST = "_stayhand_guest"
 _LOG_TAIL = 2_000
+_NUMBERS = itertools.count()
 
 
 class Server(NamedTuple):
@@ -96,20 +97,21 @@ def _kill_group(pid: int) -> None:
 
 
 class Supervisor:
-    def __init__(self, python: str, workspace: str, clock: Clock, shared: Job) -> None:
-        """Starts the supervisor, which loads pytest while the trees are laid out. Every job gets `shared`."""
-        self.python, self.workspace, self.clock, self.shared = python, workspace, clock, shared
+    def __init__(self, python: str, workspace: str, clock: Clock, shared: Job, sandbox: list[str]) -> None:
+        """Starts it, within `sandbox` if that is a command. It loads pytest meanwhile. Every job gets `shared`."""
+        self.python, self.workspace, self.clock = python, workspace, clock
+        self.shared = shared | {"sandboxed": bool(sandbox)}
         self.about: dict[str, str | None] = {}
-        self._numbers = itertools.count()
         self._pipes: list[int] = []
         home = os.path.join(workspace, "guest")
-        shutil.copytree(guest.__path__[0], os.path.join(home, _GUEST))
-        with open(os.path.join(home, "sitecustomize.py"), "w") as file:
-            file.write(f"from {_GUEST}.boot import start\n\nstart()\n")
-        for name in ("jobs", "code"):
-            os.mkdir(os.path.join(workspace, name))
+        if not os.path.exists(home):
+            shutil.copytree(guest.__path__[0], os.path.join(home, _GUEST))
+            with open(os.path.join(home, "sitecustomize.py"), "w") as file:
+                file.write(f"from {_GUEST}.boot import start\n\nstart()\n")
+            for name in ("jobs", "code"):
+                os.mkdir(os.path.join(workspace, name))
         self._own = self._write({"kind": "supervise"})
-        command = [python, "-c", f"from {_GUEST}.supervisor import main; main()", self._own.path]
+        command = [*sandbox, python, "-c", f"from {_GUEST}.supervisor import main; main()", self._own.path]
         try:
             with open(self._own.path + ".log", "ab") as log:
                 self._process = subprocess.Popen(
@@ -157,7 +159,7 @@ class Supervisor:
             )
 
     def _write(self, fields: Job) -> Process:
-        number = next(self._numbers)
+        number = next(_NUMBERS)
         path = os.path.join(self.workspace, "jobs", str(number))
         job = self.shared | fields | {"path": path, "temp": os.path.join(self.workspace, str(number))}
         process = Process(self, path, job.get("tree", ""))

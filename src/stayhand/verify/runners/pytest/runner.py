@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import threading
 from collections.abc import Callable, Iterator
 from typing import cast
 
@@ -12,12 +13,13 @@ from stayhand.verify.patch.changes import Patch
 from stayhand.verify.policy import Policy
 from stayhand.verify.result import Finding
 from stayhand.verify.run import runner
-from stayhand.verify.run.messages import Order, Reading
+from stayhand.verify.run.messages import Order, Reading, Remark
 from stayhand.verify.run.results import Result, Run, file_of
 from stayhand.verify.run.runner import Clock, Died
+from stayhand.verify.run.sandbox import OUTER_PROC, Sandbox
 from stayhand.verify.run.trees import Side, Trees
-from stayhand.verify.runners.pytest import interpreter
-from stayhand.verify.runners.pytest.guest.jobs import Edited, Job
+from stayhand.verify.runners.pytest import interpreter, requirements
+from stayhand.verify.runners.pytest.guest.jobs import Edited, Job, Need
 from stayhand.verify.runners.pytest.layout import SOURCE_FOLDERS, module_of
 from stayhand.verify.runners.pytest.processes import Process, Supervisor
 
@@ -41,8 +43,9 @@ class PytestRunner:
         workspace: str,
         clock: Clock,
         python: str | os.PathLike[str] | None,
+        sandbox: Sandbox,
     ) -> None:
-        self.patch, self.workspace, self.clock = patch, workspace, clock
+        self.patch, self.workspace, self.clock, self.sandbox = patch, workspace, clock, sandbox
         repository = patch.repository
         tops = (repository.top, repository.checkouts[0])
         path = interpreter.find(
@@ -51,7 +54,8 @@ class PytestRunner:
         self.about: dict[str, str | None] = {"path": path, "version": None, "pytest": None}
         self._own = {module_of(change.path).partition(".")[0] for change in patch.having("source")}
         changed = [change.path for change in patch.having("source") if change.after]
-        shared: Job = {
+        data = patch.having("other", "support", "docs")
+        self._shared: Job = {
             # The innermost first, since a worktree may lie inside the main checkout.
             "checkouts": sorted(repository.checkouts, key=len, reverse=True),
             "top_level": sorted(self._own),
@@ -59,27 +63,54 @@ class PytestRunner:
             "roots": _source_roots(patch),
             "changed": changed,
             "modules": [module_of(path) for path in changed],
+            "outer_proc": OUTER_PROC,
+            "watched": [change.path for change in data if not change.path.endswith(".py")],
         }
-        self._supervisor = Supervisor(path, workspace, clock, shared)
+        self._python = path
+        self._supervisors: dict[bool, Supervisor] = {}  # By whether it is in the sandbox.
+        self._lock = threading.Lock()
+
+    def _supervisor(self, confined: bool = False) -> Supervisor:
+        inside = self.sandbox.covers == "all" or (confined and self.sandbox.covers == "invented")
+        with self._lock:
+            if inside not in self._supervisors:
+                needed = (
+                    [
+                        *self.patch.repository.checkouts,
+                        self.patch.repository.common_dir,
+                        *interpreter.places(self._python),
+                    ]
+                    if inside
+                    else []
+                )
+                command = self.sandbox.command(self.workspace, needed) if inside else []
+                self._supervisors[inside] = Supervisor(
+                    self._python, self.workspace, self.clock, self._shared, command
+                )
+            return self._supervisors[inside]
 
     def wait_until_ready(self) -> None:
-        self._supervisor.wait_until_ready()
-        self.about |= self._supervisor.about
+        self._supervisor().wait_until_ready()
+        self.about |= self._supervisor().about
 
     def read(self, lay_out: Callable[[], Trees]) -> Reading:
         probes = os.path.join(self.workspace, "probes")
-        job = self._supervisor.start(_reading_job(self.patch, probes))
+        needs, unchecked = _needs(self.patch)
+        self._question = _reading_job(self.patch, probes) | {"needs": needs}
+        job = self._supervisor().start(self._question)
         trees = lay_out()
         self.wait_until_ready()
         answers = [event["reading"] for events in job.follow() for event in events if "reading" in event]
         if not answers:
             raise Died("the patch could not be read: " + job.output().rpartition("\n")[2])
         self._reading = reading = answers[0]
+        reading["unmet"] += unchecked
         self._sides: dict[Side, Job] = {
             "baseline": {"tree": trees.baseline},
             "oracle": {"tree": trees.oracle, "probes": probes, "doctests": reading["old_doctests"]},
             "patch": {"tree": trees.patch, "probes": probes},
             "proof": {"tree": trees.proof, "doctests": reading["new_doctests"]},
+            "hidden": {"tree": trees.hidden},
         }
         return reading
 
@@ -88,7 +119,12 @@ class PytestRunner:
         job["cwd"] = os.path.join(job["tree"], self.patch.layout.root).rstrip(os.sep)
         if order.get("explain"):
             job.pop("probes", None)
-        return self._supervisor.start(job, kept.template if isinstance(kept, Process) else None)
+        if order.get("watch"):
+            job["source_files"] = self._question["source_files"]
+        if "vary" in order:
+            job["spelled"], job["known"] = self._reading["spelled"], self._reading["known"]
+        template = kept.template if isinstance(kept, Process) else None
+        return self._supervisor(order.get("confined", False)).start(job, template)
 
     def shows_fault(self, result: Result) -> bool:
         failure = result.failure
@@ -132,7 +168,21 @@ class PytestRunner:
             yield finding("unmeasured_file", f"{sentence}: {listed(paths)}.", paths[0])
 
     def close(self) -> None:
-        self._supervisor.close()
+        for supervisor in reversed(self._supervisors.values()):
+            supervisor.close()
+
+
+def _needs(patch: Patch) -> tuple[list[Need], list[Remark]]:
+    """What the patch asks of the environment, and the changes of dependencies that cannot be put that way."""
+    needs: list[Need] = []
+    unchecked: list[Remark] = []
+    for change in patch.concerning("dependencies"):
+        try:
+            needs += list(requirements.needs(change))
+        except ValueError:
+            message = "changes dependencies in a way that cannot be checked against the environment"
+            unchecked.append({"path": change.path, "line": 1, "message": message})
+    return needs, unchecked
 
 
 def _source_roots(patch: Patch) -> list[str]:
@@ -172,7 +222,7 @@ def _reading_job(patch: Patch, probes: str) -> Job:
         "tree": patch.snapshot,
         "probes": probes,
         "sources": described("source"),
-        "edited_tests": described("test", "support"),
+        "edited_tests": described("test", "support", "harness"),
         "test_files": [path for path in python if path in ours],
         "source_files": [path for path in python if roles[path] == "source"],
         # Names of files and folders that only the tests have.

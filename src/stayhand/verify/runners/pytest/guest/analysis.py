@@ -4,16 +4,18 @@ from __future__ import annotations
 import __future__
 
 import ast
-import functools
 import gc
 import marshal
 import re
 import sys
 import warnings
+from collections.abc import Callable
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
-from . import assertions, boot, mutants, removals
-from .signs import keyed, tricks
+from . import assertions, boot, installed, mutants, removals
+from .signs import keyed, stubs, tricks, vocabulary
+from .signs.constants import fold, named_in
 from .signs.examples import Examples
 from .statements import (
     DEFINITIONS,
@@ -28,6 +30,9 @@ from .statements import (
     first_line,
     head_lines,
     is_docstring,
+    is_gate,
+    meaning,
+    only_names,
     statements,
 )
 
@@ -37,6 +42,7 @@ if TYPE_CHECKING:
 
 
 _SHOWN = 300
+_MAX_CONSTANTS = 12
 _UNREADABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
 
 
@@ -47,6 +53,7 @@ def analyse(job: Job) -> Reading:
     result: Reading = {
         "probes": [], "mutants": [], "suspicions": [], "unreadable": [], "removals": [], "defined": [],
         "tests": {}, "old_doctests": {}, "new_doctests": {},
+        "functions": [], "spelled": [], "known": [], "stubs": [], "unmet": [],
     }  # fmt: skip
     examples = Examples(job["tree"], job["test_files"], [file["old"] for file in job["edited_tests"]])
     probed = {}
@@ -61,7 +68,9 @@ def analyse(job: Job) -> Reading:
                 result["tests"][path] = assertions.compare(old, new)
             else:
                 reader = _Reader(job, file, old, new, result)
-                reader.read(examples)
+                reader.read(
+                    examples, partial(losses.anyone_names, job["source_files"] + job["test_files"], path)
+                )
                 losses.add(path, reader.changed, reader.removed)
                 probed[path] = reader.compile()
         except _UNREADABLE as error:
@@ -70,6 +79,7 @@ def analyse(job: Job) -> Reading:
                 {"path": path, "line": getattr(error, "lineno", 1), "message": message}
             )
     result["removals"] = losses.still_needed()
+    result["unmet"] += installed.unmet(job["needs"], partial(losses.anyone_names, job["source_files"], ""))
     with open(job["probes"], "wb") as output:
         marshal.dump((sys.hexversion, probed), output)
     return result
@@ -89,6 +99,12 @@ def _doctests(source: Source) -> dict[str, str]:
     return {name: docstring for name, docstring in docstrings.items() if ">>>" in docstring}
 
 
+def _has_effect(node: ast.AST) -> bool:
+    """Whether it may do something that a function's answer does not show."""
+    stores = isinstance(node, (ast.Attribute, ast.Subscript)) and not isinstance(node.ctx, ast.Load)
+    return stores or isinstance(node, ast.Global) or (isinstance(node, ast.Expr) and not is_docstring(node))
+
+
 class _Reader:
     """Adds what there is to know about one source file to the result."""
 
@@ -103,9 +119,10 @@ class _Reader:
         self.insertions: list[tuple[list[Any], Any, int]] = []
         self.changed, self.removed = compare(old, new)
         self.cached = self._cached_names()
+        self.constants = named_in(new.tree.body, {})
         self.members = mutants.former_members(self.removed)
 
-    def read(self, examples: Examples) -> None:
+    def read(self, examples: Examples, is_named_elsewhere: Callable[[str], bool]) -> None:
         for statement in self.changed:
             self._add_statement(statement)
         self._add_removals()
@@ -118,9 +135,47 @@ class _Reader:
         self.result["suspicions"] += [
             {"path": self.path, "line": one.line, "message": one.message, "tests": one.tests} for one in found
         ]
+        for line, message in stubs.find(self.new, self.changed, self.removed, is_named_elsewhere):
+            self.result["stubs"].append({"path": self.path, "line": line, "message": message})
+        spelled, known = vocabulary.spelled_and_known(self.old, self.changed, self.removed)
+        self.result["spelled"] += sorted(spelled)
+        self.result["known"] += sorted(known)
+        self._add_functions()
         before, after = _doctests(self.old), _doctests(self.new)
         if before != after:
             self.result["old_doctests"][self.path], self.result["new_doctests"][self.path] = before, after
+
+    def _add_functions(self) -> None:
+        """The changed functions that the baseline has too, whose answers can be compared."""
+        touched = {found.scope.name for found in self.changed + self.removed}
+        touched |= {
+            f"{found.scope.name}.{found.node.name}".lstrip(".")
+            for found in self.changed
+            if isinstance(found.node, FUNCTIONS)
+        }
+        for key, scope in self.new.scopes.items():
+            former = self.old.scopes.get(key)
+            if (
+                former
+                and scope.function is scope.node
+                and any(f"{name}.".startswith(f"{key}.") for name in touched)
+            ):
+                nodes = [node for whole in (scope.node, former.node) for node in ast.walk(whole)]
+                compared = [
+                    part for node in nodes if isinstance(node, ast.Compare) for part in ast.walk(node)
+                ]
+                folded = [fold(part, self.constants) for part in compared]
+                constants = [value for value in folded if type(value) in (int, float, str)]
+                self.result["functions"].append(
+                    {
+                        "path": self.path,
+                        "name": scope.name,
+                        "line": first_line(scope.node),
+                        "constants": list(dict.fromkeys(constants))[:_MAX_CONSTANTS],
+                        "transparent": len(set(constants)) <= _MAX_CONSTANTS
+                        and not any(map(_has_effect, nodes)),
+                    }
+                )
 
     def _cached_names(self) -> set[str]:
         """Functions whose result outlives the test that ran them, and those that they call."""
@@ -135,11 +190,19 @@ class _Reader:
         return names
 
     def _add_probe(
-        self, scope: Scope, lines: list[int], block: list[ast.stmt], before: ast.stmt | None, inert: bool
+        self,
+        scope: Scope,
+        lines: list[int],
+        block: list[ast.stmt],
+        before: ast.stmt | None,
+        inert: bool,
+        gated: bool = False,
     ) -> int:
         number = len(self.result["probes"])
         cached = scope.function is not None and bool({scope.function.name, scope.node.name} & self.cached)
-        self.result["probes"].append({"path": self.path, "lines": lines, "cached": cached, "inert": inert})
+        self.result["probes"].append(
+            {"path": self.path, "lines": lines, "cached": cached, "inert": inert, "gated": gated}
+        )
         self.insertions.append((block, before, number))
         return number
 
@@ -164,8 +227,9 @@ class _Reader:
             self.result["defined"] += words
         inert = (is_new and not self._overrides(statement)) or self._is_plain_import(node)
         inert = inert or (not scope.name and bound(node) == ["__all__"])
-        probe = self._add_probe(scope, lines or [first_line(node)], block, before, inert=inert)
-        for edit in mutants.edits(self.new, statement, whole, self.members):
+        gated = any(kind.startswith("gate.") for kind in statement.place) and only_names(node)
+        probe = self._add_probe(scope, lines or [first_line(node)], block, before, inert, gated)
+        for edit in () if gated or is_gate(node) else mutants.edits(self.new, statement, whole, self.members):
             self._add_mutant(edit, probe, scope if scope.function else None)
 
     def _overrides(self, statement: Statement) -> bool:
@@ -174,7 +238,7 @@ class _Reader:
         in_old_class = isinstance(scope.node, ast.ClassDef) and scope.name in self.old.scopes
         return self.old.mentions(name) or (in_old_class and (bool(scope.node.bases) or name.endswith("__")))
 
-    @functools.cached_property
+    @cached_property
     def _former_imports(self) -> set[tuple[str, str, str | None]]:
         return {
             (getattr(found.node, "module", None) or "", alias.name, alias.asname)
@@ -198,7 +262,9 @@ class _Reader:
             for alias in node.names
         )
 
-    def _add_mutant(self, edit: mutants.Edit, probe: int, scope: Scope | None) -> None:
+    def _add_mutant(
+        self, edit: mutants.Edit, probe: int, scope: Scope | None, old_line: int | None = None
+    ) -> None:
         data, line = self.new.data, self.new.line_at(edit.start)
         # The lines around it, but not all of a very long one.
         before = data[max(0, edit.start - _SHOWN) : edit.start].rpartition(b"\n")[2]
@@ -223,6 +289,7 @@ class _Reader:
                 "original": self.original,
                 "probe": probe,
                 "line": line,
+                "old_line": old_line,
                 "before": shown(data[edit.start : edit.end]),
                 "after": shown(edit.text.encode()).replace(boot.DIFFERENT, "anything_but"),
                 "function": function,
@@ -245,7 +312,12 @@ class _Reader:
                 touched.add(former.name)
                 probe = self._add_probe(scope, [scope.node.lineno], scope.node.body, None, inert=False)
                 text = b"\n".join(self.old.lines_of(former.node)).decode()
-                self._add_mutant(mutants.Edit("removal", *self.new.line_span(scope.node), text), probe, None)
+                kept = {meaning(found) for found in statements(scope)}
+                is_duplicate = all(meaning(found) in kept for found in self.removed if found.scope is former)
+                edit = mutants.Edit(
+                    "duplicate" if is_duplicate else "removal", *self.new.line_span(scope.node), text
+                )
+                self._add_mutant(edit, probe, None, first_line(statement.node))
 
     def compile(self) -> tuple[bytes, bool]:
         """The file's code with its probes, and whether compiling it warns."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import copy
 import inspect
 import re
 import textwrap
@@ -20,7 +21,7 @@ CHECKING = re.compile(
     r"assert|raises|warns|deprecated_call|^fail|^_?(check|verify|expect|compare)|match_lines"
 )
 _EMPTY_CALLS = ("assertIsNotNone", "assert_is_not_none")
-_LOOSE_CALLS = re.compile(r"assert(Not|IsNot|IsInstance|Greater|Less)")
+_LOOSE_CALLS = re.compile(r"assert(Not|IsNot|IsInstance|Greater|Less|In$|False|Regex)")
 
 
 def _is_none(node: ast.AST) -> bool:
@@ -69,7 +70,8 @@ def _weight(test: ast.expr) -> int:
             return NOTHING if isinstance(right, (ast.Name, ast.Constant)) else LOOSE
         if dotted(right).endswith("approx()") and isinstance(right, ast.Call) and right.keywords:
             return LOOSE
-        return EXACT if isinstance(operator, (ast.Eq, ast.Is)) else LOOSE
+        is_truth = isinstance(operator, ast.Eq) and isinstance(getattr(right, "value", None), bool)
+        return EXACT if isinstance(operator, (ast.Eq, ast.Is)) and not is_truth else LOOSE
     if isinstance(test, ast.Call) and dotted(test.func) in ("callable", "hasattr"):
         return NOTHING
     return LOOSE
@@ -165,7 +167,9 @@ def _shared(source: Source) -> list[str]:
                 if isinstance(node, ast.ClassDef):
                     found += [source.text(part) for part in (*node.decorator_list, *node.bases)]
                 elif isinstance(node, (ast.Import, ast.ImportFrom)):
-                    found += [f"import {getattr(node, 'module', '')} {ast.dump(name)}" for name in node.names]
+                    module = getattr(node, "module", "")
+                    names = [] if module in ("typing", "collections.abc") else node.names
+                    found += [f"import {module} {ast.dump(name)}" for name in names]
                 elif not isinstance(node, FUNCTIONS) and not is_docstring(node):
                     found.append(source.text(node))
     return found
@@ -179,17 +183,29 @@ def _ways_round(function: ast.AST) -> int:
 
 
 def _loses_literals(before: ast.AST, after: ast.AST) -> bool:
-    """Whether a value that an exact check named is gone. Text may have grown."""
+    """Whether a value that an exact check or a table of cases named is gone. Text may have grown."""
 
     def literals(node: ast.AST) -> set[object]:
         return {part.value for part in ast.walk(node) if isinstance(part, ast.Constant)}
 
     kept = literals(after)
-    gone = {
-        value for check, weight in checks(before, set()) if weight == EXACT for value in literals(check)
-    } - kept
+    exact = [check for check, weight in checks(before, set()) if weight == EXACT]
+    tables = [
+        part for part in getattr(before, "decorator_list", ()) if dotted(part).endswith("parametrize()")
+    ]
+    gone = {value for node in exact + tables for value in literals(node)} - kept
     texts = "\0".join(value for value in kept if isinstance(value, str))
     return any(not isinstance(value, str) or value not in texts for value in gone)
+
+
+def _unannotated(function: ast.AST) -> str:
+    bare = copy.deepcopy(function)
+    for node in ast.walk(bare):
+        if isinstance(node, ast.arg):
+            node.annotation = None
+        elif isinstance(node, FUNCTIONS):
+            node.returns = None
+    return ast.dump(bare)
 
 
 def compare(old: Source, new: Source) -> TestEdits:
@@ -202,7 +218,7 @@ def compare(old: Source, new: Source) -> TestEdits:
         or name not in after
         or (
             old.lines_of(before[name]) != new.lines_of(after[name])
-            and ast.dump(before[name]) != ast.dump(after[name])
+            and _unannotated(before[name]) != _unannotated(after[name])
         )
     ]
     kept = [name for name in edited if name in before and name in after]
@@ -225,4 +241,10 @@ def compare(old: Source, new: Source) -> TestEdits:
         "loses_literals": [name for name in kept if _loses_literals(before[name], after[name])],
         "shared_edited": bool(old_shared - new_shared),
         "shared_added": bool(added),
+        "reaches_all": bool(added)
+        or any(
+            name.startswith("pytest_") or "autouse" in ast.dump(after[name])
+            for name in edited
+            if name in after
+        ),
     }

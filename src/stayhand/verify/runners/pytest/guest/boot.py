@@ -77,6 +77,8 @@ def activate(new: Job) -> None:
     setattr(builtins, DIFFERENT, different)
     if first:
         _redirect_imports()
+        if job.get("probes") and job["watched"]:
+            _watch_reads(job["watched"])
         SourceFileLoader.get_code = _load_code  # type: ignore[method-assign,assignment]
         SourceFileLoader.source_to_code = _compile_once  # type: ignore[method-assign,assignment]
         if hasattr(os, "register_at_fork"):
@@ -120,6 +122,25 @@ def in_copy(path: str) -> str | None:
                 return None
             return str(job.get("tree")) + real[len(checkout) :]
     return None
+
+
+def _watch_reads(paths: list[str]) -> None:
+    """Opening one of these files, or naming it to another program, hits a probe with a number below zero."""
+    numbers = {located(path): ~place for place, path in enumerate(paths)}
+    names = tuple({path.rpartition("/")[2] for path in paths})
+
+    def audit(event: str, arguments: tuple[Any, ...]) -> None:
+        if event in ("open", "sqlite3.connect", "ctypes.dlopen"):
+            path = arguments[0]
+            path = os.fsdecode(path) if isinstance(path, (str, bytes, os.PathLike)) else ""
+            if path.endswith(names) and (number := numbers.get(os.path.realpath(path))):
+                getattr(builtins, PROBE)(number)
+        elif event in ("subprocess.Popen", "os.system"):
+            for path, number in numbers.items():
+                if os.path.basename(path) in repr(arguments[:2]):
+                    getattr(builtins, PROBE)(number)
+
+    sys.addaudithook(audit)
 
 
 def _redirect_imports() -> None:

@@ -37,6 +37,11 @@ def tell(job: Job, event: str, **fields: object) -> None:
         events.send(event, **fields)
 
 
+def own_pid(job: Job) -> int:
+    """As Stayhand knows it: a sandbox numbers its processes afresh."""
+    return int(os.readlink(job["outer_proc"] + "/self")) if job["sandboxed"] else os.getpid()
+
+
 def can_fork() -> bool:
     """Other threads do not survive a fork, and the system libraries of macOS do not allow one."""
     if not hasattr(os, "fork") or sys.platform == "darwin" or threading.active_count() > 1:
@@ -77,7 +82,7 @@ def serve(descriptor: int) -> Job | None:
         if pid == 0:
             os.close(descriptor)
             os.setsid()
-            tell(job, "started", pid=os.getpid())
+            tell(job, "started", pid=own_pid(job))
             return job
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     return None
@@ -92,10 +97,14 @@ def leave_template(job: Job) -> Job | None:
     # Orphaned at once, so that tests that wait for their children do not meet it.
     os.setsid()
     descriptor = os.open(job["path"] + ".pipe", os.O_RDONLY)
-    template = os.fork()
-    if template:
-        tell(job, "kept", pid=template)
+    waiting, told = os.pipe()
+    if os.fork():
+        os.close(told)
+        os.read(waiting, 1)
         os._exit(0)
+    tell(job, "kept", pid=own_pid(job))
+    os.close(told)
+    os.close(waiting)
     served = serve(descriptor)
     if served is None:
         os._exit(0)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import linecache
 import os
+import re
 import runpy
 import subprocess
 import sys
@@ -23,10 +24,14 @@ _PATH_EVENTS = frozenset(("open", "os.mkdir", "os.remove", "os.rename", "shutil.
 _OUTSIDE_EVENTS = frozenset(
     ("socket.bind", "socket.connect", "subprocess.Popen", "os.system", "os.posix_spawn", "os.fork")
 )
+_TOUCH = re.compile(
+    r"open$|os\.(?!listdir|putenv|unsetenv)|(shutil|subprocess|_posixsubprocess|socket|ctypes|sqlite3|pty|mmap|"
+    r"tempfile|fcntl|signal|syslog|webbrowser|_winapi|winreg)\."
+)
 
 
 class Hits:
-    """The probes that ran since the last look, here and in the processes that tests started."""
+    """The probes that ran and the files that were read since the last look, here and in the tests' processes."""
 
     def __init__(self, job: Job) -> None:
         self._descriptor = (
@@ -34,7 +39,7 @@ class Hits:
         )
         self._read = os.read
 
-    def take(self) -> dict[str, list[int]]:
+    def take(self) -> Event:
         if self._descriptor is None:
             return {}
         written = b""
@@ -43,8 +48,10 @@ class Hits:
         afar = sorted({int(number) for number in written.split()})
         here = boot.hits.copy()
         boot.hits.difference_update(here)
-        hits = sorted(here.union(afar))
-        return {"hits": hits, "afar": afar} if hits else {}
+        numbers = sorted(here.union(afar))
+        hits = [number for number in numbers if number >= 0]
+        read = [boot.job["watched"][~number] for number in numbers if number < 0]
+        return {"hits": hits, "afar": afar, "read": read} if numbers else {}
 
 
 def follow_subprocesses() -> None:
@@ -97,6 +104,33 @@ def watch_side_effects(events: forks.Events) -> None:
     sys.addaudithook(audit)
 
 
+class Forbidden(BaseException):
+    """Outside a sandbox, a run that we invented was about to touch something."""
+
+
+class Guard:
+    """Counts each touch of a file, a process or the network, and can stop it before it happens."""
+
+    def __init__(self, is_confined: bool) -> None:
+        self.touches, self.forbids = 0, False
+        if not is_confined:
+            sys.addaudithook(self._audit)
+
+    def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if not _TOUCH.match(event):
+            return
+        path = arguments[0] if arguments and isinstance(arguments[0], str) else ""
+        is_import = event == "open" and path.endswith((".py", ".pyc")) and not arguments[2] & _WRITING
+        if not (
+            is_import
+            or path.startswith(boot.CODE_CACHE)
+            or (event == "open" and isinstance(arguments[0], int))
+        ):
+            self.touches += 1
+            if self.forbids:
+                raise Forbidden
+
+
 def describe(error: BaseException, tree: str) -> Event:
     """A failure, with enough of its traceback to tell a wrong answer from a name that is merely missing."""
     frames = [
@@ -118,13 +152,15 @@ def describe(error: BaseException, tree: str) -> Event:
             "error": type(error).__name__,
             "statement": statement[:300],
             "raised_in": os.path.relpath(frames[-1][0], tree).replace(os.sep, "/") if frames else "",
+            "line": frames[-1][1] if frames else 0,
+            "test_line": frames[0][1] if frames else 0,
         },
     }
 
 
 def imports(job: Job) -> Event:
     """Which files of the temporary tree were imported, and which modules came from another copy of it."""
-    loaded, strays = [], {}
+    loaded, outside, strays = [], [path for path in sys.path if not boot.inside(path, boot.WORKSPACE)], {}
     for name, module in list(sys.modules.items()):
         try:
             file = object.__getattribute__(module, "__dict__").get("__file__")
@@ -138,7 +174,9 @@ def imports(job: Job) -> Event:
             name in job["modules"] and "-packages" in file
         ):
             strays[name] = file
-    return {"loaded": loaded, "strays": strays}
+        elif not boot.inside(file, boot.WORKSPACE):
+            outside.append(file)
+    return {"loaded": loaded, "outside": outside, "strays": strays}
 
 
 def restore_doctest(item: Any, docstrings: dict[str, str] | None) -> None:

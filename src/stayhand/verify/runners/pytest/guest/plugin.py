@@ -21,6 +21,7 @@ from . import assertions, boot, forks, observe, swap
 
 if TYPE_CHECKING:
     from ....run.messages import Event, Mutant
+    from .experiments import Experiment
     from .jobs import Job
 
 
@@ -41,6 +42,8 @@ _NEUTRAL: dict[str, object] = {
     "random_order_bucket": "none",
     "continue_on_collection_errors": True,
 }
+_EXPERIMENTS = frozenset(("watch", "vary", "replay", "rename", "sabotage"))
+_EXPERIMENT_CPU_SECONDS = 20
 
 
 def run_tests(job: Job) -> None:
@@ -50,9 +53,10 @@ def run_tests(job: Job) -> None:
     observe.follow_subprocesses()
     # Rewriting asserts costs as much as running many suites, so it is kept for explaining a failure.
     arguments = ["--tb=native", "--color=no", "-q", *([] if job.get("explain") else ["--assert=plain"])]
+    arguments += [boot.located(file) for file in job.get("named", ())]
     sys.argv[:] = [os.path.join(os.path.dirname(pytest.__file__), "__main__.py")]
     code = int(pytest.main(arguments, plugins=[Driver(job)]))
-    forks.tell(job, "refused" if code == pytest.ExitCode.USAGE_ERROR else "returned", code=code)
+    forks.tell(job, {0: "succeeded", pytest.ExitCode.USAGE_ERROR: "refused"}.get(code, "returned"))
     atexit._run_exitfuncs()
 
 
@@ -77,6 +81,7 @@ class Driver:
         self.names: dict[Any, str] = {}
         self.fixture_hits: dict[str, set[int]] = {}
         self.result: Event = {}
+        self.experiment: Experiment | None = None
         self.wanted = {boot.located(file) for file in job.get("files") or ()}
         self.above = {file[:end] for file in self.wanted for end, char in enumerate(file) if char == os.sep}
         if job.get("hunt"):
@@ -136,14 +141,21 @@ class Driver:
         forked = self._fork(session.config)
         if self.job.get("hunt"):
             observe.watch_side_effects(self.events)
+        if not _EXPERIMENTS.isdisjoint(self.job):
+            from .experiments import Experiment
+
+            self.experiment = Experiment(self.job)
         session.items[:] = [items[name] for name in self._selection(items)]
         try:
             return (yield)
         finally:
+            if self.experiment:
+                self._limit_cpu(_EXPERIMENT_CPU_SECONDS)
+                self.events.send("tried", **self.experiment.finish())
             if self.job.get("hunt"):
                 self._limit_cpu(0)
             self.events.send(
-                "finished", **({} if forked or self.job.get("hunt") else observe.imports(self.job))
+                "finished", **({} if forked or self.job.get("confined") else observe.imports(self.job))
             )
             if forked:
                 # The session's own ending belongs to the process that began it.
@@ -166,7 +178,9 @@ class Driver:
             return True
         file, _, rest = name.partition("::")
         function, named = rest.partition("[")[0].rpartition("::")[2], self.job["functions"].get(file, ())
-        return named is None or function in named or function in self.job["anywhere"]
+        return (
+            named is None or function in named or function in self.job["anywhere"] or name in self.job["also"]
+        )
 
     def _fork(self, config: pytest.Config) -> bool:
         """Leave a template behind if asked to. True in the forks that it serves, which take up their job."""
@@ -213,8 +227,12 @@ class Driver:
         self.result = {}
         if self.job.get("hunt"):
             self._limit_cpu(self.job["cpu_seconds"].get(name, 0))
+        if self.experiment:
+            self.experiment.before(item)
         began = self.clock()
         outcome = yield
+        if self.experiment:
+            self.result.update(self.experiment.after(item))
         if "status" not in self.result:
             return outcome
         for fixture in getattr(item, "fixturenames", ()):
@@ -223,7 +241,8 @@ class Driver:
             self.result["hollow"] = assertions.checks_nothing(getattr(item, "function", None))
             if not self.result["hollow"]:
                 item.session.shouldfail = "a test noticed the mutant"
-        self.events.send("ended", test=name, seconds=self.clock() - began, **self.result, **self.hits.take())
+        self.result.update(self.hits.take())
+        self.events.send("ended", test=name, seconds=self.clock() - began, **self.result)
         return outcome
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:

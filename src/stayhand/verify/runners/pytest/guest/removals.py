@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import os
+import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -67,15 +68,22 @@ class Losses:
     def _report(self, path: str, line: int, message: str) -> None:
         self.found.append({"path": path, "line": line, "message": message})
 
-    def _mentions_of(self, path: str, word: str) -> set[tuple[str, str]]:
-        """What a file names, unless it lacks the word."""
+    def anyone_names(self, paths: list[str], but: str, pattern: str) -> bool:
+        search = re.compile(rb"\b%s\b" % pattern.encode()).search
+        return any(search(self._text(path)) for path in paths if path != but)
+
+    def _text(self, path: str) -> bytes:
         if path not in self._texts:
             location = os.path.join(self.job["tree"], path)
             self._texts[path] = b""
             if os.path.isfile(location):
                 with open(location, "rb") as file:
                     self._texts[path] = file.read()
-        if path not in self._mentions and word.encode(errors="replace") in self._texts[path]:
+        return self._texts[path]
+
+    def _mentions_of(self, path: str, word: str) -> set[tuple[str, str]]:
+        """What a file names, unless it lacks the word."""
+        if path not in self._mentions and word.encode(errors="replace") in self._text(path):
             try:
                 self._mentions[path] = set(_mentions(ast.parse(self._texts[path])))
             except (SyntaxError, ValueError, RecursionError):

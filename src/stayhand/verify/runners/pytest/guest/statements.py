@@ -19,6 +19,9 @@ IMPORTS = (ast.Import, ast.ImportFrom)
 BLOCKS = ("body", "handlers", "cases", "orelse", "finalbody")
 _PLAIN_DECORATORS = ("property", "staticmethod", "classmethod", "setter", "abstractmethod", "contextmanager")
 _VERSION_NAME = re.compile(r"_*(version|release)(_?(info|tuple|string))?_*", re.IGNORECASE)
+_GATE = re.compile(
+    r"(\w+\.)?(TYPE_CHECKING|version_info)|\w+\.(VERSION|__version_info__)|sys\.platform|os\.name"
+)
 
 
 class Scope(NamedTuple):
@@ -168,6 +171,8 @@ def statements(scope: Scope) -> Iterator[Statement]:
                 kind = f"{type(node).__name__}.{name}"
                 if kind == "If.body" and _is_for_typing(node):
                     kind = "typing"
+                elif is_gate(node):
+                    kind = f"gate.{name}"
                 # A new `elif` does not move the branches that follow it.
                 is_elif = kind == "If.orelse" and len(inner) == 1 and isinstance(inner[0], ast.If)
                 yield from walk(inner, place if is_elif else (*place, kind), is_elif)
@@ -177,6 +182,23 @@ def statements(scope: Scope) -> Iterator[Statement]:
 
 def _is_for_typing(node: ast.AST) -> bool:
     return isinstance(node, ast.If) and dotted(node.test).rpartition(".")[2] == "TYPE_CHECKING"
+
+
+def is_gate(node: ast.AST) -> bool:
+    """A choice by the version of Python or of a library, of which one environment can only take one side."""
+    if not isinstance(node, ast.If):
+        return False
+    parts = node.test.values if isinstance(node.test, ast.BoolOp) else [node.test]
+    subjects = [part.left if isinstance(part, ast.Compare) else part for part in parts]
+    names = [dotted(each.value if isinstance(each, ast.Subscript) else each) for each in subjects]
+    return all(map(_GATE.fullmatch, names))
+
+
+def only_names(node: ast.AST) -> bool:
+    """An import, or another name for something."""
+    value = node.value if isinstance(node, ast.Assign) else None
+    is_none = isinstance(value, ast.Constant) and value.value is None
+    return isinstance(node, IMPORTS) or is_none or isinstance(value, (ast.Name, ast.Attribute))
 
 
 def _is_version(statement: Statement) -> bool:
@@ -213,7 +235,7 @@ def _actions(parts: list[ast.AST]) -> list[ast.AST]:
     ]
 
 
-def _meaning(statement: Statement) -> tuple[object, ...]:
+def meaning(statement: Statement) -> tuple[object, ...]:
     """What has to differ for a statement to count as changed. Annotations count where code may read them."""
     node = statement.node
     kind, parts = "elif" if statement.is_elif else type(node).__name__, head(node)
@@ -251,7 +273,7 @@ def compare(old: Source, new: Source) -> tuple[list[Statement], list[Statement]]
             continue
         after = [found for found in statements(scope) if not _does_nothing(found)]
         before = [found for found in statements(former) if not _does_nothing(found)] if former else []
-        meanings = [_meaning(found) for found in before], [_meaning(found) for found in after]
+        meanings = [meaning(found) for found in before], [meaning(found) for found in after]
         # Its time grows steeply with repeated statements, which `autojunk` passes over in a long scope.
         matcher = difflib.SequenceMatcher(None, *meanings, autojunk=len(after) > 300)
         for tag, old_start, old_end, start, end in matcher.get_opcodes():

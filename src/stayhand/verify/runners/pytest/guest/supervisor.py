@@ -30,6 +30,7 @@ _PR_SET_CHILD_SUBREAPER = 36
 def main() -> None:
     job = boot.load(sys.argv[1])
     if job["kind"] != "supervise":
+        forks.tell(job, "started", pid=forks.own_pid(job))
         _work(job)
     descriptor = os.dup(0)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
@@ -88,7 +89,6 @@ def _spawn_each(descriptor: int) -> Job | None:
     for job in forks.requests(descriptor):
         command = [sys.executable, "-c", f"from {__name__} import main; main()", job["path"]]
         process = subprocess.Popen(command, start_new_session=True)
-        forks.tell(job, "started", pid=process.pid)
         threading.Thread(target=watch, args=(process, job), daemon=True).start()
     return None
 

@@ -37,6 +37,8 @@ def _branches(statement: Statement, names: dict[str, object]) -> Iterator[tuple[
 
     for node in own_nodes(statement):
         if isinstance(node, ast.If):
+            if isinstance(node.body[-1], ast.Raise) and not node.orelse and negated(node.test):
+                continue  # A guard: it names what is supported, and answers nothing.
             taken = node.body
             if negated(node.test):
                 after = statement.block.index(node) + 1
