@@ -1,11 +1,11 @@
 """Kill a process at each store operation and file operation of one asked, approved and run write, in turn.
 
-    python -m tests.store.crashing decorator|proxy [--all]
+    python -m tests.store.crashing decorator|proxy|first [--all]
 
 After each death a new process carries on as people would: the agent calls again with the same operation key, a person
 approves whatever is asked, and settles an unknown outcome by looking at the bank. It prints a line for each death:
 what the retries were told, and how many payments the bank then had. Every process is a fork of this one, so that none
-pays for imports. Reading and locking leave nothing behind, so dying before those is tried only with `--all`.
+pays for imports. Dying before a read, a lock or each statement of a migration is tried only with `--all`.
 """
 
 import fcntl
@@ -29,7 +29,7 @@ CONFIG = '[tools.pay]\nask = true\nwait = false\ntarget = ["to"]\n'
 SERVER = Path(__file__).parent.parent / "proxy/servers/scripted.py"
 KILLED = 9
 EVERY_STEP = "--all" in sys.argv
-READING = ("SELECT", "PRAGMA", "BEGIN")
+SKIPPED = ("SELECT", "PRAGMA", "BEGIN", "CREATE", "ALTER", "--")
 BANK = Path("effects.jsonl").absolute()
 steps_left = memoryview(mmap.mmap(-1, 8)).cast("q")  # shared with every fork; at 0, nobody dies
 
@@ -45,7 +45,7 @@ def become_mortal():
     def mortal(operation):
         @wraps(operation)
         def operate(*args, **options):
-            if EVERY_STEP or not (args[1:] and str(args[1]).lstrip("b'\"").startswith(READING)):
+            if EVERY_STEP or not (args[1:] and str(args[1]).lstrip("b'\"\n").startswith(SKIPPED)):
                 step()
             return operation(*args, **options)
 
@@ -140,6 +140,21 @@ def through_the_decorator():
         assert status_of(fork(partial(call_the_decorator, n, retrying=True))) == 0
 
 
+def in_the_first_write():
+    """Each death is in a new project and a new home, until one comes after the first request was held."""
+    for n in count(1):
+        (folder := BANK.parent / str(n)).mkdir()
+        (folder / "stayhand.toml").write_text(CONFIG)
+        os.chdir(folder)
+        os.environ["STAYHAND_HOME"] = str(folder / "home")
+        steps_left[0] = n
+        assert status_of(fork(partial(call_the_decorator, n))) == KILLED
+        started = (folder / ".stayhand/held").is_dir() and any((folder / ".stayhand/held").iterdir())
+        assert status_of(fork(partial(call_the_decorator, n, retrying=True))) == 0
+        if started:
+            return
+
+
 class Proxy:
     def __init__(self):
         (source, requests), (replies, output), (log, errors) = os.pipe(), os.pipe(), os.pipe()
@@ -204,4 +219,6 @@ if __name__ == "__main__":
         import_module(f"stayhand.doors.{name}")
     import_module("jsonschema")
     gc.freeze()
-    {"decorator": through_the_decorator, "proxy": through_the_proxy}[sys.argv[1]]()
+    {"decorator": through_the_decorator, "proxy": through_the_proxy, "first": in_the_first_write}[
+        sys.argv[1]
+    ]()

@@ -1,5 +1,6 @@
 """Ctrl+C, or a time limit's exception, at each place in a guarded write where Python would deliver it."""
 
+import gc
 import sys
 import traceback
 from concurrent.futures import ThreadPoolExecutor
@@ -41,6 +42,7 @@ class Interrupter:
 @pytest.mark.filterwarnings(
     "ignore::pytest.PytestUnraisableExceptionWarning"
 )  # one that lands in a finaliser
+@pytest.mark.filterwarnings("ignore:coroutine .* was never awaited")
 def test_nothing_stays_locked_or_running_and_nothing_runs_twice(project, engine, pay, paid, monkeypatch):
     monkeypatch.setattr(sqlite, "BUSY_SECONDS", 0)
     interrupter, kept = Interrupter(), []
@@ -66,3 +68,5 @@ def test_nothing_stays_locked_or_running_and_nothing_runs_twice(project, engine,
             assert paid.count(n) == 1 or (again.code, paid.count(n)) == ("OUTCOME_UNKNOWN", 0), again
 
     assert len(kept) > 100 and project.record.verify()["ok"]
+    kept.clear()
+    gc.collect()  # while its warnings are ignored
