@@ -85,6 +85,15 @@ def test_a_lookup_finds_a_payment_by_its_key_even_one_of_nought(bank, project, c
     assert [str(each["key"])[:3] for each in bank.paid] == ["0", "op_"]
 
 
+def test_a_key_that_the_caller_chose_is_an_operation_key(bank, configure):
+    configure(ALLOW + '[tools.pay]\nkey_argument = "key"\n')
+    assert [bank.pay(key="k1"), bank.pay(key="k1"), bank.pay(key="k1", amount=6)] == [
+        "ran",
+        "ALREADY_DONE",
+        "BLOCKED",
+    ]
+
+
 @running_doors
 def test_a_lookup_that_would_ask_leaves_no_request(bank, project, configure):
     configure(ALLOW + LOOKUP + "[tools.find_payment]\nask = true\n")

@@ -2,6 +2,8 @@
 
 import io
 import json
+import subprocess
+import sys
 from functools import reduce
 
 import pytest
@@ -60,6 +62,13 @@ def test_a_result_that_cannot_be_traced(agents_project, result, decision):
     with agents_project.run("billing", id="run-1", prompt=f"Pay {OURS}"):
         agents_project.tool(result, name="inbox", effect="read")()
     assert verdict(agents_project) == decision
+
+
+@pytest.mark.parametrize("there", ["local"], indirect=True)
+def test_every_door_notes_it(bank, project, configure):
+    configure('[[rule]]\ndecision = "allow"\n')
+    assert bank.pay(json.dumps(nested(70))) == "ran"
+    assert project.gate.trace(project.operations.list()[0]["run"], {"iban": THEIRS})[0]["unseen"]
 
 
 def test_what_a_generator_yields_is_traced(project):
@@ -132,4 +141,25 @@ def test_a_call_whose_result_the_hook_cannot_parse_has_still_run(agent, project,
         == ""
     )
     assert project.operations.list()[0]["outcome"] == "completed"
+    assert is_wary(agent)
+
+
+def test_a_hook_that_runs_out_of_time_leaves_a_mark(agent, folder):
+    hook = """
+import threading
+from stayhand.calls.gate import LocalGate
+from stayhand.doors.hooks import entry
+
+stuck, watch = threading.Event(), entry._watch
+LocalGate.report = lambda *_: stuck.set() or threading.Event().wait()
+entry._watch = lambda reply, _: stuck.wait() and watch(reply, 0)
+entry.main(["claude"])
+"""
+    event = agent.payload(
+        "PostToolUse", tool_name="Bash", tool_input={"command": "cat build.log"}, tool_response=NOTE
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", hook], input=json.dumps(event), capture_output=True, text=True
+    )
+    assert json.loads(done.stdout)["reason"].startswith("The call ran")
     assert is_wary(agent)

@@ -111,7 +111,9 @@ class Calls(RuleBasedStateMachine):
         self.give(self.pick(data, "request"), answer)
 
     def give(self, known, answer):
-        if answer == "always" and known.grant:
+        if answer == "always" and (
+            known.grant or answer not in self.project.approvals.show(known.request)["offers"]
+        ):
             answer = "once"
         known.grant = self.project.approvals.answer(known.request, answer).get("grantId") or known.grant
         known.request, known.answer = None, answer

@@ -26,6 +26,7 @@ class Facts:
     ) -> None:
         self.handed = call.handed
         self.now = tx.now
+        self.doors_checks = call.call.get("defaults", [])
         self.expires_seconds: float | None = config.approvals.get("expires_seconds")
         self.earlier: list[repeats.Earlier] = []
         self.checks, self.charges = policy.gather(tx, config, call, charged=self.handed is not None)
@@ -143,7 +144,9 @@ def _approval_holds(facts: Facts, checks: list[Check]) -> bool:
     if not answers or not requests.satisfies(then_and_now, {answer["who"] for answer in answers}):
         return False
     seen = answers[-1]["data"]["covers"]
-    if any(check.get("firm") and check_id(check) not in seen for check in checks):
+    # A door that looks past the arguments, as into a script, may find more than the person was shown.
+    must_see = (c for c in checks if c.get("firm") or (c["decision"] == "ask" and c in facts.doors_checks))
+    if any(check_id(check) not in seen for check in must_see):
         return False
     lives = [facts.expires_seconds, *(check.get("expiresSeconds") for check in then_and_now)]
     given, latest = answers[-1]["time"], iso(facts.now + CLOCK_SLACK_MS)

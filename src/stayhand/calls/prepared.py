@@ -61,14 +61,21 @@ class Prepared:
         self.tool_key = keyed_hash(self._key, "tool", [self.subject, self.server, self.tool])
         self.recoverable = self.spec["effect"] != "read" and call.get("detached") != "builtin"
         self.caller_key: str | None = None
-        if self.recoverable and (key := call.get("key")) is not None:
+        if self.recoverable and (key := self._operation_key()) is not None:
             parts = [self.tool_key, check_name(key, "operation key")]
             self.caller_key = keyed_hash(self._key, "operation key", parts)
+
+    def _operation_key(self) -> str | None:
+        """An idempotency key that the caller chose is one too."""
+        key, name = self.call.get("key"), self.spec.get("key_argument")
+        if key is not None or name is None or name in self.call.get("defaulted", ()):
+            return key
+        return None if self.args.get(name) in (None, "") else str(self.args[name])
 
     @cached_property
     def asked_key(self) -> str | None:
         """What binds a request to this call's operation key, so that a replay hears the same denial."""
-        if (key := self.call.get("key")) is None:
+        if (key := self._operation_key()) is None:
             return None
         return keyed_hash(self._key, "asked", [self.tool_key, key, self.args_hash])
 
