@@ -17,7 +17,7 @@ from stayhand.core.values import MISSING, Json, canonical, is_number, select
 from stayhand.core.verdicts import Check
 
 Truth = bool | None
-ComesFrom = Callable[[Any, list[str]], Truth]
+ComesFrom = Callable[[object, list[str]], Truth]
 _VERBS = {"allow": "allows this call", "ask": "asks about this call", "block": "forbids this call"}
 
 
@@ -86,9 +86,8 @@ def _describe(rule: Json) -> str:
         plain = operator.removeprefix("not_")
         negated = plain != operator or (plain in ("present", "is_subject") and not operand)
         detail = " or ".join(operand) if plain == "from" else "" if plain == "present" else operand
-        parts.append(
-            f"`{'.'.join(path)}` is {'not ' * negated}{words.get(plain) or f'{plain} {detail}'.strip()}"
-        )
+        verb = "is not" if negated else "is"
+        parts.append(f"`{'.'.join(path)}` {verb} {words.get(plain) or f'{plain} {detail}'.strip()}")
     return f" when {' and '.join(parts)}" if parts else ""
 
 
@@ -132,12 +131,12 @@ def _is_subject(value: object, subject: str | None) -> Truth:
     return None if subject is None else _equals(str(value) if type(value) is int else value, subject)
 
 
-def _one_of(value: Any, operands: list[Any]) -> Truth:
+def _one_of(value: object, operands: list[object]) -> Truth:
     truths = {_equals(value, operand) for operand in operands}
     return True if True in truths else None if None in truths else False
 
 
-def _glob(value: Any, patterns: list[str]) -> Truth:
+def _glob(value: object, patterns: list[str]) -> Truth:
     if not isinstance(value, str):
         return None
     for pattern in patterns:
@@ -151,7 +150,7 @@ def _glob(value: Any, patterns: list[str]) -> Truth:
     return None if any(fnmatchcase(text, glob) for text in _readings(value) for glob in loose) else False
 
 
-def _loose(value: Any) -> str:
+def _loose(value: object) -> str:
     from unicodedata import category, normalize
 
     text = value if isinstance(value, str) else canonical(value)
@@ -168,7 +167,7 @@ def _decoded(text: str) -> str:
     return text.replace("\\", "/")
 
 
-def _readings(value: Any) -> Iterator[str]:
+def _readings(value: object) -> Iterator[str]:
     """The ways in which a lenient tool might read a value."""
     yield (text := _loose(value))
     yield text.replace(" ", "")
