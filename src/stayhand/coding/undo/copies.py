@@ -13,7 +13,7 @@ from stayhand.coding.undo import archive, restoring
 from stayhand.coding.undo.archive import Cause, Manifest, SavedCommits
 from stayhand.coding.undo.git import Repository
 from stayhand.coding.undo.shelf import Entry, Shelf
-from stayhand.coding.undo.unsaved import File, Unsaved
+from stayhand.coding.undo.unsaved import File, Unsaved, shown
 from stayhand.core import places
 from stayhand.core.config import Config
 from stayhand.core.errors import InputError, NotFoundError, RefusedError
@@ -87,7 +87,7 @@ class Copies:
     def _described(
         self, entry: Entry, cause: Cause, paths: Sequence[str], commits: builtins.list[SavedCommits]
     ) -> Copy:
-        files = [self._shown(path) for path in paths]
+        files = [shown(path, [self._root]) for path in paths]
         held = names(files, commits)
         return {
             "id": entry.id,
@@ -99,9 +99,6 @@ class Copies:
             "bytes": entry.size,
             "archive": entry.path,
         }
-
-    def _shown(self, path: str) -> str:
-        return path.removeprefix(f"{self._root}/")
 
     def restore(self, id: str, paths: Sequence[str] = (), *, actor: Actor | None = None) -> Restored:
         """Put back all of a copy, or the named files and folders of it. What they replace becomes a copy too."""
@@ -170,8 +167,8 @@ class Copies:
                 restoring.put_file(tar, members[f"files{path}"], path, manifest["folders"])
         for each in staged:
             restoring.put_staged(tar, each)
-        shown = [self._shown(path) for path in sorted(chosen)]
-        return {"id": id, "files": shown, "commits": commits, "replaced": draft.id if draft else None}
+        restored = [shown(path, [self._root]) for path in sorted(chosen)]
+        return {"id": id, "files": restored, "commits": commits, "replaced": draft.id if draft else None}
 
     def delete(self, id: str, *, actor: Actor | None = None) -> Copy:
         refuse_agent(actor or self._actor(), "delete a copy")

@@ -13,7 +13,7 @@ from stayhand.coding.undo.earlier import Earlier
 from stayhand.coding.undo.glance import began_ns
 from stayhand.coding.undo.losses import unsaved_by
 from stayhand.coding.undo.shelf import Draft, Shelf
-from stayhand.coding.undo.unsaved import Unsaved
+from stayhand.coding.undo.unsaved import Unsaved, shown
 from stayhand.core.errors import RefusedError
 from stayhand.shell.effects import Effects
 
@@ -61,7 +61,7 @@ class Saving:
         return [("earlier-work", each) for each in found]
 
     def _name(self, path: str) -> str:
-        return min([path, *(path.removeprefix(f"{root}/") for root in self._roots)], key=len)
+        return shown(path, self._roots)
 
 
 def _words_for(name: str, kind: str) -> tuple[str, ...]:

@@ -139,6 +139,12 @@ class Unsaved:
                 self.commits.append(Commits(repository, kind, name, tip, revisions, times))
 
 
+def shown(path: str, roots: Sequence[str]) -> str:
+    """From the nearest root, and as valid text, which a file's name need not be."""
+    name = min([path, *(path.removeprefix(f"{root}/") for root in roots)], key=len)
+    return os.fsencode(name).decode(errors="backslashreplace")
+
+
 def _top_above(path: str) -> str:
     """The repository that a path lies in, if any. What lies in `.git` is no commit's."""
     return "" if "/.git/" in f"{path}/" else places.git_top(os.path.dirname(path)) or ""
