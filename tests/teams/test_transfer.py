@@ -73,7 +73,7 @@ def test_one_command_moves_everything_and_the_record_still_verifies(local, folde
 def test_a_move_that_was_cut_off_is_finished_by_repeating_it(local, postgres, monkeypatch):
     fill(local)
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr("stayhand.store.postgres.whereabouts.mark", Mock(side_effect=KeyboardInterrupt))
+        patch.setattr("stayhand.store.whereabouts.mark", Mock(side_effect=KeyboardInterrupt))
         local.storage.move(postgres.url)
     assert local.storage.move(postgres.url)["ok"]
     monkeypatch.setenv("STAYHAND_DB", postgres.url)

@@ -1,1 +1,1 @@
-"""The ways in. A door parses, calls and presents; it holds no rules."""
+"""The ways in. A door speaks a protocol, and holds no policy."""

@@ -12,7 +12,7 @@ from stayhand.record.actors import Actor, refuse_agent
 from stayhand.record.audit import Auditor, Record, Report
 from stayhand.store import transfer
 from stayhand.store.base import Identity, Store
-from stayhand.store.postgres.whereabouts import project_key
+from stayhand.store.whereabouts import project_key
 
 
 class Storage:

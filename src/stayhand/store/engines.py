@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from stayhand.core.errors import StoreError
+from stayhand.store import whereabouts
 from stayhand.store.base import Store
-from stayhand.store.postgres import whereabouts
 
 
 def open_store(folder: str, url: str | None, key: str | None = None, *, moving: bool = False) -> Store:

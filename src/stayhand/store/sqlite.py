@@ -245,7 +245,7 @@ class SqliteStore(Store):
                 db.execute(NEW_PROJECT, (db.identity.project, GENESIS, db.key_check))
             return SqliteTx(db, Head(), self._shelf)
         if row[4] == "moved":
-            from stayhand.store.postgres.whereabouts import moved
+            from stayhand.store.whereabouts import moved
 
             raise moved()
         if row[4] != db.key_check:

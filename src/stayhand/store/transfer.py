@@ -16,9 +16,9 @@ from stayhand.core.errors import InputError, RefusedError, StoreError
 from stayhand.core.places import STORE_FOLDER, write_private
 from stayhand.core.values import Json
 from stayhand.store import identity as identities
+from stayhand.store import whereabouts
 from stayhand.store.base import Identity, Store, Tx
 from stayhand.store.engines import open_store
-from stayhand.store.postgres import whereabouts
 from stayhand.store.sqlite import DATABASE, SqliteStore
 
 Verify = Callable[[Store], Mapping[str, Any]]  # what `record verify` reports of a store

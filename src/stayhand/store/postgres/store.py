@@ -15,8 +15,9 @@ from psycopg.sql import quote
 from stayhand.core.errors import StoreError
 from stayhand.core.places import try_writing
 from stayhand.store import identity as identities
+from stayhand.store import whereabouts
 from stayhand.store.base import GENESIS, NEW_PROJECT, Head, Identity, Store, Tx, too_new
-from stayhand.store.postgres import schema, whereabouts
+from stayhand.store.postgres import schema
 from stayhand.store.postgres.connections import BUSY_SECONDS, STALL_SECONDS, Connection, Loan, database
 from stayhand.store.postgres.listener import DEAF_POLL_SECONDS, Listener, channel
 from stayhand.store.postgres.transaction import PostgresTx
