@@ -86,7 +86,7 @@ def proxy(
       stayhand proxy --name git -- uvx mcp-server-git
       stayhand proxy --url https://example.com/mcp --header 'Authorization: Bearer ${TOKEN}'
     """
-    from stayhand.coding.undo.file_server import save_for
+    from stayhand.coding.file_server import save_for
     from stayhand.coding.undo.shelf import Shelf
     from stayhand.doors.mcp.proxy.identity import run_id
     from stayhand.doors.mcp.proxy.serve import choose_server, serve
