@@ -49,6 +49,7 @@ _TRIALS = (
 # With one of these variables set to "test", these programs work on a database that their tests fill anew.
 _STAGES = ("MIX_ENV", "RAILS_ENV", "APP_ENV")
 _FRAMEWORKS = ("mix", "rails", "rake", "artisan")
+_LOST = ("delete", "git-discard", "git-clean")  # on another machine, where undo has no copy
 # The variables from which the command line learns who acts, and on which store.
 _IDENTITY = ("STAYHAND_", *AGENT_SHELLS)
 
@@ -227,7 +228,7 @@ class Shell(ABC):
         self.spend(len(files) // 100)
         with self.child(UNKNOWN if lasting else ""):
             self.run(argv, stdin)
-        deleted = [os.path.normpath(each.target) for each in found[start:] if each.kind == "delete"]
+        deleted = [os.path.normpath(each.target) for each in found[start:] if each.kind in _LOST]
         found[start:] = [
             each for each in found[start:] if each.kind == "run" or each.kind not in ON_FILE + IN_GIT
         ]

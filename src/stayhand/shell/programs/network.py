@@ -198,7 +198,7 @@ TABLE = (
     Row("http|https|xh", httpie, "-a -o -p --auth --output --print --session --timeout",
         yes="http POST :80/a => send localhost:80/a", no="http GET example.com"),
     Row("ssh", ssh, _SSH_VALUED, leading=True, no="ssh a -t 'cat b; rm /tmp/c'",
-        yes=("ssh -p 22 a 'cd b && rm -r c' => destroy", "ssh a <<< 'dropdb b' => destroy")),
+        yes=("ssh -p 22 a 'cd b && rm -r c' => destroy", "ssh a <<< 'git reset --hard' => destroy")),
     Row("sftp", connect, _SSH_VALUED, yes="sftp -P 22 example.com => send example.com"),
     Row("ftp|nc|ncat|netcat|telnet", connect, "-p -w -s -q -x -e -c -a",
         yes="nc -w 1 example.com 80 => send example.com", no=("nc -l 80", "nc -z example.com 80")),
