@@ -78,10 +78,11 @@ DECISIONS = {
     "$KUBECTL delete pod a": "BLOCKED",
     "acme --hard sync": "BLOCKED",
     "acme sync": None,
-    "kubectl get pod $NAME delete": None,
+    "kubectl -n $NS get pod $NAME delete": None,
     "grep -r 'kubectl delete' docs; echo kubectl delete": None,
     "pytest && docker volume rm a b": None,
     "docker volume rm a; docker volume prune": "PENDING",
+    "docker --context volume rm -v a": "PENDING",
     "docker volume rm a; rm -rf ~/x": "PENDING",
 }
 

@@ -1,7 +1,7 @@
 """Matching a rule's `runs` against the programs in a shell command."""
 
 import shlex
-from itertools import pairwise, takewhile
+from itertools import pairwise
 
 from stayhand.calls.protocol import Call
 from stayhand.core.errors import InputError
@@ -36,14 +36,15 @@ def matches(patterns: list[str], call: Call, *, allows: bool) -> bool | None:
     truths = {_fits(pattern, command) for pattern in patterns for command in commands}
     if True not in truths:
         return None if None in truths else False
-    if (
-        "defaults" not in call or "atStake" not in call
-    ):  # no hook has read it, so the questions are about the whole call
-        covered = len(commands) == 1 and ">" not in str(call["args"].get("command"))
-    else:
+    if not allows:
+        return True
+    if "defaults" in call and "atStake" in call:
         asked_about = [target.split() for targets in call["atStake"].values() for target in targets]
-        covered = all(any(_fits(pattern, words) for pattern in patterns) for words in asked_about)
-    return True if covered or not allows else None
+    elif ">" in str(call["args"].get("command")):
+        return None
+    else:  # no hook has read it, so the questions are about all of it
+        asked_about = commands
+    return all(any(_surely_fits(pattern, words) for pattern in patterns) for words in asked_about) or None
 
 
 def _parsed(call: Call) -> list[list[str]]:
@@ -65,18 +66,19 @@ def _fits(pattern: str, command: list[str]) -> bool | None:
     has_options = all(value in given.values(option) for option, value in wanted.given)
     if has_options and after_subcommands(" ".join(wanted.operands), args) is not None:
         return True
-    # An unknown word may be any of those that are missing.
-    known = list(takewhile(is_known, args))
-    starts = (" ".join(wanted.operands[:count]) for count in range(len(wanted.operands) + 1))
-    left = (after_subcommands(start, known) for start in starts)
-    return (
-        None
-        if len(known) < len(args) and any(each is not None and not _has_operand(each) for each in left)
-        else False
-    )
+    # An unknown word may be the next subcommand.
+    words = _operands(args)
+    differing = next((word for word, wish in zip(words, wanted.operands, strict=False) if word != wish), "")
+    return False if is_known(differing) else None
 
 
-def _has_operand(args: list[str]) -> bool:
-    return any(
-        not arg.startswith("-") and not before.startswith("-") for before, arg in pairwise(["", *args])
-    )
+def _surely_fits(pattern: str, command: list[str]) -> bool:
+    """Even if each of its options takes a value, as in `kubectl -n get delete`."""
+    wanted = Options(pattern.split()[1:]).operands
+    return bool(_fits(pattern, command)) and _operands(command[1:])[: len(wanted)] == wanted
+
+
+def _operands(args: list[str]) -> list[str]:
+    """Without the options, and whatever may be their values."""
+    pairs = pairwise(["", *args])
+    return [arg for before, arg in pairs if not arg.startswith("-") and (before[:1] != "-" or "=" in before)]
