@@ -96,7 +96,9 @@ def _answer(args: list[str], reply: _Reply) -> str | None:
         host, reply.format, reply.never_silent = borrower, HOOKS[borrower], True
     event = _ended(reply.format, payload, unreadable) if unreadable else reply.format.read(payload)
     reply.kind = event.kind
-    if event.kind == "other" or (borrower and _has_its_own(reply.format, event)):
+    # Should Claude Code ever send a borrower's field, its own calls must still be judged.
+    may_defer = borrower and "permission_mode" not in payload
+    if event.kind == "other" or (may_defer and _has_its_own(reply.format, event)):
         return None
     if options.remote and not os.environ.get("STAYHAND_URL"):
         raise InputError(

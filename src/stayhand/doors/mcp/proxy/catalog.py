@@ -10,6 +10,7 @@ from stayhand.core.errors import StayhandError
 from stayhand.core.values import Json, is_number
 from stayhand.doors.mcp.proxy import wire
 from stayhand.doors.mcp.proxy.upstream import Upstream
+from stayhand.doors.mcp.proxy.wire import Message
 
 MAX_PAGES = 100
 LIST_SECONDS = 30
@@ -27,7 +28,7 @@ def definitions_in(result: Json) -> dict[str, Json]:
     return found
 
 
-def envelope(request: Json) -> Json:
+def envelope(request: Message) -> Json:
     """The params that any request of the proxy's own needs, to be of the same generation as this one."""
     meta = wire.meta(request)
     keys = (wire.VERSION_KEY, wire.CLIENT_KEY, wire.CAPABILITIES_KEY)
@@ -77,7 +78,7 @@ class Catalog:
         definition, expiry = self._known.get(name, (None, 0))
         return definition if time.monotonic() < expiry else None
 
-    def fetch(self, request: Json) -> list[Json]:
+    def fetch(self, request: Message) -> list[Json]:
         """Ask the server, unless another call did while this one waited its turn. Returns what was listed."""
         asked_at = time.monotonic()
         with self._fetching:

@@ -6,9 +6,8 @@ import threading
 from collections.abc import Iterable
 from typing import IO
 
-from stayhand.core.values import Json
 from stayhand.doors.mcp.proxy import wire
-from stayhand.doors.mcp.proxy.wire import RequestId
+from stayhand.doors.mcp.proxy.wire import Message, RequestId
 
 
 class Downstream:
@@ -18,7 +17,7 @@ class Downstream:
         self._lock = threading.RLock()
         self._batches: dict[RequestId, tuple[set[RequestId], list[bytes]]] = {}
 
-    def send(self, message: Json | bytes) -> None:
+    def send(self, message: Message | bytes) -> None:
         line = message if isinstance(message, bytes) else wire.encode(message)
         with self._lock:
             try:
@@ -32,7 +31,7 @@ class Downstream:
         with self._lock:
             self._batches.update(dict.fromkeys(batch[0], batch))
 
-    def answer(self, request_id: RequestId, message: Json | bytes | None) -> None:
+    def answer(self, request_id: RequestId, message: Message | bytes | None) -> None:
         """Send a request's reply. None says that it was cancelled, and gets none."""
         with self._lock:
             if (batch := self._batches.pop(request_id, None)) is None:

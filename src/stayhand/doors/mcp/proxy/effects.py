@@ -20,6 +20,7 @@ from stayhand.core.values import Json
 from stayhand.doors.mcp.proxy import wire
 from stayhand.doors.mcp.proxy.catalog import definitions_in, list_pages
 from stayhand.doors.mcp.proxy.upstream import Transport, Upstream
+from stayhand.doors.mcp.proxy.wire import Message
 
 _CLIENT = {"name": "stayhand", "version": __version__}
 HELLO = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": _CLIENT}
@@ -41,9 +42,9 @@ _ACTING = frozenset(
 def list_tools(transport: Transport) -> list[Json]:
     """Connect as a client of whichever generation the server speaks, and fetch its definitions."""
 
-    def decline(message: Json, line: bytes) -> None:
+    def decline(message: Message, line: bytes) -> None:
         if wire.is_id(message.get("id")):
-            pong = {"jsonrpc": "2.0", "id": message["id"], "result": {}}
+            pong: Message = {"jsonrpc": "2.0", "id": message["id"], "result": {}}
             unknown = wire.error(message["id"], wire.METHOD_NOT_FOUND, "This client only lists tools.")
             upstream.tell(pong if message.get("method") == "ping" else unknown)
 

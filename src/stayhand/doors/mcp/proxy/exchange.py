@@ -11,14 +11,14 @@ from stayhand.calls.protocol import Call
 from stayhand.core.values import Json
 from stayhand.doors.mcp.proxy import results, wire
 from stayhand.doors.mcp.proxy.upstream import Reply, Upstream
-from stayhand.doors.mcp.proxy.wire import RequestId
+from stayhand.doors.mcp.proxy.wire import Message, RequestId
 
 _SAFE_INTEGER = 2**53  # past it, a JavaScript server would answer with another id
 
 
 class Exchange:
     def __init__(
-        self, message: Json, upstream: Upstream, on_answer: Callable[[Exchange, Json | bytes], None]
+        self, message: Message, upstream: Upstream, on_answer: Callable[[Exchange, Message | bytes], None]
     ) -> None:
         self.message = message
         self.id: RequestId = message["id"]
@@ -29,7 +29,7 @@ class Exchange:
         self.waiting: Call | None = None  # while a person is being asked
         self.sent_as: RequestId | None = None
         self.on_cancel: Callable[[], object] | None = None  # for a cancellation that crosses the answer
-        self.response: Json | Reply | None = None  # once it has been answered
+        self.response: Message | Reply | None = None  # once it has been answered
         self._withdrawn = False
         self._upstream = upstream
         self._on_answer = on_answer
@@ -50,7 +50,7 @@ class Exchange:
             first = self.sent_as is None and usable and not self._upstream.awaits(self.id)
             self.sent_as = self.id if first else self._upstream.own_id()
             params = {**self.params, "arguments": args} if args else self.params
-            message = {**self.message, "id": self.sent_as, "params": params}
+            message: Message = {**self.message, "id": self.sent_as, "params": params}
             self._upstream.request(message, wire.encode(message), self._replied, schema)
             return True
 
@@ -76,7 +76,7 @@ class Exchange:
                 if reply := self._replies.get():
                     on_reply(reply)
 
-    def cancel(self, notice: Json) -> None:
+    def cancel(self, notice: Message) -> None:
         """See that it is never sent from now on, and wake its operation, which tells the server."""
         with self._lock:
             self.cancellation = wire.part(notice, "params")
@@ -102,7 +102,7 @@ class Exchange:
             params = {**(self.cancellation or {"reason": "timed out"}), "requestId": self.sent_as}
             self._upstream.tell(wire.notification(wire.CANCELLED, params))
 
-    def answer(self, response: Json | Reply) -> None:
+    def answer(self, response: Message | Reply) -> None:
         self.response = response
         if not isinstance(response, Reply):
             self._on_answer(self, {**response, "id": self.id})

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable
+from typing import cast
 
 from stayhand.calls import flow
 from stayhand.core.errors import StayhandError
@@ -87,7 +88,7 @@ class Guard:
         if ruling["status"] == "wait" and session.upstream.gone:
             self._turn_away(exchange)
         elif isinstance(shared := flow.drive(flow.twins_ending(door, ruling)), dict | Reply):
-            exchange.answer(shared)
+            exchange.answer(cast(wire.Message | Reply, shared))
         elif ruling["code"] == "ALREADY_DONE" and (remembered := session.memory.recall(earlier)):
             exchange.answer(remembered)
         elif ruling["code"] == "DUPLICATE_CALL" and earlier in session.finishing:

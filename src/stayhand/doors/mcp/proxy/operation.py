@@ -15,6 +15,7 @@ from stayhand.doors.mcp.proxy.arguments import with_key
 from stayhand.doors.mcp.proxy.call import ProxiedCall
 from stayhand.doors.mcp.proxy.exchange import Exchange
 from stayhand.doors.mcp.proxy.upstream import Reply, stand_in
+from stayhand.doors.mcp.proxy.wire import Message
 from stayhand.recovery.failures import Fault
 from stayhand.recovery.outcome import UNCLEAR, Outcome, is_quiet
 from stayhand.recovery.schemas import UnusableSchema, violation
@@ -193,7 +194,7 @@ class Operation:
             self._attempts.succeeded()
             self._undelivered(reply, self._completed(reply, self._mismatch(reply)))
 
-    def _explained(self, reply: Reply, fault: Fault) -> Json | Reply:
+    def _explained(self, reply: Reply, fault: Fault) -> Message | Reply:
         """A failure as the client gets it: the server's own words, with ours where they add something."""
         plain = fault.kind != "auth" and not fault.error and (fault.status or 0) < 400
         if plain and len(self._attempts.faults) == 1:

@@ -20,7 +20,7 @@ from stayhand.doors.mcp.proxy.exchange import Exchange
 from stayhand.doors.mcp.proxy.guard import Guard
 from stayhand.doors.mcp.proxy.session import Session, Settings
 from stayhand.doors.mcp.proxy.upstream import Reply, Transport, Upstream
-from stayhand.doors.mcp.proxy.wire import BadMessageError, RequestId
+from stayhand.doors.mcp.proxy.wire import BadMessageError, Message, RequestId
 from stayhand.record.actors import agent_name
 
 MAX_OPEN_REQUESTS = 1000
@@ -53,7 +53,7 @@ class Relay:
         self.guard = Guard(self.session)
         self._lock = threading.Lock()
         self._calls: dict[RequestId, Exchange] = {}
-        self._forwarded: dict[RequestId, Json] = {}
+        self._forwarded: dict[RequestId, Message] = {}
         self._just_answered: OrderedDict[RequestId, tuple[float, Callable[[], object]]] = OrderedDict()
         self._version: object = None
 
@@ -77,7 +77,7 @@ class Relay:
         for exchange in list(self._calls.values()):
             self._wake(exchange)
 
-    def _accept(self, value: object) -> Json:
+    def _accept(self, value: object) -> Message:
         message = wire.check_client(value)
         if "method" in message and "id" in message:
             if message["id"] in self._calls or message["id"] in self._forwarded:
@@ -104,7 +104,7 @@ class Relay:
         for message in messages:
             self._route(message, wire.encode(message))
 
-    def _route(self, message: Json, line: bytes) -> None:
+    def _route(self, message: Message, line: bytes) -> None:
         session, method = self.session, message.get("method")
         if method is None or "id" not in message:
             if method != wire.CANCELLED or not self._cancel(message):
@@ -122,14 +122,14 @@ class Relay:
             self._forwarded[message["id"]] = message
             session.upstream.request(message, line, partial(self._on_reply, message))
 
-    def _meet(self, request: Json) -> None:
+    def _meet(self, request: Message) -> None:
         info = wire.part(request.get("params"), "clientInfo") or wire.part(
             wire.meta(request), wire.CLIENT_KEY
         )
         if isinstance(name := info.get("name"), str) and name.strip():
             self.session.settings.agent = agent_name(name)
 
-    def _cancel(self, notice: Json) -> bool:
+    def _cancel(self, notice: Message) -> bool:
         """True if it was about a tool call, which the server knows by another id or not at all."""
         session, request_id = self.session, wire.part(notice, "params").get("requestId")
         if not isinstance(request_id, str | int):
@@ -154,7 +154,7 @@ class Relay:
         if (call := exchange.withdraw()) is not None:
             self.session.workers.run(partial(self.session.gate.stop, call))
 
-    def _answer_call(self, exchange: Exchange, response: Json | bytes) -> None:
+    def _answer_call(self, exchange: Exchange, response: Message | bytes) -> None:
         # Encoded first: if it cannot be, the call stays open for the error that follows.
         line = response if isinstance(response, bytes) else wire.encode(response)
         with self._lock:
@@ -168,12 +168,12 @@ class Relay:
         if is_open:
             self.session.downstream.answer(exchange.id, line)
 
-    def _from_server(self, message: Json, line: bytes) -> None:
+    def _from_server(self, message: Message, line: bytes) -> None:
         if message.get("method") == "notifications/tools/list_changed":
             self.session.catalog.changed()
         self.session.downstream.send(line)
 
-    def _on_reply(self, request: Json, reply: Reply) -> None:
+    def _on_reply(self, request: Message, reply: Reply) -> None:
         session, method, result = self.session, request["method"], wire.part(reply.message, "result")
         if method == "initialize":
             self._version = result.get("protocolVersion")
@@ -188,7 +188,7 @@ class Relay:
             return
         session.workers.run(partial(self._note_and_answer, request, reply, note))
 
-    def _note_and_answer(self, request: Json, reply: Reply, note: Callable[[], None]) -> None:
+    def _note_and_answer(self, request: Message, reply: Reply, note: Callable[[], None]) -> None:
         """Content that could not be labelled is withheld: later calls could not be traced to it."""
         try:
             note()
@@ -199,7 +199,7 @@ class Relay:
         else:
             self._answer(request, reply.line)
 
-    def _label(self, request: Json, reply: Reply) -> None:
+    def _label(self, request: Message, reply: Reply) -> None:
         result = wire.part(reply.message, "result")
         if request["method"].startswith("tasks/") and self.guard.suspended.overhear(request, reply):
             return
@@ -211,7 +211,7 @@ class Relay:
         run: RunSpec = {"id": session.settings.run, "agent": session.agent}
         session.gate.saw(run, content, f"mcp:{session.settings.server}")
 
-    def _answer(self, request: Json, response: Json | bytes) -> None:
+    def _answer(self, request: Message, response: Message | bytes) -> None:
         if self._forwarded.pop(request["id"], None) is not None:
             self.session.downstream.answer(request["id"], response)
 

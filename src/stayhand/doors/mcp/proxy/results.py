@@ -8,6 +8,7 @@ from stayhand.core.tools import ToolSpec
 from stayhand.core.values import Json
 from stayhand.doors.mcp.proxy import wire
 from stayhand.doors.mcp.proxy.upstream import Reply
+from stayhand.doors.mcp.proxy.wire import Message
 from stayhand.recovery import failures
 from stayhand.recovery.contracts import broken_contract
 from stayhand.recovery.failures import Fault
@@ -38,7 +39,7 @@ def body(result: Json) -> object:
     return structured
 
 
-def readable(message: Json) -> object:
+def readable(message: Message) -> object:
     """All that the model may read in a response, for the gate to label."""
     if not isinstance(result := message.get("result"), dict):
         return str(wire.part(message, "error").get("message", ""))
@@ -83,7 +84,7 @@ def fault_in(reply: Reply, spec: ToolSpec, args: Json) -> Fault | None:
     return None
 
 
-def refusal(request: Json, code: str, text: str, **details: str | None) -> Json:
+def refusal(request: Message, code: str, text: str, **details: str | None) -> Message:
     """The answer to a call that was stopped, as a result that the model reads."""
     text = text if code in text else f"{code}: {text}"
     meta = {f"stayhand/{key}": value for key, value in {"code": code, **details}.items() if value}
@@ -97,7 +98,7 @@ def refusal(request: Json, code: str, text: str, **details: str | None) -> Json:
     return {"jsonrpc": "2.0", "id": request["id"], "result": result}
 
 
-def annotated(message: Json, note: str, meta: Json, *, failed: bool = False) -> Json:
+def annotated(message: Message, note: str, meta: Json, *, failed: bool = False) -> Message:
     """A response with all that the server said, and a note of ours after it."""
     if not isinstance(result := message.get("result"), dict):
         error = {"code": wire.INTERNAL_ERROR, **wire.part(message, "error")}

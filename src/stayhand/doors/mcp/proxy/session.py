@@ -16,6 +16,7 @@ from stayhand.core.values import Json
 from stayhand.doors.mcp.proxy.catalog import Catalog
 from stayhand.doors.mcp.proxy.downstream import Downstream
 from stayhand.doors.mcp.proxy.upstream import Reply, Upstream
+from stayhand.doors.mcp.proxy.wire import Message
 from stayhand.doors.mcp.proxy.workers import Workers, log
 
 MAX_REMEMBERED = 256
@@ -69,7 +70,7 @@ class Session:
     def agent(self) -> str:
         return self.settings.agent or DEFAULT_AGENT
 
-    def new_call(self, tool: str, args: Json, request: Json) -> Call:
+    def new_call(self, tool: str, args: Json, request: Message) -> Call:
         return {
             "op": ordered_id("op"),
             "tool": tool,
@@ -80,7 +81,7 @@ class Session:
             "definition": self.definition(tool, request),
         }
 
-    def definition(self, tool: str, request: Json) -> Json:
+    def definition(self, tool: str, request: Message) -> Json:
         """A tool that the server does not list has no annotations, and so is a write."""
         if (known := self.catalog.known(tool)) is not None:
             return known

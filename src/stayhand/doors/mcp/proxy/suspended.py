@@ -9,11 +9,12 @@ from __future__ import annotations
 import threading
 from typing import NamedTuple
 
-from stayhand.core.values import Json, canonical
+from stayhand.core.values import canonical
 from stayhand.doors.mcp.proxy import wire
 from stayhand.doors.mcp.proxy.exchange import Exchange
 from stayhand.doors.mcp.proxy.operation import Operation, task_id
 from stayhand.doors.mcp.proxy.upstream import Reply
+from stayhand.doors.mcp.proxy.wire import Message
 from stayhand.recovery.failures import Fault
 
 INPUT_SECONDS = 900
@@ -74,7 +75,7 @@ class Suspended:
                 self._end_round(op)
         return None
 
-    def overhear(self, request: Json, reply: Reply) -> bool:
+    def overhear(self, request: Message, reply: Reply) -> bool:
         """Note the reply to a `tasks/*` request. True if it ended an operation, and so has been labelled."""
         task, result = wire.part(request, "params").get("taskId"), wire.part(reply.message, "result")
         if not isinstance(task, str) or task not in self._tasks or reply.fault:

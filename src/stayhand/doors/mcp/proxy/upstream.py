@@ -7,11 +7,11 @@ import os
 import threading
 from collections.abc import Callable, Mapping
 from queue import Empty, SimpleQueue
-from typing import Literal, NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol, cast
 
 from stayhand.core.values import Json
 from stayhand.doors.mcp.proxy import wire
-from stayhand.doors.mcp.proxy.wire import RequestId
+from stayhand.doors.mcp.proxy.wire import Message, RequestId
 from stayhand.doors.mcp.proxy.workers import log
 
 Mishap = Literal["not_sent", "connection", "timeout", "too_large"]
@@ -20,7 +20,7 @@ Mishap = Literal["not_sent", "connection", "timeout", "too_large"]
 class Reply(NamedTuple):
     """The server's response, or an error that stands in for one."""
 
-    message: Json
+    message: Message
     line: bytes
     fault: Mishap | Literal["http"] | None = None
     status: int = 0  # with the fault "http"
@@ -37,7 +37,7 @@ class Transport(Protocol):
     def start(self, upstream: Upstream) -> None:
         """Connect, and from now on report to `upstream`: `receive`, `resolve` and `closed`."""
 
-    def send(self, message: Json, line: bytes, schema: Json) -> None:
+    def send(self, message: Message, line: bytes, schema: Json) -> None:
         """Send one message. `schema` is the tool's input schema, for a call."""
 
     def close(self, seconds: float) -> None:
@@ -46,7 +46,7 @@ class Transport(Protocol):
 
 class Upstream:
     def __init__(
-        self, transport: Transport, on_message: Callable[[Json, bytes], None], on_close: Callable[[], None]
+        self, transport: Transport, on_message: Callable[[Message, bytes], None], on_close: Callable[[], None]
     ) -> None:
         self.transport = transport
         self.gone: str | None = None  # why no more can be sent
@@ -63,13 +63,13 @@ class Upstream:
     def awaits(self, request_id: RequestId) -> bool:
         return request_id in self._pending
 
-    def tell(self, message: Json, line: bytes | None = None) -> None:
+    def tell(self, message: Message, line: bytes | None = None) -> None:
         """Send a notification or a response."""
         if self.gone is None:
             self.transport.send(message, line or wire.encode(message), {})
 
     def request(
-        self, message: Json, line: bytes, on_reply: Callable[[Reply], None], schema: Json | None = None
+        self, message: Message, line: bytes, on_reply: Callable[[Reply], None], schema: Json | None = None
     ) -> None:
         """Send a request. `on_reply` runs once, on a reading thread, so it must not wait."""
         with self._lock:
@@ -105,7 +105,7 @@ class Upstream:
     def receive(self, line: bytes) -> None:
         value = None if isinstance(line, wire.Oversized) else wire.parse_lenient(line)
         if isinstance(value, dict):
-            self._dispatch(value, wire.one_line(line))
+            self._dispatch(cast(Message, value), wire.one_line(line))
         elif isinstance(value, list) and value and all(isinstance(item, dict) for item in value):
             for item in value:
                 self._dispatch(item, wire.encode(item))
@@ -121,7 +121,7 @@ class Upstream:
         if first:
             self._on_close()
 
-    def _dispatch(self, message: Json, line: bytes) -> None:
+    def _dispatch(self, message: Message, line: bytes) -> None:
         answers = "result" in message or "error" in message
         if isinstance(message.get("method"), str) and not answers:
             self._on_message(message, line)

@@ -8,7 +8,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterator
-from typing import IO, Any
+from typing import IO, Any, TypedDict, cast
 
 from stayhand.core.errors import InputError
 from stayhand.core.values import Json, parse_json
@@ -46,6 +46,17 @@ _LENIENT = json.JSONDecoder(
     parse_float=lambda text: text if math.isinf(float(text)) else float(text),
     strict=False,
 )
+
+
+class Message(TypedDict, total=False):
+    """A request, a notification or a response. A server's may hold anything under these keys: use `part`."""
+
+    jsonrpc: str
+    id: RequestId
+    method: str
+    params: Json
+    result: Json
+    error: Json
 
 
 class BadMessageError(Exception):
@@ -91,20 +102,21 @@ def part(value: object, key: str) -> Json:
     return found if isinstance(found, dict) else {}
 
 
-def meta(message: Json) -> Json:
+def meta(message: Message) -> Json:
     return part(message.get("params"), "_meta")
 
 
-def request(request_id: RequestId, method: str, params: Json) -> Json:
+def request(request_id: RequestId, method: str, params: Json) -> Message:
     return {"jsonrpc": "2.0", "id": request_id, "method": method, "params": params}
 
 
-def notification(method: str, params: Json) -> Json:
+def notification(method: str, params: Json) -> Message:
     return {"jsonrpc": "2.0", "method": method, "params": params}
 
 
-def error(request_id: RequestId | None, code: int, text: str) -> Json:
-    return {"jsonrpc": "2.0", "id": request_id, "error": {"code": code, "message": text}}
+def error(request_id: RequestId | None, code: int, text: str) -> Message:
+    """The id is null where the request's could not be read."""
+    return {"jsonrpc": "2.0", "id": cast(RequestId, request_id), "error": {"code": code, "message": text}}
 
 
 def salvage_id(line: bytes) -> RequestId | None:
@@ -146,7 +158,7 @@ def _check_numbers(value: object) -> None:
         raise InputError("TOO_LARGE", "It holds a number, such as 1e999, that is out of range.") from None
 
 
-def check_client(message: object) -> Json:
+def check_client(message: object) -> Message:
     """Refuse all but a plain request, notification or response."""
     if not isinstance(message, dict):
         raise BadMessageError(INVALID_REQUEST, "It must be a JSON object.")
@@ -156,7 +168,7 @@ def check_client(message: object) -> Json:
     if problem is not None:
         asked = is_id(message.get("id")) and not message.keys() & {"result", "error"}
         raise BadMessageError(code, problem, message["id"] if asked else None)
-    return message
+    return cast(Message, message)
 
 
 def fold(name: str) -> str:

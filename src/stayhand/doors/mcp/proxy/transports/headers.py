@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 from stayhand.core.errors import InputError
 from stayhand.core.values import Json
 from stayhand.doors.mcp.proxy import wire
+from stayhand.doors.mcp.proxy.wire import Message
 
 _TOKEN = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 _VARIABLE = re.compile(r"\$\{(\w+)\}|\$([A-Za-z_]\w*)")
@@ -42,7 +43,7 @@ def _variable(found: re.Match[str]) -> str:
     return value
 
 
-def mirrored(message: Json, schema: Json) -> dict[str, str]:
+def mirrored(message: Message, schema: Json) -> dict[str, str]:
     method, params = message.get("method", ""), wire.part(message, "params")
     headers = {"mcp-protocol-version": str(wire.meta(message)[wire.VERSION_KEY]), "mcp-method": method}
     if isinstance(name := params.get(_NAMED_BY.get(method, "")), str):

@@ -18,7 +18,7 @@ from stayhand.doors.mcp.proxy.transports import network
 from stayhand.doors.mcp.proxy.transports.events import EventReader, TooLargeError
 from stayhand.doors.mcp.proxy.transports.sign_in import SignIn, SignInError
 from stayhand.doors.mcp.proxy.upstream import Mishap, Reply, Upstream, stand_in
-from stayhand.doors.mcp.proxy.wire import RequestId
+from stayhand.doors.mcp.proxy.wire import Message, RequestId
 from stayhand.doors.mcp.proxy.workers import background, log
 
 _HANDSHAKE_SECONDS = 30
@@ -62,7 +62,7 @@ class HttpTransport:
         has_credentials = "authorization" in headers or self._url.userinfo
         self._sign_in = None if has_credentials else SignIn(url)
         self._session: dict[str, str] = {}  # the headers that the handshake agreed
-        self._hello: Json | None = None
+        self._hello: Message | None = None
         self._handshake = asyncio.Lock()
         self._tasks: set[asyncio.Task[None]] = set()
         self._exchanges: dict[RequestId, asyncio.Task[None]] = {}
@@ -74,7 +74,7 @@ class HttpTransport:
         self._loop = asyncio.new_event_loop()
         background(self._loop.run_forever)
 
-    def send(self, message: Json, line: bytes, schema: Json) -> None:
+    def send(self, message: Message, line: bytes, schema: Json) -> None:
         self._loop.call_soon_threadsafe(self._begin, message, line, schema)
 
     def close(self, seconds: float) -> None:
@@ -87,7 +87,7 @@ class HttpTransport:
         task.add_done_callback(self._tasks.discard)
         return task
 
-    def _begin(self, message: Json, line: bytes, schema: Json) -> None:
+    def _begin(self, message: Message, line: bytes, schema: Json) -> None:
         if message.get("method") == wire.CANCELLED and self._hello is None:
             # Stateless HTTP has no such notification: closing the request's stream says it.
             request_id = wire.part(message, "params").get("requestId")
@@ -108,7 +108,7 @@ class HttpTransport:
             why = f"The connection to the server ended without a reply{cause}."
             self._upstream.resolve(stand_in(request_id, "connection", why))
 
-    async def _deliver(self, message: Json, line: bytes, schema: Json) -> None:
+    async def _deliver(self, message: Message, line: bytes, schema: Json) -> None:
         if message.get("method") == "initialize":
             async with self._handshake:
                 self._hello, self._session = message, {}
@@ -130,7 +130,7 @@ class HttpTransport:
         """Shake hands again. Over stdio the client cannot be told that its session has ended."""
         async with self._handshake:
             if self._session is expired and self._hello is not None:
-                hello = {**self._hello, "id": self._upstream.own_id()}
+                hello: Message = {**self._hello, "id": self._upstream.own_id()}
                 done = wire.notification(_INITIALIZED, {})
                 async with asyncio.timeout(_HANDSHAKE_SECONDS):
                     await self._post(hello, wire.encode(hello), {})
@@ -176,7 +176,7 @@ class HttpTransport:
         return response
 
     async def _post(
-        self, message: Json, line: bytes, headers: Mapping[str, str], *, renewable: bool = False
+        self, message: Message, line: bytes, headers: Mapping[str, str], *, renewable: bool = False
     ) -> bool:
         """Send a message, and pass on all that comes back. False if its session has ended, unprocessed."""
         request_id = message.get("id") if "method" in message else None
@@ -205,7 +205,7 @@ class HttpTransport:
             await self._follow(events, message)
         return True
 
-    async def _read(self, response: httpx2.Response, events: EventReader, message: Json) -> None:
+    async def _read(self, response: httpx2.Response, events: EventReader, message: Message) -> None:
         if not response.headers.get("content-type", "").lower().startswith("text/event-stream"):
             if body := (await _body(response)).removeprefix(b"\xef\xbb\xbf").strip():
                 self._take(body, message)
@@ -217,10 +217,10 @@ class HttpTransport:
             if message and self._answered(message):
                 return
 
-    def _answered(self, message: Json) -> bool:
+    def _answered(self, message: Message) -> bool:
         return not self._upstream.awaits(message["id"])
 
-    def _take(self, data: bytes, message: Json) -> None:
+    def _take(self, data: bytes, message: Message) -> None:
         if message.get("method") == "initialize":
             version = wire.part(wire.parse_lenient(data), "result").get("protocolVersion")
             if isinstance(version, str):
@@ -232,7 +232,7 @@ class HttpTransport:
             self._listener.cancel()
         self._listener = self._spawn(self._follow(EventReader(), {}))
 
-    async def _follow(self, events: EventReader, message: Json) -> None:
+    async def _follow(self, events: EventReader, message: Message) -> None:
         """Resume a request's stream until its reply; or, with no request, hear what the server volunteers."""
         failures, resumes = 0, bool(message)
         while not message or (failures < _RESUMPTIONS and not self._answered(message)):

@@ -17,6 +17,7 @@ from stayhand.core.errors import InputError
 from stayhand.core.values import Json
 from stayhand.doors.mcp.proxy import wire
 from stayhand.doors.mcp.proxy.upstream import Upstream
+from stayhand.doors.mcp.proxy.wire import Message
 from stayhand.doors.mcp.proxy.workers import background
 from stayhand.hosts.command import split_line
 
@@ -62,7 +63,7 @@ class StdioTransport:
         background(self._write_backlog)
         background(self._watch)
 
-    def send(self, message: Json, line: bytes, schema: Json) -> None:
+    def send(self, message: Message, line: bytes, schema: Json) -> None:
         """Never waits: a server that has stopped reading must not keep a cancellation from being seen."""
         data = line + b"\n"
         with self._lock:
