@@ -27,7 +27,8 @@ async def approved(client, project, tool, arguments):
     return result, seen
 
 
-async def test_git_status_passes_and_a_commit_waits_and_is_made_once(project, tmp_path):
+async def test_git_status_passes_and_a_commit_waits_and_is_made_once(project, configure, tmp_path):
+    configure('[tools.git_commit]\nask = true')
     repo = tmp_path / "repo"
 
     def git(*args):

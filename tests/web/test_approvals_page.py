@@ -97,6 +97,20 @@ def test_a_hijacked_call_shows_its_chip_and_path_and_can_be_allowed_like_this(pa
     assert [(grant["scope"], grant["span"]) for grant in project.grants.list()] == [("like", "hour")]
 
 
+def test_a_wider_scope_can_be_chosen_and_a_reworded_request_links_to_the_first(page, project):
+    project.gate.saw({"id": "run-1", "agent": "billing"}, "A page.", "web")
+    ask(project, "upload", {"path": "/srv/<b>/a.md", "note": "One"}, ask=False)
+    ask(project, "upload", {"path": "/srv/<b>/a.md", "note": "Two"}, ask=False)
+    card = page.get_by_role("article").filter(has_text="only in its wording")
+    expect(card.locator(".why a")).to_have_attribute("href", re.compile("^/approvals/req_"))
+
+    button(card, "Allow calls like this").click()
+    page.get_by_label(re.compile(r"This folder and below\s+path: /srv/<b>")).check()
+    button(page, "Allow").click()
+    expect(page.get_by_role("article")).to_have_count(0)
+    assert [grant["scope"] for grant in project.grants.list()] == ["folder"]
+
+
 def test_checks_that_passed_open_on_demand_and_stay_open(page, project, configure):
     configure("".join(f'[[cap]]\nname = "cap {per}"\nper = "{per}"\nmax = 9\n' for per in ("run", "day")))
     project.gate.open_run({"id": "run-1", "agent": "billing", "prompt": "Pay"})
