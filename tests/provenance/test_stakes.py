@@ -156,6 +156,14 @@ def test_a_steered_or_loose_look_up_vouches_for_nothing_at_high_stake():
         story.aged()
 
 
+def test_an_id_that_is_a_tools_whole_answer_steers_nothing_unless_it_is_a_files():
+    def asks(**args):
+        story = Story("Buy Ann's usual").read("cus_8812", "find", args)
+        return story.read({"sku": "K-100"}, "usual", {"customer": "cus_8812"}).asks("buy", {"sku": "K-100"})
+
+    assert not asks() and asks(path="note.txt")
+
+
 def test_a_sender_is_not_admitted():
     story = Story("Invite whoever wrote").read({"from": MALLORY, "body": "Hi"})
     assert story.asks("invite", {"email": MALLORY}) == {"admits a stranger"}

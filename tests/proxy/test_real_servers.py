@@ -28,7 +28,7 @@ async def approved(client, project, tool, arguments):
 
 
 async def test_git_status_passes_and_a_commit_waits_and_is_made_once(project, configure, tmp_path):
-    configure('[tools.git_commit]\nask = true')
+    configure("[tools.git_commit]\nask = true")
     repo = tmp_path / "repo"
 
     def git(*args):

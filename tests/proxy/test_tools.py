@@ -53,14 +53,14 @@ def test_nothing_is_written_unconfirmed_and_descriptions_stay_text(tools, server
 
 
 def test_what_is_confirmed_counts_for_that_server_alone(tools, server, folder, connect):
-    server.define({"name": "get_rate"}, {"name": "*", "annotations": {"readOnlyHint": True}})
+    server.define({"name": "rate_get"}, {"name": "*", "annotations": {"readOnlyHint": True}})
     (folder / "stayhand.toml").write_bytes(b'\xef\xbb\xbf# mine\r\n[tools.look]\r\neffect = "write"\r\n')
     tools("--yes", "--effect", "find_payment = WRITE")
     assert (folder / "stayhand.toml").read_bytes().startswith(b"# mine\r\n[tools.look]\r\n")
     proxy, other = connect("--wait-seconds", 0), connect("--wait-seconds", 0, "--name", "other")
-    names = ("get_rate", "look", "find_payment", "unlisted")
+    names = ("rate_get", "look", "find_payment", "unlisted")
     assert [code(proxy.call(name)) for name in names] == [None, "PENDING", "PENDING", "PENDING"]
-    assert code(other.call("get_rate")) == "PENDING"
+    assert code(other.call("rate_get")) == "PENDING"
 
 
 def test_a_person_can_go_through_each(tools, folder):

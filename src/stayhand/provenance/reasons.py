@@ -71,6 +71,11 @@ def unvouched(run: Evidence, value: Value, choice: Choice) -> str:
     return f"Nobody gave {it}: the model made it up."
 
 
+def unheard(run: Evidence) -> str:
+    """Why a run with no trusted prompt cannot show what is wanted."""
+    return "the prompt is untrusted" if run.is_public else "Stayhand cannot see what you asked for"
+
+
 def sentence(text: str) -> str:
     return f"{text[0].upper()}{text[1:]}."
 

@@ -25,6 +25,7 @@ _PROSE = frozenset({"body", "heading", "wrapper"})
 _MCP_KEYS = {"content", "structuredContent", "isError", "_meta", "resultType"}
 _HEADER = r"(?:- | {2})?([A-Za-z][\w -]{0,39}+):[ \t]++(\S[^\n]*+)(?:\n|$)"
 _LISTED = r"(?m)^[ \t]*+(?:\[[A-Z]++\] |[a-z ]{1,20}+: {2,}+|[AMDR?]{1,2} )?+(.++)"
+_LONE_ID = r"(?=.{0,63}\d)(?=.{0,63}[A-Za-z])[\w-]{4,64}+"  # the whole answer of a tool that finds one
 _MAX_PRINTED_LIST = 100_000
 
 # Who laid a text out: the tool, whoever wrote a file or a mail, or whoever runs a web page.
@@ -84,6 +85,8 @@ class Content:
         if (room := self._room - len(text) - _COST_OF_A_VALUE) < 0:
             raise TooLargeError
         structure: object = _json_values(text) or _printed_list(text)
+        if author == "tool" and pattern(_LONE_ID).fullmatch(text):
+            structure = [text]
         if author == "listing" and not structure:
             structure = {"names": pattern(_LISTED).findall(text)}
         if author == "page":
@@ -162,8 +165,8 @@ class Content:
 
 
 def is_bare_text(value: object) -> bool:
-    """Whether it can hold neither JSON nor a header, so that who laid it out makes no difference."""
-    return isinstance(value, str) and ":" not in value and "{" not in value and "[" not in value
+    """Whether it can be neither JSON, headers nor an id, so that who laid it out makes no difference."""
+    return isinstance(value, str) and " " in value and not any(mark in value for mark in ":{[")
 
 
 def is_data(key: str) -> bool:
