@@ -25,7 +25,11 @@ def test_a_death_while_the_store_and_the_key_are_made_spoils_neither(folder):
     assert len(deaths) > 20 and all(death == {"told": ["PENDING", "paid"], "payments": 1} for death in deaths)
 
 
-@pytest.mark.parametrize("door", ["decorator", "proxy"])
+@pytest.mark.parametrize(
+    ("engine", "door"),
+    [("sqlite", "decorator"), ("postgres", "decorator"), ("sqlite", "proxy")],
+    indirect=["engine"],
+)
 def test_a_death_at_any_step_neither_repeats_nor_loses_the_write(project, door):
     deaths = deaths_in(door)
 
