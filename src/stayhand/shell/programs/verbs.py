@@ -12,7 +12,7 @@ def _words(text: str) -> frozenset[str]:
 
 _DESTROYS = _words(
     "delete destroy purge drop wipe erase terminate nuke truncate flush unpublish yank undeploy deprovision"
-    " decommission teardown deregister unregister revoke expunge deletion"
+    " decommission teardown deregister unregister revoke expunge deletion undefine"
 )
 # These are also said of small and local things. They count with a target or --force, and not in the project's own code.
 _MAY_DESTROY = _words("remove rm del rb reset clear prune forget unsubscribe untag rotate roll uninstall")
@@ -32,7 +32,7 @@ _DATA = _words("db database ecto")
 _NOT_SHIPPING = _HARMLESS | _words(
     "check test dry notes build local status plan preview prepare key keys migrate"
 )
-_OPTIONS = _words("--destroy --purge --drop --remove --force-reset --accept-data-loss")
+_OPTIONS = _words("--destroy --purge -purge --drop --remove --force-reset --accept-data-loss")
 _RELEASING = _words("create new publish perform patch minor major")
 _INSISTING = _words("-f -y --force --yes --all")
 _FLAGS = _INSISTING | _words("-q -v --quiet --verbose --debug")
