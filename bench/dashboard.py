@@ -12,7 +12,7 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from unittest.mock import patch
@@ -25,6 +25,7 @@ from stayhand import Project
 from stayhand.core.ids import ordered_id
 from stayhand.core.values import Json
 from stayhand.core.verdicts import Check
+from stayhand.inbox import requests
 from stayhand.inbox.requests import Question, hash_arguments
 from stayhand.record.actors import Actor
 
@@ -115,44 +116,62 @@ def arrivals(project: Project, link: str) -> Iterator[Figure]:
     yield Figure(f"  the slowest of {ARRIVALS}", max(taken), "ms", at_most=1000)
 
 
-def large_requests() -> Iterator[Figure]:
-    """A third each of prose, edits of a long file, and tables of small values."""
+def ask_large(project: Project) -> None:
+    """A third each of prose, edits of a long file, and tables of small values.
+
+    One of each passes the gate. The others are copies with another number, which spares tracing them.
+    """
     source = "".join(f"    total_{line} = price * count + {line}\n" for line in range(13_000))
-    kinds: list[Callable[[int], Json]] = [
-        lambda number: email(number, "Please find it attached. " * 40_000),
-        lambda number: {
-            "path": f"{number}.py",
-            "old_string": source,
-            "new_string": source.replace("000", ""),
-        },
-        lambda number: email(number, [{"row": row, "text": "An order. " * 8} for row in range(10_000)]),
+    kinds = [
+        email(0, "Please find it attached. " * 40_000),
+        {"path": "totals.py", "old_string": source, "new_string": source.replace("000", "")},
+        email(0, [{"row": row, "text": "An order. " * 8} for row in range(10_000)]),
     ]
+    ids = [ask(project, args) for args in kinds]
+    with project.store.write() as tx:
+        models = [(row, requests.payload(tx, row) or {}) for row in (requests.get(tx, id) for id in ids)]
+        for number in range(len(ids), LARGE):
+            row, held = models[number % len(models)]
+            args = {**held["args"], "number": number}
+            question = Question.of(row)._replace(args_hash=hash_arguments(tx, None, row["tool"], args))
+            project.inbox.ask(tx, Actor("billing"), question, row["checks"], {**held, "args": args})
+
+
+def large_requests() -> Iterator[Figure]:
     with scratch() as folder, Project(folder) as project:
-        for number in range(LARGE):
-            ask(project, kinds[number % len(kinds)](number))
+        ask_large(project)
         headers = {"Authorization": f"Bearer {project.tokens.create('reader')['token']}"}
         with (
             serving() as served,
-            httpx.Client(base_url=served["url"], headers=headers, trust_env=False) as client,
+            httpx.Client(base_url=served["url"], headers=headers, trust_env=False, timeout=600) as client,
         ):
-            client.get("/runs").raise_for_status()  # so that the server's own start is not counted
+            process = Path(f"/proc/{served['pid']}")
 
-            def load(offset: int) -> float:
-                start = time.perf_counter()
-                client.get(f"/?offset={offset}").raise_for_status()
-                return (time.perf_counter() - start) * 1000
+            def clocks() -> tuple[float, float]:
+                ticks = (process / "stat").read_text().rpartition(")")[2].split()[11:13]
+                return time.perf_counter() * 1000, sum(map(int, ticks)) * 1000 / os.sysconf("SC_CLK_TCK")
 
-            first = [load(offset) for offset in range(0, LARGE, 20)]
-            again = [load(0) for _ in range(10)]
-            what = f"With {LARGE} requests of 1 MB, a page not seen before"
-            yield Figure(
-                what, statistics.median(first), "ms", f"the slowest: {max(first):.0f} ms", at_most=300
-            )
-            yield Figure("  the same page again", statistics.median(again), "ms", at_most=300)
-            with client.stream("GET", "/api/approvals", timeout=300) as reply:
+            def load(offset: int) -> tuple[float, float, bool]:
+                start = clocks()
+                page = client.get(f"/?offset={offset}").raise_for_status().text
+                end = clocks()
+                return end[0] - start[0], end[1] - start[1], "data-unread" not in page
+
+            def figure(what: str, loads: list[tuple[float, float, bool]]) -> Figure:
+                wall, busy, _ = zip(*loads, strict=True)
+                detail = f"the server's CPU: {statistics.median(busy):.0f} ms, at most {max(busy):.0f} ms"
+                return Figure(what, statistics.median(wall), "ms", detail, at_most=300)
+
+            filling = [load(0)]  # which also compiles the templates
+            while not filling[-1][2]:
+                filling.append(load(0))
+            new = [load(offset) for offset in range(20, LARGE, 20)]
+            yield figure(f"With {LARGE} requests of 1 MB, a page not seen before", new)
+            yield figure(f"  each of the {len(filling)} loads that fill in its 20 cards", filling)
+            yield figure("  the page once it is filled in", [load(0) for _ in range(10)])
+            with client.stream("GET", "/api/approvals") as reply:
                 size = sum(map(len, reply.iter_bytes())) / 1e6
-            status = Path(f"/proc/{served['pid']}/status").read_text()
-            peak = int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
+            peak = int((process / "status").read_text().partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
             yield Figure(
                 "  the server's peak memory", peak, "MB", f"after a listing of {size:.0f} MB", at_most=300
             )
