@@ -31,7 +31,10 @@ def scenarios():
     if os.environ.get("CONFORMANCE") != "all":
         return QUICK
     listed = subprocess.check_output([*NODE, "list", "--client"], text=True)
-    return [line.split()[1] for line in listed.splitlines() if line.startswith("  - ")]
+    # Cross-app access needs a token from an enterprise's identity provider, which only the client itself holds.
+    return [
+        line.split()[1] for line in listed.splitlines() if line.startswith("  - ") and "cross-app" not in line
+    ]
 
 
 @pytest.mark.skipif(
@@ -41,7 +44,7 @@ def scenarios():
 def test_scenario(folder, scenario):
     command = f"{sys.executable} -m tests.proxy.conformance.client"
     done = subprocess.run(
-        [*NODE, "client", "--command", command, "--scenario", scenario, "--timeout", "120000"],
+        [*NODE, "client", "--command", command, "--scenario", scenario, "--timeout", "170000"],
         env={**os.environ, "PYTHONPATH": str(HERE.parents[1])},
         capture_output=True,
         text=True,

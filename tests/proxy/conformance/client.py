@@ -28,6 +28,8 @@ def login():
         options += ["--private-key", "key.pem"]
     if "client-credentials" in SCENARIO:
         options += ["--client-credentials"]
+    if "metadata-backcompat" in SCENARIO:
+        options += ["--other-issuer"]
     if "cimd" in SCENARIO:  # only an id here: nobody fetches it
         options += ["--client-metadata-url", "https://conformance-test.local/client-metadata.json"]
     subprocess.run([STAYHAND, "login", URL, *options], check=True, stdin=subprocess.DEVNULL)

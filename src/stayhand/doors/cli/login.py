@@ -31,6 +31,9 @@ _MAX_KEY_BYTES = 64 * 1024
 @click.option(
     "--port", type=click.IntRange(1, 65535), metavar="N", help="Redirect to http://127.0.0.1:N/callback."
 )
+@click.option(
+    "--other-issuer", is_flag=True, help="Accept metadata that names another issuer, as old servers do."
+)
 def login(
     url: str,
     scopes: tuple[str, ...],
@@ -39,6 +42,7 @@ def login(
     client_credentials: bool,
     client_metadata_url: str | None,
     port: int | None,
+    other_issuer: bool,
 ) -> None:
     """Sign in to a remote MCP server, through the browser.
 
@@ -64,6 +68,8 @@ def login(
         given["client_secret"] = secret
     if client_metadata_url:
         given["client_metadata_url"] = client_metadata_url
+    if other_issuer:
+        given["other_issuer"] = True
     if port:
         given["port"] = port
     if scopes:

@@ -33,6 +33,7 @@ class Registration(TypedDict, total=False):
     client_metadata_url: str
     port: int  # of the redirect URI
     scopes: list[str]
+    other_issuer: bool  # the authorization server's metadata may name another issuer than was looked up
     as_client: bool  # the client credentials grant, with no person and no browser
 
 
@@ -146,6 +147,7 @@ def _settings(registration: Registration) -> ServerSettings:
         client=client,
         grant=client_credentials if registration.get("as_client") else None,
         scopes=registration.get("scopes"),
+        skip_issuer_metadata_validation=registration.get("other_issuer", False),
         redirect_uri=f"http://127.0.0.1:{port}/callback" if port else None,
         # An address that the person registered, or that a document lists, cannot name the issuer.
         allow_fixed_redirect_uri=bool(port or registration.get("client_metadata_url")),
