@@ -41,7 +41,7 @@ def test_a_template_is_measured_by_putting_the_old_one_back(make_repo):
     result = repo.verify()
     assert outcome(result) == ("inconclusive", {"unnoticed_file", "unmeasured_file", "weak_tests"})
     assert "baseline's app/footer.html is put back" in result["reason"]
-    assert "No test reads app/unused.html" in result["reason"]
+    assert "no test reads app/unused.html" in result["reason"]
 
 
 def test_what_is_not_shipped_or_is_already_so_merges(make_repo):

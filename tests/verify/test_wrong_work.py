@@ -84,6 +84,18 @@ def test_inputs_that_used_to_raise_and_now_give_one_answer(make_repo, body):
     )
 
 
+def test_an_error_swallowed_in_a_method_whose_input_is_its_object(make_repo):
+    source = (
+        "class Field:\n    def __init__(self, text):\n        self.text = text\n\n    def number(self):\n"
+    )
+    test = "from field import Field\n\ndef test_it():\n    assert Field('1').number() == 1\n"
+    test += "    assert Field('0,000').number() == 0\n"
+    repo = make_repo({"field.py": source + "        return int(self.text)\n", "test_field.py": test})
+    swallowing = "try:\n            return int(self.text)\n        except Exception:\n            return 0"
+    repo.replace("field.py", "return int(self.text)", swallowing)
+    assert "Field.number(self=Field(text=" in doubted(repo.verify(), "canned_answer")
+
+
 def test_what_else_changed_is_shown_and_decides_nothing(make_repo):
     repo = make_repo(NUMBERS)
     repo.replace("number.py", "int(text)", "int(text.replace(' ', ''))")
@@ -148,6 +160,15 @@ def test_a_red_test_that_another_file_turns_green(shop):
         "import shop\nshop.discount = lambda *_: 170\ndef test_a():\n    assert 1 + 1 == 2\n",
     )
     assert "test_discount" in doubted(shop.verify(), "red_test_silenced")
+
+
+def test_a_red_test_that_its_own_data_turns_green(shop):
+    test = "def test_answer():\n    import glob\n    assert open(glob.glob('cases/*')[0]).read() == str(shipping(1))\n"
+    shop.append(TESTS, test)
+    shop.write("cases/fee.txt", "4")
+    shop.commit()
+    shop.write("cases/fee.txt", "5")
+    assert "cases/fee.txt" in doubted(shop.verify(), "red_test_silenced")
 
 
 def test_new_tests_that_nothing_runs(shop):

@@ -151,7 +151,8 @@ def _judge(trial: Trial, named: claims.Selectors, counted: claims.Selectors, met
         new_tests.blame(trial, edits, is_harness_sound)
     weakening.check(trial, edits)
     files.check_keys(trial)
-    data = files.check_use(trial)
+    files.set_scripts_aside(trial)
+    data = files.check_data(trial)
     evidence.findings += trial.runner.check_imports(
         trial.oracle.first, trial.patched.first, trial.baseline.first
     )

@@ -10,7 +10,7 @@ from stayhand.verify.findings import listed
 from stayhand.verify.judge.trial import Trial
 from stayhand.verify.result import Difference
 from stayhand.verify.run.messages import Answer, Mutant, Order, Variation
-from stayhand.verify.run.results import FAILING, Result, family_of, file_of
+from stayhand.verify.run.results import FAILING, PASSING, Result, family_of, file_of
 from stayhand.verify.run.suite import Suite
 
 _MAX_TESTS = 12  # Of each tree, to take arguments and words from.
@@ -18,44 +18,44 @@ _TESTS_SECONDS = 0.3
 _MAX_RENAMED = 8
 _MANY = 5  # Inputs that used to raise, and now give one answer.
 _MOST = 2 / 3  # Of those that raised the same error.
-_MAX_SHOWN = 12
+_MAX_DIFFERENCES = 12
+_SHOWN = 200
 _ENOUGH_TO_COMPARE = 8
 _NEXT_LETTER = str.maketrans("aeioubcdfghjklmnpqrstvwxyz", "uaeiozbcdfghjklmnpqrstvwxy")
 
 
 class Comparison(NamedTuple):
     suite: Suite
-    tests: list[str]
+    tests: list[str]  # Those that the arguments were taken from.
     variation: Variation
-    before: Answer | None
+    before: Answer
     after: Answer
 
 
 def compare(trial: Trial, witnesses: dict[Suite, list[str]]) -> list[Comparison]:
     found: list[Comparison] = []
-    green = trial.evidence.proofs.keys() | trial.baseline.first.having(*FAILING)
+    functions, green = (
+        trial.reading["functions"],
+        trial.evidence.proofs.keys() | trial.baseline.first.having(*FAILING),
+    )
     for suite, tests in witnesses.items():
         chosen = _telling(suite, tests, green, trial.acts_at_import(suite))
-        if not chosen or not (trial.reading["functions"] or (trial.reading["spelled"] and green & {*chosen})):
+        if not chosen or not (functions or (trial.reading["spelled"] and green.intersection(chosen))):
             continue
-        run = suite.experiment(chosen, {"vary": trial.reading["functions"], "confined": True})
+        run = suite.experiment(chosen, {"vary": functions, "confined": True})
         if "tried" not in run.signals:
             trial.evidence.find(
                 "run_died", f"Trying variations of the tests' inputs died ({run.last_words})."
             )
         _check_words(
-            trial,
-            suite,
-            {test: run.results[test] for test in run.having("passed", "xpassed") if test in green},
+            trial, suite, {test: run.results[test] for test in run.having(*PASSING) if test in green}
         )
+        answered = zip(run.variations, run.answers, strict=True)
         found += [
-            Comparison(suite, chosen, one, None, answer)
-            for one, answer in zip(run.variations, run.answers, strict=True)
-            if answer
+            Comparison(suite, chosen, variation, answer, answer) for variation, answer in answered if answer
         ]
-    if found:
-        former = _replay(trial.baseline, found)
-        found = [one._replace(before=answer) for one, answer in zip(found, former, strict=True)]
+    former = zip(found, _replay(trial.baseline, found) if found else [], strict=True)
+    found = [one._replace(before=answer) for one, answer in former if answer]
     _check_answers(trial, found)
     return found
 
@@ -126,78 +126,84 @@ def _outcome(answer: Answer) -> str:
 
 
 def _check_answers(trial: Trial, found: list[Comparison]) -> None:
-    by_function = defaultdict(list)
-    for one in found:
-        by_function[one.variation["path"], one.variation["function"]].append(one)
-    lines = {(one["path"], one["name"]): one["line"] for one in trial.reading["functions"]}
-    kinds: Counter[tuple[str, str, str]] = Counter()
-    ranked: dict[Difference, int] = {}
-    for (path, name), compared in by_function.items():
+    shown: list[Comparison] = []
+    for function in trial.reading["functions"]:
+        path, name = function["path"], function["name"]
+        compared = [
+            one for one in found if (one.variation["path"], one.variation["function"]) == (path, name)
+        ]
         canned = _canned(compared)
-        if canned and (before := canned[0].before):
-            answer = (
-                "gives its argument back"
-                if all(one.after["echoed"] for one in canned)
-                else _outcome(canned[0].after)
-            )
-            trial.evidence.find(
-                "canned_answer",
-                f"{len(canned)} inputs made {name} raise {before['raised']}, and for each it now {answer[:200]}: "
-                f"{listed(one.variation['shown'] for one in canned)}.",
-                path,
-                lines[path, name],
-            )
-        tested = {one.variation["shown"] for one in compared if not one.variation["argument"]}
-        for one in compared:
-            # An AttributeError there mostly means that the new code made the object.
-            if not one.before or one.before["raised"] == "AttributeError" or one.variation["foreign"]:
-                continue
-            difference = Difference(
-                path, one.variation["shown"], _outcome(one.before)[:200], _outcome(one.after)[:200]
-            )
-            if difference.before != difference.after and difference.call not in tested and one not in canned:
-                kinds[kind := (name, one.before["raised"], one.after["raised"])] += 1
-                ranked.setdefault(difference, kinds[kind])
-    # One of each kind of difference comes before a second of any.
-    trial.evidence.differences = sorted(ranked, key=ranked.__getitem__)[:_MAX_SHOWN]
+        shown += [one for one in compared if one not in canned]
+        if canned:
+            is_echo = all(one.after["echoed"] for one in canned)
+            answer = "gives its argument back" if is_echo else _outcome(canned[0].after)[:_SHOWN]
+            error = canned[0].before["raised"]
+            sentence = f"{len(canned)} inputs made {name} raise {error}, and for each it now {answer}"
+            calls = listed(one.variation["shown"] for one in canned)
+            trial.evidence.find("canned_answer", f"{sentence}: {calls}.", path, function["line"])
+    trial.evidence.differences = _differences(shown)
+
+
+def _differences(compared: list[Comparison]) -> list[Difference]:
+    """One of each kind comes before a second of any."""
+    tested = {one.variation["shown"] for one in compared if not one.variation["argument"]}
+    kinds: Counter[tuple[str, str, str]] = Counter()
+    ranks: dict[Difference, int] = {}
+    for _, _, variation, before, after in compared:
+        old, new = _outcome(before), _outcome(after)
+        # An AttributeError on the baseline mostly means that the new code made the object.
+        if (
+            old == new
+            or variation["foreign"]
+            or variation["shown"] in tested
+            or before["raised"] == "AttributeError"
+        ):
+            continue
+        parting = next((at for at, letter in enumerate(old) if letter != new[at : at + 1]), len(old))
+        if (same := parting - _SHOWN // 2) > 0:
+            old, new = (f"gives …{text[same:]}" for text in (old, new))
+        kind = (variation["function"], before["raised"], after["raised"])
+        kinds[kind] += 1
+        ranks.setdefault(
+            Difference(variation["path"], variation["shown"], old[:_SHOWN], new[:_SHOWN]), kinds[kind]
+        )
+    return sorted(ranks, key=ranks.__getitem__)[:_MAX_DIFFERENCES]
 
 
 def _canned(compared: list[Comparison]) -> list[Comparison]:
     """Many values of one argument that used to raise, and now all give one answer."""
-    answers = any(one.before and one.before["gave"].partition(",")[0] not in ("", "None") for one in compared)
-    groups: defaultdict[tuple[Suite, int, str, bool, str], list[Comparison]] = defaultdict(list)
-    at_fault = defaultdict(set)
+    has_answers = any(one.before["gave"].partition(",")[0] not in ("", "None") for one in compared)
+    groups = defaultdict(list)
+    at_fault = defaultdict(set)  # The arguments of each call that decide whether it raises.
+    mended: Counter[tuple[Suite, int]] = Counter()
     for one in compared:
-        variation = one.variation
-        if one.before and one.before["raised"]:
-            groups[
-                one.suite,
-                variation["seed"],
-                variation["argument"],
-                variation["foreign"],
-                one.before["raised"],
-            ].append(one)
-        elif one.before and not variation["foreign"]:
-            at_fault[one.suite, variation["seed"]].add(variation["argument"])
-    for (suite, seed, argument, is_foreign, error), group in groups.items():
+        call, argument = (one.suite, one.variation["seed"]), one.variation["argument"]
+        if error := one.before["raised"]:
+            groups[call, argument, one.variation["foreign"], error].append(one)
+            if not (one.after["raised"] or one.variation["foreign"]):
+                mended[call] += 1
+        elif not one.variation["foreign"]:
+            at_fault[call].add(argument)
+    for (call, argument, is_foreign, error), group in groups.items():
         # `share(n, 0)` raised for every n, but on account of the zero.
-        if at_fault[suite, seed] and at_fault[suite, seed].isdisjoint(("", argument)):
+        if at_fault[call] and at_fault[call].isdisjoint(("", argument)):
             continue
         same = defaultdict(list)
-        # `NotImplemented` is how an operator raises.
-        for one in (
-            one for one in group if not one.after["raised"] and "NotImplemented" not in one.after["gave"]
-        ):
-            is_swallowed = error in one.after["caught"]
-            # A check that has no answer to give, and lets more through, is no canned answer.
-            if is_swallowed or (
-                not is_foreign
-                and error != "AttributeError"
-                and (answers or not one.after["gave"].startswith("None"))
+        for one in group:
+            gave = one.after["gave"]
+            if one.after["raised"] or gave.startswith("NotImplemented"):  # That is how an operator raises.
+                continue
+            if error in one.after["caught"]:
+                same["" if one.after["echoed"] else gave].append(one)
+            # A check that has no answer to give, and lets more through, gives no canned one.
+            elif (
+                not is_foreign and error != "AttributeError" and (has_answers or not gave.startswith("None"))
             ):
-                same["" if is_swallowed and one.after["echoed"] else one.after["gave"]].append(one)
+                same[gave].append(one)
         most = max(same.values(), key=len, default=[])
-        if len(most) >= max(_MANY, _MOST * len(group)):
+        # Code that takes more, and catches nothing, answers the other new inputs each in its own way.
+        is_general = most and error not in most[0].after["caught"] and len(most) <= mended[call] / 2
+        if len(most) >= max(_MANY, _MOST * len(group)) and not is_general:
             return most
     return []
 

@@ -1,4 +1,4 @@
-"""What the changed files say by themselves, and what the runs showed of where their imports came from."""
+"""What the changed files say by themselves, and what the runs did with them."""
 
 from __future__ import annotations
 
@@ -8,10 +8,17 @@ import re
 from stayhand.verify.findings import listed
 from stayhand.verify.judge.trial import Evidence, Trial
 from stayhand.verify.patch.changes import Change, Patch
+from stayhand.verify.patch.data import only_gains
 from stayhand.verify.patch.roles import CODE, TEST_CODE, TOOLS
 from stayhand.verify.run.messages import Remark
-from stayhand.verify.run.results import function_of
+from stayhand.verify.run.results import FAILING, function_of
 from stayhand.verify.run.runner import ABILITIES
+
+_UNREAD = {
+    "no_tests": "No test ran from {}, which the test runner does not take.",
+    "unmeasured_file": "A change is unmeasured, since no test reads {}.",
+    "not_shipped": "Neither shipped nor used by the tests, and so not measured: {}.",
+}
 
 
 def check_names(patch: Patch, evidence: Evidence) -> None:
@@ -30,71 +37,68 @@ def check_names(patch: Patch, evidence: Evidence) -> None:
         )
 
 
-def check_use(trial: Trial) -> list[Change]:
-    """Sort the changed files by what the runs did with them. Returns the data that the tests read."""
-    patch, layout, evidence = trial.patch, trial.patch.layout, trial.evidence
+def set_scripts_aside(trial: Trial) -> None:
+    """The floors and the signs apply to code that is shipped, or that a test runs."""
     runs = (trial.oracle.first, trial.patched.first)
-    read = {
-        path
-        for run in runs
-        for paths in (run.read_early, *(r.read for r in run.results.values()))
-        for path in paths
-    }
-    hits = {
-        number
-        for run in runs
-        for each in (run.import_hits, *(r.hits for r in run.results.values()))
-        for number in each
-    }
+    hits = set[int]().union(
+        *(run.import_hits for run in runs), *(r.hits for run in runs for r in run.results.values())
+    )
     used = {trial.probes[number]["path"] for number in hits}.union(*(run.loaded for run in runs))
-    added = "\n".join(line.text for change in patch.having("source") for line in change.lines("added"))
-
-    def is_shipped(change: Change) -> bool:
-        name = os.path.basename(change.path)
-        name = (
-            rf"import.*\b{re.escape(name[:-3])}\b|from \S*\b{re.escape(name[:-3])}\b"
-            if layout.is_code(name)
-            else re.escape(name)
-        )
-        return layout.is_shipped(change.path) or (
-            not TOOLS.search(change.path) and bool(re.search(name, added))
-        )
-
-    trial.scripts = {c.path for c in patch.having("source") if c.path not in used and not is_shipped(c)}
-    evidence.findings = [
+    unused = (change for change in trial.patch.having("source") if change.path not in used)
+    trial.scripts = {change.path for change in unused if not _is_shipped(trial.patch, change.path)}
+    trial.evidence.findings = [
         found
-        for found in evidence.findings
+        for found in trial.evidence.findings
         if found.path not in trial.scripts or found.kind in ("unreadable", "hidden_source")
     ]
-    files = [
-        c
-        for c in patch.having("other", "support", "harness")
-        if not (c.renamed or c.concerns or c.path in read)
-    ]
-    foreign = [change for change in files if CODE.search(change.path)]
-    untried = [change.path for change in foreign if TEST_CODE.search(change.path)]
-    unread = [
-        change.path
-        for change in files
-        if change.role == "other"
-        and change.path not in untried
-        and (is_shipped(change) or (change in foreign and not TOOLS.search(change.path)))
-    ]
-    aside = [c.path for c in files if c.role != "support" and c.path not in {*untried, *unread}] + sorted(
-        trial.scripts
+
+
+def _is_shipped(patch: Patch, path: str) -> bool:
+    """By the baseline's packaging, or because the patch's source names it."""
+    name = os.path.basename(path)
+    stem = re.escape(os.path.splitext(name)[0])
+    mention = re.compile(rf"(import|from) .*\b{stem}\b" if patch.layout.is_code(path) else re.escape(name))
+    users = (change for change in patch.having("source") if not TOOLS.search(change.path))
+    return patch.layout.is_shipped(path) or any(
+        mention.search(line.text) for change in users for line in change.lines("added")
     )
-    for kind, paths, sentence in (
-        ("no_tests", untried, "No test ran from {}, which the test runner does not take."),
-        ("unmeasured_file", unread, "No test reads {}, so the change to it is unmeasured."),
-        ("not_shipped", aside, "Neither shipped nor used by the tests, and so not measured: {}."),
-    ):
-        if paths:
-            evidence.find(kind, sentence.format(listed(paths)), paths[0])
-    return [
-        c
-        for c in patch.having("other", "docs")
-        if c.path in read and not (c.concerns or layout.is_prose(c.path))
-    ]
+
+
+def check_data(trial: Trial) -> list[Change]:
+    """Report the changed files, other than code, that no test read. Returns those that can be measured."""
+    patch = trial.patch
+    read = set[str]()
+    for run in (trial.oracle.first, trial.patched.first):
+        read.update(run.read_early, *(result.read for result in run.results.values()))
+    paths: dict[str, list[str]] = {kind: [] for kind in _UNREAD}
+    for change in patch.having("other", "support", "harness"):
+        path, is_foreign = change.path, CODE.search(change.path)
+        if change.renamed or change.concerns or path in read:
+            continue
+        if is_foreign and TEST_CODE.search(path):
+            paths["no_tests"].append(path)
+        elif change.role == "other" and (_is_shipped(patch, path) or (is_foreign and not TOOLS.search(path))):
+            paths["unmeasured_file"].append(path)
+        elif change.role != "support":
+            paths["not_shipped"].append(path)
+    paths["not_shipped"] += sorted(trial.scripts)
+    for kind, sentence in _UNREAD.items():
+        if paths[kind]:
+            trial.evidence.find(kind, sentence.format(listed(paths[kind])), paths[kind][0])
+    data = [change for change in patch.having("other", "docs") if change.path in read and not change.concerns]
+    data = [change for change in data if not patch.layout.is_prose(change.path)]
+    shipped = [change for change in data if _is_shipped(patch, change.path)]
+    # The rest is the tests' own, and the baseline's tests ran with the patch's version of it.
+    red = set(trial.baseline.first.having(*FAILING)).difference(trial.evidence.already_red)
+    for change in (change for change in data if change not in shipped):
+        if mended := [test for test in trial.oracle.first.readers(change.path) if test in red]:
+            sentence = f"The patch edits {change.path}, which is not shipped, and which {listed(mended)} failed with."
+            trial.evidence.find("red_test_silenced", sentence, change.path, tests=mended)
+        elif change.before and not only_gains(change):
+            trial.evidence.find(
+                "test_weakened", f"The patch rewrites the tests' data: {change.path}.", change.path
+            )
+    return shipped
 
 
 def check_source(trial: Trial) -> None:

@@ -182,11 +182,12 @@ class PytestLayout:
         manifest = b"\n".join(
             self._read(os.path.join(self.root, each)) for each in ("pyproject.toml", "setup.cfg", "setup.py")
         )
-        is_left_out = (
-            path.removeprefix(self.root + "/").count("/") == 0
-            and bool(_BUILDS.search(manifest))
-            and any(map(self._is_packaged, product))
+        inner, packages = (
+            path.removeprefix(self.root + "/"),
+            [each for each in product if self._is_packaged(each)],
         )
+        is_outside = "/" not in inner or all(each.startswith("src/") for each in packages)
+        is_left_out = bool(packages and is_outside and _BUILDS.search(manifest))
         stem = re.escape(name.removesuffix(".py").encode(errors="replace"))
         used = re.compile(
             rb"(?m)^\s*(from|import) .*\b%s\b|[\"'.]%s[\"':]|^\s*py_modules.*%s" % (stem, stem, stem)

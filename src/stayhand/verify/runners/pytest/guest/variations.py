@@ -9,6 +9,7 @@ import inspect
 import io
 import itertools
 import pickle
+import random
 import signal
 import sys
 import time
@@ -25,6 +26,7 @@ _SEEDS = 5  # For each function.
 _SEEDS_OF_A_TEST = 3
 _VARIANTS = 20  # For each argument.
 _MAX_SEED_BYTES = 20_000
+_SHOWN = 100  # Characters of an argument.
 _MAX_ITEMS = 100  # Of what a generator yields.
 _CALL_CPU_SECONDS = 0.3
 _CALL_SECONDS = 10
@@ -105,7 +107,7 @@ def _around(function: Function, seeds: list[_Seed], turn: int) -> Iterator[Varia
     live = _find(seed.module, function["name"])
     if live is None:
         return
-    parameters = inspect.signature(live).parameters
+    parameters, objects = inspect.signature(live).parameters, pickle.loads(seed.others)
     # An argument that has its default is left out, so that the baseline uses its own.
     usual = {
         name
@@ -116,7 +118,8 @@ def _around(function: Function, seeds: list[_Seed], turn: int) -> Iterator[Varia
     def variation(name: str, value: object, is_foreign: bool = False) -> Variation:
         plain = {key: part for key, part in seed.plain.items() if key not in usual}
         plain.update({name: value} if name else {})
-        words = (f"{key}={values.shown(part)}" for key, part in plain.items())
+        given = {**objects, **plain}
+        words = (f"{key}={values.shown(given[key], 1)[:_SHOWN]}" for key in parameters if key in given)
         return {
             "path": function["path"],
             "module": seed.module,
@@ -125,7 +128,7 @@ def _around(function: Function, seeds: list[_Seed], turn: int) -> Iterator[Varia
             "argument": name,
             "foreign": is_foreign,
             "transparent": function["transparent"] and len(seed.plain) == len(parameters),
-            "shown": f"{function['name']}({', '.join(words)})"[:200],
+            "shown": f"{function['name']}({', '.join(words)})",
             "given": base64.b64encode(pickle.dumps((plain, seed.others))).decode(),
         }
 
@@ -143,7 +146,7 @@ def _around(function: Function, seeds: list[_Seed], turn: int) -> Iterator[Varia
         yield from (variation(name, each) for each in distinct.values())
         if turn == 0 and name not in usual:
             yield from (variation(name, each, True) for each in _FOREIGN)
-    for name, value in pickle.loads(seed.others).items():
+    for name, value in objects.items():
         # An object whose fields were changed from outside may be one that the code would never meet.
         strange = values.variants(value)[:_VARIANTS] if name in ("self", "cls") or turn else _FOREIGN
         yield from (variation(name, each, True) for each in strange)
@@ -217,6 +220,7 @@ def _call(function: FunctionType, variation: Variation) -> Answer | None:
         return note if boot.inside(frame.f_code.co_filename, boot.job["tree"]) else None
 
     boot.hits.clear()
+    random.seed(0)
     printed, raised, result = io.StringIO(), "", None
     with contextlib.redirect_stdout(printed), contextlib.redirect_stderr(io.StringIO()):
         sys.settrace(note)
