@@ -200,3 +200,16 @@ def test_the_hook_loads_nothing_heavy(agent):
         "publicsuffixlist",
     }
     assert "stayhand.calls.gate" in loaded and heavy.isdisjoint(loaded)
+
+
+def test_a_run_parses_each_text_of_the_config_once(agent, configure):
+    event = agent.payload("PreToolUse", tool_name="Bash", tool_input={"command": "ls"})
+
+    def hook():
+        said = run_hook("entry.main(['claude'])\nprint(*sys.modules)", event).stdout
+        return "BLOCKED" in said, "tomllib" in said.split()
+
+    configure('[[rule]]\ndecision = "allow"')
+    assert [hook(), hook()] == [(False, True), (False, False)]
+    configure('[[rule]]\ndecision = "block"')
+    assert [hook(), hook()] == [(True, True), (True, False)]

@@ -1,7 +1,7 @@
 """What a run has done to this machine's files, kept from one hook's process to the next.
 
 The files are here even when the store is on a server, so the notes are too. Each is a line with the hash of
-a fact, and perhaps a short value: no path or address is kept.
+a fact, and perhaps a value: no path or address that a call named is kept.
 """
 
 from __future__ import annotations

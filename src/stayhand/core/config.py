@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from fnmatch import fnmatchcase
 
 from stayhand.core import settings
@@ -80,11 +80,8 @@ def _fingerprint(kind: str, entry: Json) -> str:
 def parse_toml(source: str) -> Json:
     """Raises ValueError for text that is not TOML, or that would cost too much to parse."""
     lines = [line for line in source.split("\n") if line.lstrip(" \t")[:1] not in ("", "#")]
-    # As `init` and `install` leave it. A hook need not load the parser for those, a twelfth of its time.
     if not lines:
-        return {}
-    if [line.partition(" #")[0] for line in lines] == ["[log]", "summaries = true"]:
-        return {"log": {"summaries": True}}
+        return {}  # as `init` writes it, and a command need not load the parser for that
     import tomllib
 
     # The parser's cost grows with the square of a dotted key's length.
@@ -114,9 +111,9 @@ def read(path: str) -> str:
         raise ConfigError(error.message) from None
 
 
-def parse(source: str, path: str) -> Config:
+def parse(source: str, path: str, parser: Callable[[str], Json] = parse_toml) -> Config:
     try:
-        return Config(parse_toml(source))
+        return Config(parser(source))
     except ConfigError as error:
         raise ConfigError(f"{path}: {error}") from None
     except RecursionError:

@@ -9,12 +9,14 @@ from __future__ import annotations
 import os
 import sys
 import time
+from collections.abc import Callable
 from contextlib import suppress
 
 from stayhand.core import config
 from stayhand.core.config import FILE_NAME, Config
 from stayhand.core.errors import ConfigError
 from stayhand.core.places import STORE_FOLDER
+from stayhand.core.values import Json
 
 # A second edit within one tick of the file system's clock can leave the size and times as they were.
 TICK_SECONDS = 0.05
@@ -28,6 +30,7 @@ class ConfigFile:
     def __init__(self, path: str) -> None:
         self.path = path
         self._folder = os.path.dirname(path)
+        self.parser: Callable[[str], Json] = config.parse_toml
         self._looked = False
         self._source: str | None = None  # as it was last read
         self._loaded: tuple[tuple[int, ...] | None, Config] = (None, Config())
@@ -57,7 +60,7 @@ class ConfigFile:
         if source is None or (age < SAVE_SECONDS and self._is_cut_short(source, status)):
             return None
         self._source = source
-        loaded = config.parse(source, self.path)
+        loaded = config.parse(source, self.path, self.parser)
         self._loaded = (stamp if age > TICK_SECONDS else None, loaded)
         return loaded
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import time
 from collections.abc import Callable
@@ -14,6 +15,8 @@ from stayhand.coding.describe import CodingCall, note_prompt, note_start
 from stayhand.coding.notes import Notes
 from stayhand.coding.site import Site, lineage
 from stayhand.core import places
+from stayhand.core.config import parse_toml
+from stayhand.core.config_file import ConfigFile
 from stayhand.core.errors import InputError, StayhandError
 from stayhand.core.values import Json, check_name
 from stayhand.doors.hooks import unreported
@@ -85,8 +88,21 @@ class Session:
             root = event.start or Site.checkout_of(folder) or folder
         self._root, self._folder = root, folder
         self._site = self._look_around()
+        if isinstance(config := self._project.config, ConfigFile):
+            config.parser = self._parse_config
         # Whether the model has read something that is not stored yet.
         self._unrecorded = event.kind == "after"
+
+    def _parse_config(self, source: str) -> Json:
+        """Loading the TOML parser is a tenth of a hook's time, so a run parses each text of the config once."""
+        notes, fact = self._site.notes, f"config {source}"
+        try:
+            tables: Json = json.loads(notes.get(fact))
+        except ValueError:
+            tables = parse_toml(source)
+            with suppress(OSError, TypeError):  # JSON has no dates
+                notes.put([fact], json.dumps(tables))
+        return tables
 
     def _look_around(self) -> Site:
         site = Site(self._root, self._folder, Notes(self._run))
