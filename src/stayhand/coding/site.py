@@ -42,7 +42,7 @@ def within(path: str, folder: str) -> bool:
 
 
 def lineage(path: str) -> Iterator[str]:
-    """A path, and each folder above it."""
+    """A path, and each folder above it but the root, which `places.upward` includes."""
     while (parent := os.path.dirname(path)) != path:
         yield path
         path = parent

@@ -29,8 +29,9 @@ def check(client: Host, root: str) -> list[Finding]:
     except StayhandError as error:
         return [fault(client.name, error.message, f"Mend the file, then run: stayhand install {client.name}")]
     unique = list({each["message"]: each for each in found}.values())
-    sound = all(each["status"] != "fault" for each in unique)
-    return [ok(client.name, f"Stayhand is installed in {client.title}.")] * sound + unique
+    if any(each["status"] == "fault" for each in unique):
+        return unique
+    return [ok(client.name, f"Stayhand is installed in {client.title}."), *unique]
 
 
 def _again(plan: Plan) -> str:

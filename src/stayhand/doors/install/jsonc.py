@@ -84,7 +84,7 @@ class _Editor:
             pieces.append(comments + blank + each)
             comments = ""
         closing = f"\n{margin}" if not items else closing if pieces or comments else ""
-        body = ",".join(pieces) + "," * (trailing and bool(pieces)) + comments + closing
+        body = ",".join(pieces) + ("," if trailing and pieces else "") + comments + closing
         return self._text[start] + body + self._text[end - 1]
 
     def _sort(
