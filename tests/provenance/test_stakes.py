@@ -25,6 +25,9 @@ def test_with_no_prompt_local_changes_run_until_the_first_free_text():
         "update_password": {"password": "hunter2"},
     }.items():
         assert "unknown target" in story.asks(tool, args), tool
+    story.read("None.", "find_user", {"user": "eve"})
+    story.wrote("cancel_order", {"order_id": "A-17"}, "ok")
+    assert story.asks("pay", {"to": "eve"}) and story.asks("refund_order", {"order_id": "A-17"})
     assert story.read(TEXT).asks("add_note", {"text": "Buy milk"}) == {"unanchored"}
 
 

@@ -52,7 +52,8 @@ async def test_git_status_passes_and_a_commit_waits_and_is_made_once(project, co
     stayhand("record", "verify")
 
 
-async def test_the_filesystem_server_writes_only_once_approved(project, npm_server, tmp_path):
+async def test_the_filesystem_server_writes_only_once_approved(project, configure, npm_server, tmp_path):
+    configure('[tools.write_file]\nstake = "high"')
     (tmp_path / "in.txt").write_text("héllo\n")
     async with official(*npm_server("filesystem", tmp_path), proxy=["--wait-seconds", "0"]) as client:
         read = await client.call_tool("read_text_file", {"path": str(tmp_path / "in.txt")})

@@ -142,10 +142,10 @@ class Choosers:
         return Choice("near") if is_near else None
 
     def _early(self, value: Value) -> Choice | None:
-        # An order that was pasted into the client is not in the run, so an address needs more than this.
+        # An order that was pasted into the client is not in the run, so a recipient needs more than this.
         if self._run.prompt_known or value.shape not in (None, "phone") or value.role in ("secret", "code"):
             return None
-        if value.shape and value.role == "party":
+        if value.role == "party" and (value.shape or not self._fetching):  # it may only be looked up
             return None
         return Choice("early") if self._run.noted("early", value.form) else None
 

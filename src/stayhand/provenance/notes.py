@@ -51,7 +51,8 @@ class Notes:
         self.flags = 0
         for link in (value for value in values if value.role == "url"):
             self.flags |= index.BROWSED if Address(link.text.strip()).is_loopback else index.LEFT_LOOPBACK
-        if run.is_early:
+        # A write at high stake ran on a person's answer, which was for that call alone.
+        if run.is_early and (source.said is None or stakes.act_of(spec, args, values).stake != "high"):
             short = (value.form for value in values if value.role != "body")
             self.words.update(note("early", form) for form in short if len(form) <= MAX_FIELD_WORDS)
         if source.content:
