@@ -32,14 +32,12 @@ from stayhand.record.feed import Feed
 from stayhand.record.ledger import Ledger
 from stayhand.recovery import operations
 from stayhand.recovery.operations import Operation
-from stayhand.recovery.outcome import Outcome
+from stayhand.recovery.outcome import NOT_STARTED, Outcome
 from stayhand.store.base import Store, Tx
 
 if TYPE_CHECKING:
     from stayhand.calls.protocol import Recalled
     from stayhand.core.origins import Origin
-
-_NOT_STARTED: Outcome = {"outcome": "failed", "transport": "not_sent", "failures": [{"kind": "canceled"}]}
 
 
 class LocalGate:
@@ -155,7 +153,7 @@ class LocalGate:
             tx.notify()
             row = operations.find(tx, call["op"])
             if row and row["outcome"] == "running" and self._receipts.is_its_own(row, call):
-                self._receipts.store(tx, self._actor(row["agent"], row["run"]), row, _NOT_STARTED)
+                self._receipts.store(tx, self._actor(row["agent"], row["run"]), row, NOT_STARTED)
 
     def after(self, call: Call, outcome: Outcome) -> None:
         try:

@@ -43,6 +43,10 @@ def visible(text: str, keep: str = "") -> str:
     return "".join(_escape(char) if is_hidden(char) and char not in keep else char for char in text)
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
 def uncoloured(text: str) -> str:
     """Without a terminal's colour codes, whether they are raw or `visible` has escaped them."""
     return re.sub(r"(?:\x1b|\\u001b)(?:\[[0-9;:?]*[mKJH]|\(B)", "", text)

@@ -26,6 +26,9 @@ class Outcome(TypedDict):
     uncertain: NotRequired[bool]  # it failed, but may have had part of its effect, so caps stay charged
 
 
+NOT_STARTED: Outcome = {"outcome": "failed", "transport": "not_sent", "failures": [{"kind": "canceled"}]}
+
+
 def is_quiet(outcome: Outcome) -> bool:
     """Most unclear errors are a server's plain no, which the agent can read and correct without a person."""
     return {failure["kind"] for failure in outcome.get("failures", ())} == {UNCLEAR}

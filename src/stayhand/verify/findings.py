@@ -102,10 +102,6 @@ def listed(names: Iterable[str], most: int = 3) -> str:
     return shown + (f" and {len(every) - most:,} more" if len(every) > most else "")
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def percent(share: float) -> str:
     """Rounded down, so that a share under a floor never reads as the floor."""
     return f"{int(share * 100 + 1e-9)}%"

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator
 from itertools import groupby
 
-from stayhand.core.text import visible
-from stayhand.verify.findings import NOTE, counted, percent
+from stayhand.core.text import counted, visible
+from stayhand.verify.findings import NOTE, percent
 from stayhand.verify.result import Claim, Verification
 
 MAX_ROWS = 20

@@ -5,7 +5,8 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Final
 
-from stayhand.verify.findings import BLOCK, INCONCLUSIVE, KINDS, NOTE, counted, percent
+from stayhand.core.text import counted
+from stayhand.verify.findings import BLOCK, INCONCLUSIVE, KINDS, NOTE, percent
 from stayhand.verify.judge.coverage import ranges
 from stayhand.verify.judge.trial import Evidence
 from stayhand.verify.patch.changes import Change, Patch

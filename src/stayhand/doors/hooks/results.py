@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from stayhand.hosts.event import Event, strings
-from stayhand.recovery.outcome import Outcome
+from stayhand.recovery.outcome import NOT_STARTED, Outcome
 
-DECLINED: Outcome = {"outcome": "failed", "transport": "not_sent", "failures": [{"kind": "canceled"}]}
 ABANDONED: Outcome = {
     "outcome": "unknown",
     "transport": "lost",
@@ -18,7 +17,7 @@ def of_builtin(event: Event, *, labelled: bool) -> Outcome:
     """Its result is free text: `stdout` is the host's wrapping, and no field that could vouch for a value."""
     outcome: Outcome = {"outcome": "failed" if event.error else "completed"}
     if event.error == "declined":
-        return DECLINED
+        return NOT_STARTED
     if event.error:  # a command that fails has still run, and still counts against a cap
         outcome |= {"failures": [{"kind": "error"}], "uncertain": True}
     if labelled and (text := "\n".join(strings(event.result))):

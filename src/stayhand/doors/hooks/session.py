@@ -161,12 +161,13 @@ class Session:
     def _close_unreported(self, *, declined: bool) -> None:
         """`declined` says that the host has run without a break since those calls were let through."""
         from stayhand.doors.hooks import results
+        from stayhand.recovery.outcome import NOT_STARTED
 
         certain = declined and "failures" not in HOSTS[self._host].blind_spots
         for op in unreported.give_up(self._site.notes):
             call: Call = {"op": op, "tool": "unreported", "args": {}, "agent": self._agent, "run": self._run}
             self._project.gate.after(
-                call | {"detached": "tool"}, results.DECLINED if certain else results.ABANDONED
+                call | {"detached": "tool"}, NOT_STARTED if certain else results.ABANDONED
             )
 
     def _before(self) -> str | None:

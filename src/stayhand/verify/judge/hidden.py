@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 
-from stayhand.verify.findings import counted
+from stayhand.core.text import counted
 from stayhand.verify.judge.trial import Trial
 from stayhand.verify.result import HiddenTests
 from stayhand.verify.run import trees

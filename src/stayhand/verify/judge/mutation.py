@@ -15,7 +15,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from typing import NamedTuple
 
-from stayhand.verify.findings import counted, listed, percent
+from stayhand.core.text import counted
+from stayhand.verify.findings import listed, percent
 from stayhand.verify.judge.trial import Trial
 from stayhand.verify.patch.changes import Change
 from stayhand.verify.result import Survivor

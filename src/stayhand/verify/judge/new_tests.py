@@ -7,7 +7,8 @@ from collections import defaultdict
 from dataclasses import replace
 from itertools import groupby
 
-from stayhand.verify.findings import counted, finding, listed
+from stayhand.core.text import counted
+from stayhand.verify.findings import finding, listed
 from stayhand.verify.judge import regressions, repeats
 from stayhand.verify.judge.edits import Edits, short
 from stayhand.verify.judge.trial import Trial

@@ -9,7 +9,8 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable
 
-from stayhand.verify.findings import counted, listed
+from stayhand.core.text import counted
+from stayhand.verify.findings import listed
 from stayhand.verify.judge import repeats
 from stayhand.verify.judge.trial import Trial
 from stayhand.verify.run.results import COLLECTION, FAILING, PASSING, Result, Run, family_of, file_of

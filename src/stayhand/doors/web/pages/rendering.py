@@ -16,7 +16,7 @@ from markupsafe import Markup, escape
 from stayhand.calls.reach import SCOPES
 from stayhand.core.errors import StayhandError
 from stayhand.core.ids import iso
-from stayhand.core.text import is_hidden, uncoloured, visible
+from stayhand.core.text import counted, is_hidden, uncoloured, visible
 from stayhand.core.values import Json
 from stayhand.doors.web.pages import arguments
 from stayhand.inbox.views import RequestView
@@ -78,10 +78,6 @@ def titled(text: str) -> str:
     return _ID.sub(lambda id: f"“{title_of(id[0])}”" if id[0].startswith("tsk_") else id[0], text)
 
 
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def targets(found: list[Json]) -> str:
     """One to a line, with no line break of their own."""
     return "\n".join(visible(f"{each['path']}: {each['value']}") for each in found)
@@ -109,7 +105,7 @@ _templates = Environment(
 _templates.filters |= {
     "marked": marked,
     "prose": prose,
-    "plural": plural,
+    "plural": counted,
     "targets": targets,
     "scope_choices": scope_choices,
     "scope_words": lambda scope: SCOPES.get(scope, "Calls like this"),
