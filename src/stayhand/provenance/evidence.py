@@ -51,6 +51,7 @@ class Evidence:
         self._absent: set[str] = set() if flags & index.HAS_TRUSTED else set(_TRUSTED)
         if not self.prompt_known:
             self._absent.add(prints.PROMPT)
+        self._fields: dict[str, bool] = {}
         self._first: dict[tuple[str, Form, Form], int | None] = {}
 
     def best(self, form: Form, hows: Sequence[str] = ANYWHERE, among: Form = ()) -> Sighting | None:
@@ -82,7 +83,16 @@ class Evidence:
             return self.index.holding([[how + each] for each in self._probes(form)], limit)
         if len(form) > 2 * MAX_FIELD_WORDS:  # punctuation may have split a field into more words
             return iter(())
-        return self.index.holding([[how + self._hasher.one(" ".join(form))], *noted], limit)
+        hashed = self._hasher.one(" ".join(form))
+        if how in _FIELDS and not self._is_a_field(hashed):
+            return iter(())
+        return self.index.holding([[how + hashed], *noted], limit)
+
+    def _is_a_field(self, hashed: str) -> bool:
+        """One look-up, which for most values spares one for each kind of field."""
+        if hashed not in self._fields:
+            self._fields[hashed] = any(self.index.holding([[how + hashed for how in _FIELDS]], 1))
+        return self._fields[hashed]
 
     def noted(self, what: str, form: Form = (), *, newest: bool = False) -> int | None:
         """The first source, or the newest, with this note."""

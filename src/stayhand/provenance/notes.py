@@ -55,7 +55,8 @@ class Notes:
         if run.is_early and (source.said is None or stakes.act_of(spec, args, values).stake != "high"):
             short = (value.form for value in values if value.role != "body")
             self.words.update(note("early", form) for form in short if len(form) <= MAX_FIELD_WORDS)
-        if source.content:
+        # A write's reply with no fields holds nothing that its choosers could vouch for.
+        if source.content and (source.said is None or source.content.structures or spec["trusted"]):
             self._look_up(reads=source.said is None)
         if completed:
             self._note_reply(source.said)
