@@ -85,7 +85,8 @@ class Content:
         if (room := self._room - len(text) - _COST_OF_A_VALUE) < 0:
             raise TooLargeError
         structure: object = _json_values(text) or _printed_list(text)
-        if author == "tool" and pattern(_LONE_ID).fullmatch(text):
+        # An account by itself may as well be all that a stranger wrote.
+        if author == "tool" and pattern(_LONE_ID).fullmatch(text) and not compact(text.lower()):
             structure = [text]
         if author == "listing" and not structure:
             structure = {"names": pattern(_LISTED).findall(text)}
