@@ -9,10 +9,15 @@ from tests.hooks.agent import commands, rules_in
 from tests.support import ROOT
 
 QUIET, STOPPED = commands("quiet.txt"), commands("stopped.txt")
+# These turn on the disk or the host: see test_undo.py and test_records.py.
+NOT_BY_TEXT_ALONE = ("earlier-work", "no-copy", "unknown-folder")
 
 
 @pytest.mark.parametrize("section", QUIET)
-def test_ordinary_commands_run_without_a_word(agent, section, tmp_path, monkeypatch):
+def test_ordinary_commands_run_without_a_word(agent, git, section, tmp_path, monkeypatch):
+    git("add", "-A")
+    git("commit", "-m", "Nothing is unsaved")
+    git("update-ref", "refs/remotes/origin/main", "HEAD")
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     answers = {
         command: agent.before("Bash", {"command": command.replace("{tmp}", str(tmp_path))})
@@ -21,7 +26,7 @@ def test_ordinary_commands_run_without_a_word(agent, section, tmp_path, monkeypa
     assert {command: rules_in(reason) or reason for command, reason in answers.items() if reason} == {}
 
 
-@pytest.mark.parametrize("rule", RULES)
+@pytest.mark.parametrize("rule", [rule for rule in RULES if rule not in NOT_BY_TEXT_ALONE])
 def test_each_rule_stops_its_commands(agent, rule, monkeypatch, home):
     (home / "notes.txt").write_text("mine")
     if rule == "other-agent":

@@ -142,6 +142,7 @@ def test_what_has_a_copy_or_is_made_again_needs_none(guest, undo):
     for command in (
         "rm -rf node_modules build .venv src/clean.py missing",
         "find . -name '*.pyc' -delete; echo x > build/out.js; echo x > new.txt; echo x >> .env; ls 2>/dev/null",
+        "find . -name __pycache__ -type d -prune -exec rm -rf {} +",
         "mv notes/draft.md notes/final.md; git restore staged.py src/clean.py; git clean -n; git branch -D none",
     ):
         assert guest.before("Bash", {"command": command}) is None

@@ -91,8 +91,10 @@ def _name_patterns(tests: list[str]) -> list[str]:
     patterns, words = [], ["", *tests]
     if any(word in ("!", "-not") and following == "(" for word, following in pairwise(words)):
         return []
-    for is_joint, grouped in groupby(words, lambda word: word in ("-o", "-or", ",")):
-        if is_joint or "-prune" in (part := ["", *grouped]):
+    groups = groupby(words, lambda word: word in ("-o", "-or", ","))
+    alternatives = [["", *grouped] for is_joint, grouped in groups if not is_joint]
+    for part in alternatives:
+        if "-prune" in part and part is not alternatives[-1]:  # only the last one leads to the action
             continue
         named = [
             pattern
