@@ -40,8 +40,9 @@ $(VENV)/.demo: $(VENV)/pyvenv.cfg $(PINS) pyproject.toml
 	touch $@
 
 $(VENV)/.dev: $(VENV)/pyvenv.cfg $(PINS) pyproject.toml
-	$(INSTALL) --requirement $(PINS) --editable .
-	"$(BIN)/python" -m compileall -q src
+	$(INSTALL) --no-compile --requirement $(PINS) --editable .
+	@# On every core, where pip would use one. Some packages hold templates that are not valid Python.
+	-"$(BIN)/python" -m compileall -qq -j 0 src $(VENV)/lib
 	touch $@ $(VENV)/.demo
 
 # The tools that the benchmarks compare with, apart from ours.

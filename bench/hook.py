@@ -20,7 +20,7 @@ from bench.report import Figure, command, medians, ratio, scratch, show
 from stayhand.doors.cli.init import STARTER
 
 ROUNDS = 40
-TARGET = 6
+TARGET = 5.5
 _OUTPUT = "".join(f"tests/test_app.py::test_case_{number} PASSED\n" for number in range(25))
 _TESTS = {"tool_name": "Bash", "tool_input": {"command": "cd src && python -m pytest -q 2>&1 | tail -n 20"}}
 _EDIT = {"tool_name": "Edit", "tool_input": {"file_path": "src/app.py", "old_string": "a", "new_string": "b"}}
@@ -36,7 +36,8 @@ EVENTS: dict[str, dict[str, object]] = {
     "before a shell command": {"hook_event_name": "PreToolUse", **_TESTS},
     "after it, with 1 KB of output": {"hook_event_name": "PostToolUse", **_TESTS, "tool_response": _OUTPUT},
     "before a fetch": {"hook_event_name": "PreToolUse", **_FETCH},
-    "a stop": {"hook_event_name": "Stop"},
+    # In a session of its own, since the calls above are never reported on, and a stop would close them.
+    "a stop": {"hook_event_name": "Stop", "session_id": "stopping"},
 }
 
 

@@ -67,7 +67,7 @@ def test_an_approval_shows_what_became_of_it_and_an_unused_one_is_withdrawn(page
     project.approvals.pause("billing")
     project.gate.before(call("void", ask=True))
     expect(page.get_by_role("article", name="held")).to_contain_text("billing is paused")
-    expect(page.get_by_role("article").get_by_role("button")).to_have_text(["Deny"])
+    expect(page.get_by_role("article", name="held").get_by_role("button")).to_have_text(["Deny"])
     project.approvals.resume()
     fates = page.locator("#decided .fate")
     expect(fates).to_have_text([re.compile("Not used yet"), re.compile("Void"), "Ran"])
@@ -84,7 +84,7 @@ def test_unknown_outcomes_are_paged_and_settling_one_renews_its_repeat(page, age
     waiting = agent("pay", {"to": "acme", "amount": 11})
     for number in range(20):
         lose(project, f"tool{number}", run="run-2")
-    repeat = page.get_by_role("article", name="pay")
+    repeat = page.locator("article[id^=req_]")
     expect(repeat).to_contain_text("may repeat it")
     expect(repeat.get_by_role("button")).to_have_text(["Approve once", "Deny"])
     page.get_by_role("link", name="Older unknown outcomes").click()

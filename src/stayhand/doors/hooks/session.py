@@ -259,6 +259,10 @@ class Session:
         told = notes.get("reminded").split()
         if event.aborted or (event.held and not told):  # it is another hook that holds the agent
             return None
+        from stayhand.tasks.glance import any_in_progress
+
+        if not (self._project.server_url or any_in_progress(self._project.store)):
+            return None
         unproven = self._project.tasks.unproven(self._agent, self._run, self._site.worktree)
         due = [each for each in unproven if told.count(each["id"]) < (1 if event.held else MAX_REMINDERS)]
         if not due:
