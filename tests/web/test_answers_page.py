@@ -46,9 +46,14 @@ def test_no_typing_approves_and_a_key_answers_only_a_card_in_view(page, agent, p
     page.keyboard.type("not this one\n")
     assert [each["state"] for each in project.approvals.list(decided=True)] == ["denied"]
 
-    press(page, "j")
-    pay.focus()
-    press(page, "a")
+    def opens_dialog():
+        """If the denial's receipt has just gone, the card has moved, and a key only brings it back into view."""
+        press(page, "j")
+        pay.focus()
+        press(page, "a")
+        return dialog.count()
+
+    until(opens_dialog)
     named = "pay (to: dana@example.com, amount: 98.7) for billing"
     expect(dialog).to_contain_text(named)
     expect(dialog).not_to_contain_text("hunter2")
