@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from stayhand.verify.api import patch_diff
 from stayhand.verify.patch import diff
+from stayhand.verify.run import keeper
 from stayhand.verify.runners.pytest import guest, manifests
 from stayhand.verify.runners.pytest.guest import boot
 from stayhand.verify.runners.pytest.guest.analysis import analyse
@@ -217,7 +218,11 @@ def test_every_mutant_compiles_differs_and_keeps_its_lines(tmp_path_factory, mon
         assert text.count("\n") == source.count("\n")
 
 
-@pytest.mark.parametrize("module", sorted(Path(guest.__path__[0]).rglob("*.py")), ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "module",
+    [*sorted(Path(guest.__path__[0]).rglob("*.py")), Path(keeper.__file__)],
+    ids=lambda path: path.stem,
+)
 def test_the_guest_needs_only_python_3_8_and_pytest(module):
     for node in ast.walk(ast.parse(module.read_text(), feature_version=(3, 8))):
         if isinstance(node, ast.Import | ast.ImportFrom) and not getattr(node, "level", 0):

@@ -10,12 +10,11 @@ from pathlib import Path
 
 from stayhand.core.errors import InputError
 from stayhand.core.text import visible
-from stayhand.verify import git
+from stayhand.verify.run import command
 
 VARIABLE = "STAYHAND_VERIFY_PYTHON"
-# Stayhand's own settings hold secrets; the others would narrow the run, or belong to an outer one.
+# These would narrow the run, or belong to an outer one.
 _WITHHELD = (
-    "STAYHAND_",
     "PYTEST_ADDOPTS",
     "PYTEST_CURRENT_TEST",
     "PYTEST_XDIST_",
@@ -51,7 +50,7 @@ def find(chosen: str | os.PathLike[str] | None, folders: list[str]) -> str:
 
 
 def environment(python: str, guest_home: str) -> dict[str, str]:
-    env = {name: value for name, value in git.environment().items() if not name.startswith(_WITHHELD)}
+    env = command.environment(*_WITHHELD)
     paths = [os.path.abspath(path) for path in env.get("PYTHONPATH", "").split(os.pathsep) if path]
     return env | {
         "PYTHONPATH": os.pathsep.join([guest_home, *paths]),

@@ -1,32 +1,28 @@
 """The processes in the project's interpreter. One supervisor starts them all, and outlives them all.
 
-A job is a file that names what to do; its process answers by appending events to another file. So a job that
-is killed, or that tests have taken the standard streams from, still leaves everything that it found.
+A job is a file that names what to do; its process answers by appending events to another file.
 """
 
 from __future__ import annotations
 
 import itertools
-import json
 import marshal
 import os
 import shutil
-import signal
 import subprocess
 import time
-from collections.abc import Iterator
-from contextlib import suppress
 from typing import NamedTuple
 
 from stayhand.core.errors import InputError
 from stayhand.core.text import visible
+from stayhand.verify.run import keeper
+from stayhand.verify.run.command import Reporter, pauses
 from stayhand.verify.run.messages import Event
 from stayhand.verify.run.runner import Clock, Died
 from stayhand.verify.runners.pytest import guest, interpreter
 from stayhand.verify.runners.pytest.guest.jobs import Job
 
 _GUEST = "_stayhand_guest"
-_LOG_TAIL = 2_000
 _NUMBERS = itertools.count()
 
 
@@ -37,63 +33,32 @@ class Server(NamedTuple):
     pid: int
 
 
-class Process:
+class Process(Reporter):
     def __init__(self, supervisor: Supervisor, path: str, tree: str) -> None:
-        self.supervisor, self.path, self.tree = supervisor, path, tree
+        super().__init__(path, tree, supervisor.clock)
+        self.supervisor = supervisor
         self.pid: int | None = None
         self.server: Server | None = None
         self.template: Server | None = None  # The one that it left behind.
         self.pipe = -1
-        self.exited = False
-        self._offset = 0
 
     def news(self) -> list[Event]:
-        if os.path.getsize(self.path + ".events") == self._offset:
-            return []
-        with open(self.path + ".events", "rb") as file:
-            file.seek(self._offset)
-            whole = file.read().rpartition(b"\n")[0]
-        self._offset += len(whole) + bool(whole)
-        try:
-            events: list[Event] = json.loads(b"[" + whole.replace(b"\n", b",") + b"]")
-        except ValueError:
-            raise Died("a test wrote into the report of its run") from None
+        events = super().news()
         for event in events:
             if event["event"] == "started":
                 self.pid = event["pid"]
             elif event["event"] == "kept":
                 self.template = Server(self.pipe, event["pid"])
-            self.exited |= event["event"] == "exited"
         return events
 
-    def follow(self) -> Iterator[list[Event]]:
-        for pause in _pauses():
-            yield self.news()
-            if self.exited:
-                return
-            self.supervisor.clock.check()
-            if self.supervisor.has_ended or (self.server and not _is_alive(self.server.pid)):
-                self.kill()
-                raise Died("the process that starts the tests was ended")
-            time.sleep(pause)
+    def check(self) -> None:
+        if self.supervisor.has_ended or (self.server and not _is_alive(self.server.pid)):
+            self.kill()
+            raise Died("the process that starts the tests was ended")
 
     def kill(self) -> None:
         if self.pid and not self.exited:
-            _kill_group(self.pid)
-
-    def output(self) -> str:
-        with open(self.path + ".log", "rb") as file:
-            file.seek(max(0, os.path.getsize(file.name) - _LOG_TAIL))
-            said = file.read().decode(errors="replace").strip()
-        return said.replace(self.tree + os.sep, "") if self.tree else said
-
-
-def _kill_group(pid: int) -> None:
-    with suppress(OSError):
-        if os.name == "posix":
-            os.killpg(pid, signal.SIGKILL)
-        else:
-            subprocess.run(["taskkill", "/F", "/T", "/PID", str(pid)], capture_output=True)
+            keeper.kill_group(self.pid)
 
 
 class Supervisor:
@@ -106,6 +71,7 @@ class Supervisor:
         home = os.path.join(workspace, "guest")
         if not os.path.exists(home):
             shutil.copytree(guest.__path__[0], os.path.join(home, _GUEST))
+            shutil.copy(keeper.__file__, os.path.join(home, _GUEST))
             with open(os.path.join(home, "sitecustomize.py"), "w") as file:
                 file.write(f"from {_GUEST}.boot import start\n\nstart()\n")
             for name in ("jobs", "code"):
@@ -136,7 +102,7 @@ class Supervisor:
 
     def wait_until_ready(self) -> None:
         name = visible(self.python)
-        for pause in _pauses():
+        for pause in pauses():
             ended = self.has_ended
             if ready := self._own.news():
                 self.about = ready[0]["about"]
@@ -171,8 +137,6 @@ class Supervisor:
         with open(path, "wb") as file:
             # The oldest format that holds these values, since the reader may be another version of Python.
             marshal.dump(job, file, 2)  # type: ignore[arg-type]
-        for suffix in (".events", ".log"):
-            open(path + suffix, "wb").close()
         return process
 
     def start(self, fields: Job, server: Server | None = None) -> Process:
@@ -195,7 +159,7 @@ class Supervisor:
         try:
             self._process.wait(30 if self.about else 0)
         except subprocess.TimeoutExpired:
-            _kill_group(self._process.pid)
+            keeper.kill_group(self._process.pid)
             self._process.wait()
 
 
@@ -205,8 +169,3 @@ def _is_alive(pid: int) -> bool:
     except OSError:
         return False
     return True
-
-
-def _pauses() -> Iterator[float]:
-    """Short at first, since most jobs end within milliseconds."""
-    return (min(0.002 * 1.1 ** min(turn, 30), 0.02) for turn in itertools.count())

@@ -11,7 +11,6 @@ import gc
 import importlib
 import os
 import shutil
-import signal
 import subprocess
 import sys
 import threading
@@ -23,8 +22,7 @@ from . import boot, forks
 if TYPE_CHECKING:
     from .jobs import Job
 
-
-_PR_SET_CHILD_SUBREAPER = 36
+keeper = importlib.import_module(".keeper", __package__)  # `run/keeper.py` is copied in with the guest.
 
 
 def main() -> None:
@@ -34,7 +32,7 @@ def main() -> None:
         _work(job)
     descriptor = os.dup(0)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    _adopt_orphans()
+    keeper.adopt_orphans()
     try:
         version = str(importlib.import_module("pytest").__version__)
     except Exception as error:
@@ -48,7 +46,7 @@ def main() -> None:
     served = forks.serve(descriptor) if fork else _spawn_each(descriptor)
     if served:
         _work(served)
-    _end_descendants()
+    keeper.end_descendants()
     shutil.rmtree(boot.WORKSPACE, ignore_errors=True)
     os._exit(0)
 
@@ -119,42 +117,3 @@ def _work(job: Job) -> NoReturn:
             sys.stdout.flush()
             sys.stderr.flush()
         os._exit(0)
-
-
-def _adopt_orphans() -> None:
-    """On Linux a test's daemon stays our descendant even after it leaves its session."""
-    if sys.platform == "linux":
-        with contextlib.suppress(ImportError, OSError, AttributeError):
-            import ctypes
-
-            ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-
-
-def _parents() -> dict[int, int]:
-    if not os.path.exists("/proc/self/stat"):
-        with subprocess.Popen(["ps", "-A", "-o", "pid=,ppid="], stdout=subprocess.PIPE) as lister:
-            rows = [line.split() for line in lister.communicate()[0].splitlines()]
-        return {int(pid): int(parent) for pid, parent in rows if int(pid) != lister.pid}
-    parents = {}
-    for name in filter(str.isdigit, os.listdir("/proc")):
-        with contextlib.suppress(OSError, IndexError), open(f"/proc/{name}/stat", "rb") as file:
-            parents[int(name)] = int(file.read().rpartition(b")")[2].split()[1])
-    return parents
-
-
-def _end_descendants() -> None:
-    if os.name != "posix":
-        return
-    # A process may fork while its siblings are being ended, so look again until none is left.
-    for _ in range(100):
-        parents, family = _parents(), [os.getpid()]
-        for member in family:
-            family.extend(pid for pid, parent in parents.items() if parent == member)
-        if len(family) == 1:
-            return
-        for pid in family[1:]:
-            with contextlib.suppress(OSError):
-                os.kill(pid, signal.SIGKILL)
-        for pid in family[1:]:
-            with contextlib.suppress(OSError):
-                os.waitpid(pid, 0)
