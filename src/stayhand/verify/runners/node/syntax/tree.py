@@ -1,0 +1,299 @@
+"""A file as it runs: its syntax tree, less types, comments and formatting.
+
+Two nodes with one digest are the same code, however each was written. Every node keeps its place in the file.
+"""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Callable, Iterator
+from functools import cache, cached_property
+from hashlib import blake2b
+from typing import TYPE_CHECKING
+
+from stayhand.core.errors import InputError
+
+if TYPE_CHECKING:
+    import tree_sitter
+
+MAX_DEPTH = 400
+
+
+def kinds(names: str) -> frozenset[str]:
+    return frozenset(names.split())
+
+
+FUNCTIONS = kinds(
+    "function_declaration function_expression generator_function generator_function_declaration "
+    "arrow_function method_definition"
+)
+LITERALS = kinds("string number true false null undefined regex jsx_text")
+NAMES = kinds("identifier shorthand_property_identifier shorthand_property_identifier_pattern")
+_TYPES = kinds(
+    "type_annotation type_predicate_annotation asserts_annotation type_arguments type_parameters "
+    "type_alias_declaration interface_declaration ambient_declaration implements_clause function_signature "
+    "method_signature abstract_method_signature index_signature override_modifier accessibility_modifier"
+)
+_LAYOUT = kinds("comment html_comment hash_bang_line empty_statement")
+# What a node's kind says already, or what only the compiler reads.
+_SILENT = kinds("( ) { } [ ] , ; : ` ${ => ? else abstract readonly")
+_WRAPPERS = kinds(
+    "parenthesized_expression as_expression satisfies_expression non_null_expression type_assertion "
+    "instantiation_expression"
+)
+_NEED_CONTENT = kinds("class_heritage jsx_expression export_clause")
+_WITH_BODY = kinds("if_statement else_clause for_statement for_in_statement while_statement do_statement")
+_SAME_KIND = {"abstract_class_declaration": "class_declaration", "optional_parameter": "required_parameter"}
+_ONLY_TYPES = re.compile(rb"(?:import|export)\s+type(?:\s*[{*]|\s+(?!from\b)\w)")
+_ESCAPE = re.compile(r"\\(?:u\{(\w+)\}|u(\w{4})|x(\w\w)|(.))", re.DOTALL)
+_ESCAPED = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f", "v": "\v", "0": "\0", "\n": ""}
+
+
+class TooDeep(Exception):
+    """Carries the offset at which the nesting passes the limit."""
+
+
+class Node:
+    __slots__ = ("children", "digest", "end", "field", "function", "kind", "parent", "start", "text")
+
+    def __init__(self, kind: str, start: int, end: int, children: list[Node], text: str = "") -> None:
+        self.kind, self.start, self.end, self.children = kind, start, end, children
+        self.text = text  # Of a leaf; a string's value.
+        self.field = ""  # Its role in its parent.
+        self.parent = self  # Only the root is its own.
+        self.function: Node | None = None  # The nearest one around it.
+        self.digest = b""
+
+    def get(self, field: str) -> Node | None:
+        return next((child for child in self.children if child.field == field), None)
+
+    def text_of(self, field: str) -> str:
+        child = self.get(field)
+        return child.text if child else ""
+
+    @property
+    def arguments(self) -> list[Node]:
+        given = self.get("arguments")
+        return [] if given is None else given.children if given.kind == "arguments" else [given]
+
+    def walk(self, enters: Callable[[Node], bool] = lambda _: True) -> Iterator[Node]:
+        """Itself and what it holds, in the file's order, without the parts that `enters` refuses."""
+        stack = [self]
+        while stack:
+            node = stack.pop()
+            yield node
+            stack += filter(enters, reversed(node.children))
+
+    def lineage(self) -> Iterator[Node]:
+        """Itself and each node around it, but for the root."""
+        node = self
+        while node.parent is not node:
+            yield node
+            node = node.parent
+
+
+@cache
+def _language(with_jsx: bool) -> tree_sitter.Language:
+    try:
+        import tree_sitter
+        import tree_sitter_typescript as grammar
+    except ImportError:
+        raise InputError(
+            "NO_PARSER", "Reading TypeScript and JavaScript needs a parser: pip install 'stayhand[node]'."
+        ) from None
+    return tree_sitter.Language(grammar.language_tsx() if with_jsx else grammar.language_typescript())
+
+
+def parse(path: str, data: bytes) -> tree_sitter.Tree:
+    language = _language(not path.endswith("ts"))  # There `<T>x` is a cast.
+    import tree_sitter
+
+    return tree_sitter.Parser(language).parse(data)
+
+
+def unescaped(text: str) -> str:
+    def character(escape: re.Match[str]) -> str:
+        try:
+            return (
+                _ESCAPED.get(escape[4], escape[4])
+                if escape[4]
+                else chr(int(escape[escape.lastindex or 0], 16))
+            )
+        except (ValueError, OverflowError):
+            return escape[0]
+
+    return _ESCAPE.sub(character, text)
+
+
+class Source:
+    def __init__(self, path: str, data: bytes) -> None:
+        self.path, self.data = path, data
+        self.is_typed = path.endswith(("ts", "tsx")) or b"@flow" in data
+        top = parse(path, data).root_node
+        self.errors = list(self._errors(top))
+        self.root = Node("program", 0, len(data), self._children(top.walk(), top.type, 0))
+        if top.is_error:
+            self.root.children = [Node("ERROR", 0, len(data), self.root.children)]
+        if self.is_typed:
+            self._drop_imported_types()
+        self.nodes = list(self.root.walk())
+        for node in self.nodes:
+            for child in node.children:
+                child.parent, child.function = node, node if node.kind in FUNCTIONS else node.function
+        for node in reversed(self.nodes):
+            parts = [child.field.encode() + b":" + child.digest for child in node.children]
+            own = f"{node.kind} {len(parts)} {node.text}".encode(errors="surrogatepass")
+            node.digest = blake2b(own + b"".join(parts), digest_size=16).digest()
+
+    def text(self, node: Node) -> str:
+        return self.data[node.start : node.end].decode(errors="replace")
+
+    def line_at(self, offset: int) -> int:
+        return bisect_right(self._line_starts, offset)
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        return [0, *(found.end() for found in re.finditer(b"\n", self.data))]
+
+    @cached_property
+    def words(self) -> Counter[str]:
+        """Its names and literals."""
+        return Counter(node.text for node in self.nodes if node.text)
+
+    def _errors(self, top: tree_sitter.Node) -> Iterator[tuple[int, str]]:
+        """Where the grammar gave up, and on what."""
+        stack = [top]
+        while stack:
+            node = stack.pop()
+            if node.is_missing:
+                yield node.start_byte, f"`{node.type}` is missing"
+            elif node.is_error:
+                tokens = [part for part in node.children if not part.child_count] or [node]
+                shown = b" ".join(self.data[part.start_byte : part.end_byte] for part in tokens[:8])
+                yield node.start_byte, f"unexpected `{' '.join(shown[:60].decode(errors='replace').split())}`"
+            if (
+                not _ONLY_TYPES.match(self.data, node.start_byte)
+                or node.type != "export_statement"
+                or not node.child_by_field_name("source")
+            ):
+                stack += (child for child in reversed(node.children) if child.has_error)
+
+    def _children(self, cursor: tree_sitter.TreeCursor, kind: str, depth: int) -> list[Node]:
+        children: list[Node] = []
+        previous, more = "", cursor.goto_first_child()
+        if not more:
+            return children
+        while more and (raw := cursor.node):
+            inner, field, start, end = raw.type, cursor.field_name or "", raw.start_byte, raw.end_byte
+            if depth > MAX_DEPTH:
+                raise TooDeep(start)
+            node = None
+            if kind.endswith("_parameter") and inner in ("accessibility_modifier", "readonly"):
+                children = [child for child in children if child.kind != "property"]
+                node = Node("property", start, end, [])
+            elif inner == "," and previous in ("[", ",") and kind.startswith("array"):
+                node = Node("hole", start, start, [])
+            elif inner in _LAYOUT or (inner in _TYPES and self.is_typed):
+                pass
+            elif not raw.is_named:
+                if inner not in _SILENT and (inner != "!" or field):
+                    node = Node("token", start, end, [], inner)
+            elif inner in LITERALS or not raw.child_count:
+                node = self._leaf(inner, field, start, end, kind)
+            else:
+                parts = self._children(cursor, inner, depth + 1)
+                node = self._branch(Node(_SAME_KIND.get(inner, inner), start, end, parts), field)
+            is_body = field in ("body", "consequence") or (kind == "else_clause" and inner != "comment")
+            if is_body and kind in _WITH_BODY and raw.is_named and inner != "statement_block":
+                node = Node("statement_block", start, end, [node] if node else [])
+            if node and node.kind == "formal_parameters":
+                children += node.children
+            elif node:
+                node.field = "parameter" if kind == "formal_parameters" else field
+                children.append(node)
+            previous = previous if inner == "comment" else inner
+            more = cursor.goto_next_sibling()
+        cursor.goto_parent()
+        return children
+
+    def _leaf(self, kind: str, field: str, start: int, end: int, owner: str) -> Node | None:
+        text = self.data[start:end].decode(errors="surrogateescape").replace("\r\n", "\n")
+        if kind == "string":
+            text = text[1:-1] if owner == "jsx_attribute" else unescaped(text[1:-1])
+            kind = "property_identifier" if field == "key" else kind
+        elif kind == "number":
+            text = re.sub(r"(?<=\d)\.0*$", "", re.sub(r"^\.", "0.", text.lower().replace("_", "")))
+        elif kind == "jsx_text":
+            lines = text.split("\n")
+            if len(lines) > 1:
+                lines = [
+                    lines[0].rstrip(" \t"),
+                    *(line.strip(" \t") for line in lines[1:-1]),
+                    lines[-1].lstrip(" \t"),
+                ]
+            if not (text := " ".join(filter(None, lines))):
+                return None
+        return Node(kind, start, end, [], text)
+
+    def _branch(self, node: Node, field: str) -> Node | None:
+        """What is left of a node whose parts have lost their types."""
+        kind, parts = node.kind, node.children
+        tokens = [part.text for part in parts if part.kind == "token"]
+        if not parts:
+            return None if kind in _NEED_CONTENT or kind == "expression_statement" else self._empty(node)
+        if kind in _WRAPPERS:
+            # Brackets end an optional chain.
+            ends_chain = field in ("object", "function") and any(
+                part.text == "?." for part in parts[0].children
+            )
+            return node if ends_chain and kind == "parenthesized_expression" else parts[0]
+        if kind == "optional_chain":
+            return parts[0]
+        if kind == "required_parameter" and len(parts) == 1:
+            return None if parts[0].kind == "this" else parts[0]
+        if kind == "new_expression" and not node.arguments:
+            node.children = [part for part in parts if part.kind != "arguments"]
+        elif kind == "template_string" and field != "arguments" and not any(part.children for part in parts):
+            return self._leaf("string", field, node.start, node.end, "")
+        elif kind in ("import_statement", "export_statement"):
+            is_empty = len(tokens) == len(parts)
+            return None if is_empty or _ONLY_TYPES.match(self.data, node.start) else node
+        elif (kind in ("import_specifier", "export_specifier") and "type" in tokens) or (
+            kind == "internal_module" and not parts[-1].children
+        ):
+            return None
+        elif kind == "public_field_definition" and self.is_typed:
+            is_bare = parts[-1].kind == "property_identifier" and parts[0].kind != "decorator"
+            return None if is_bare and not node.get("value") else node
+        return node
+
+    def _empty(self, node: Node) -> Node:
+        node.kind = "string" if node.kind == "template_string" else node.kind
+        return node
+
+    def _drop_imported_types(self) -> None:
+        """TypeScript leaves out an import that only types use."""
+        code = list(self.root.walk(lambda node: node.kind != "import_statement"))
+        used = {node.text for node in code if node.kind in NAMES}
+        has_jsx = any(node.kind.startswith("jsx_") for node in code)  # Which may call `React` unseen.
+        unused = set()
+        for statement in self.root.children:
+            clause = statement.children[1] if statement.kind == "import_statement" else None
+            if clause and clause.kind == "import_clause":
+                for part in clause.children:
+                    if part.kind == "named_imports":
+                        part.children = [one for one in part.children if one.children[-1].text in used]
+                clause.children = [
+                    part
+                    for part in clause.children
+                    if (
+                        part.children
+                        if part.kind == "named_imports"
+                        else has_jsx or [*part.walk()][-1].text in used
+                    )
+                ]
+                if not clause.children:
+                    unused.add(statement)
+        self.root.children = [statement for statement in self.root.children if statement not in unused]
