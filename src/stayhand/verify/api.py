@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import TYPE_CHECKING
 
 from stayhand.core.errors import InputError
@@ -19,6 +18,7 @@ from stayhand.verify.patch import worktree
 if TYPE_CHECKING:
     from threading import Event
 
+    from stayhand.verify.patch.changes import Change
     from stayhand.verify.result import Verification
 
 Path = str | os.PathLike[str]
@@ -41,11 +41,18 @@ def verify_repo(
     may_change: Sequence[str] | None = (),
     hidden_tests: Sequence[Path] | None = (),
     cache: bool = True,
+    runner: str | None = None,
 ) -> Json:
     """`verify`, with its result as JSON."""
     given = (repo, claims, pytest_args, base_ref, timeout_seconds, python, progress)
     return verify(
-        *given, pinned=pinned, cancel=cancel, may_change=may_change, hidden_tests=hidden_tests, cache=cache
+        *given,
+        pinned=pinned,
+        cancel=cancel,
+        may_change=may_change,
+        hidden_tests=hidden_tests,
+        cache=cache,
+        runner=runner,
     ).to_json()
 
 
@@ -63,6 +70,7 @@ def verify(
     may_change: Sequence[str] | None = (),
     hidden_tests: Sequence[Path] | None = (),
     cache: bool = True,
+    runner: str | None = None,
 ) -> Verification:
     """Run the tests, and decide: merge, block or inconclusive. The repository's code really runs.
 
@@ -70,19 +78,25 @@ def verify(
     `base_ref` yields to `STAYHAND_BASE_REF`, and both yield to `pinned`, which is for a caller that holds the
     baseline on the operator's behalf. `progress` gets the share done and a message. Setting `cancel` raises
     CANCELED, once every process has ended. `may_change` and `hidden_tests` are a person's to give, never an agent's.
+    `runner` names the one test runner to use, in place of those that are found.
     """
     from stayhand.verify import engine, policy
     from stayhand.verify.judge.claims import check_names
+    from stayhand.verify.judge.hidden import HiddenFile
 
     if not is_number(timeout_seconds) or not 0 < timeout_seconds <= MAX_TIMEOUT_SECONDS:
         raise InputError("BAD_INPUT", f"timeout_seconds must be above 0 and at most {MAX_TIMEOUT_SECONDS:,}.")
     named, counted = check_names(claims, "claims"), check_names(pytest_args, "pytest_args")
     repository = Repository(repo)
     baseline = policy.choose_baseline(repository, base_ref, pinned)
-    hidden = read_hidden_tests(hidden_tests or (), repository.checkouts)
+    paths = [hidden_tests] if isinstance(hidden_tests, str | os.PathLike) else hidden_tests or ()
+    texts = read_hidden_tests(paths, repository.checkouts)
+    hidden = [
+        HiddenFile(os.path.splitext(path)[1] or ".py", text) for path, text in zip(paths, texts, strict=True)
+    ]
     allowed = check_names(may_change, "may_change")
     request = engine.Request(
-        named, counted, timeout_seconds, python, progress, cancel, allowed, hidden, cache
+        named, counted, timeout_seconds, python, progress, cancel, allowed, hidden, cache, runner
     )
     return engine.verify(repository, baseline, request)
 
@@ -136,14 +150,19 @@ def tree_hash(repo: Path = ".") -> str:
 
 def patch_diff(repo: Path, commit: str) -> str:
     """The unified diff from a commit to the working tree, as in a result's artefact. Nothing is run."""
+    return "".join(change.unified() for change in changes(repo, commit))
+
+
+def changes(repo: Path, commit: str) -> list[Change]:
+    """The files that differ from a commit, each with its role for the runner that knows it. Nothing is run."""
     from tempfile import TemporaryDirectory
 
     from stayhand.verify import policy
     from stayhand.verify.patch.changes import Patch
-    from stayhand.verify.runners.pytest.layout import PytestLayout
+    from stayhand.verify.runners import choice
 
     repository = Repository(repo)
     baseline = policy.choose_baseline(repository, None, commit)
     with TemporaryDirectory(prefix="stayhand-diff-") as folder:
-        layout = partial(PytestLayout, policy=policy.Policy())
-        return Patch(repository, baseline, os.path.join(folder, "tree"), layout).unified()
+        patch = Patch(repository, baseline, os.path.join(folder, "tree"), choice.for_showing)
+        return [change for change in patch.changes.values() if not change.renamed]

@@ -28,16 +28,17 @@ from stayhand.verify.judge import (
     weakening,
 )
 from stayhand.verify.judge.edits import Edits
+from stayhand.verify.judge.hidden import HiddenFile
 from stayhand.verify.judge.trial import Evidence, Trial
 from stayhand.verify.patch.changes import Patch
-from stayhand.verify.policy import Baseline, committed, with_operators_floors
-from stayhand.verify.result import Verification
+from stayhand.verify.patch.roles import Layout
+from stayhand.verify.policy import Baseline, Policy, committed, with_operators_floors
+from stayhand.verify.result import RunnerVerdict, Verification
 from stayhand.verify.run import sandbox, trees
 from stayhand.verify.run.cache import Cache
 from stayhand.verify.run.results import PASSING, Run
-from stayhand.verify.run.runner import Clock, Died, OutOfTime
-from stayhand.verify.runners.pytest.layout import PytestLayout
-from stayhand.verify.runners.pytest.runner import PytestRunner
+from stayhand.verify.run.runner import Clock, Died, OutOfTime, Runner, Setting
+from stayhand.verify.runners import choice
 
 Progress = Callable[[float, str], object]
 _PROGRESS_SECONDS = 0.2
@@ -53,8 +54,9 @@ class Request(NamedTuple):
     progress: Progress | None
     cancel: threading.Event | None
     may_change: list[str]
-    hidden_tests: list[bytes]
+    hidden_tests: list[HiddenFile]
     cache: bool
+    runner: str | None
 
 
 class _Meter:
@@ -63,8 +65,14 @@ class _Meter:
     def __init__(self, listener: Progress | None) -> None:
         self.listener = listener
         self.done, self.told = -1.0, 0.0
+        self.place, self.parts = 0, 1
+
+    def begin(self, place: int, parts: int) -> None:
+        """Later steps are shares of this one of several equal parts."""
+        self.place, self.parts = place, parts
 
     def step(self, done: float, message: str) -> None:
+        done = 1 if done == 1 else (self.place + done) / self.parts
         if self.listener and done > self.done:
             self.done, self.told = done, time.monotonic()
             self.listener(done, message)
@@ -74,24 +82,42 @@ class _Meter:
             self.step(start + (end - start) * done / (total + 1), f"{what}: {done:,} of {total:,}")
 
 
+class _Part(NamedTuple):
+    """What one runner judges."""
+
+    patch: Patch
+    runner: Runner
+    hidden_tests: list[HiddenFile]
+    evidence: Evidence
+
+
+class _Selections(NamedTuple):
+    named: claims.Selectors
+    counted: claims.Selectors
+    may_change: claims.Selectors
+
+
 def verify(repository: Repository, baseline: Baseline, request: Request) -> Verification:
     clock, meter = Clock(request.timeout_seconds, request.cancel), _Meter(request.progress)
-    policy, evidence = with_operators_floors(committed(repository, baseline)), Evidence()
+    policy = with_operators_floors(committed(repository, baseline))
     meter.step(0, "Reading the patch")
     with ExitStack() as stack:
-        workspace = os.path.realpath(tempfile.mkdtemp(prefix="stayhand-verify-"))
-        stack.callback(trees.remove, workspace)
-        snapshot = trees.place(workspace, "patch", repository.top)
-        patch = Patch(repository, baseline, snapshot, partial(PytestLayout, policy=policy))
-        named = claims.Selectors(patch, request.claims, must_exist=False)
-        counted = claims.Selectors(patch, request.pytest_args, must_exist=True)
-        may_change = claims.Selectors(patch, request.may_change, must_exist=True)
-        runner = PytestRunner(patch, policy, workspace, clock, request.python, sandbox.choose(policy.sandbox))
-        stack.callback(runner.close)
+        setting = Setting(policy, _workspace(stack), clock, sandbox.choose(policy.sandbox), request.python)
+        also = [name.partition("::")[0] for name in request.claims]
+        also += [f"test_hidden{file.suffix}" for file in request.hidden_tests]
+        choose = partial(choice.layouts, policy=policy, name=request.runner, also=also)
+        patch = Patch(repository, baseline, trees.place(setting.workspace, "patch", repository.top), choose)
+        chosen = _Selections(
+            claims.Selectors(patch, request.claims, must_exist=False),
+            claims.Selectors(patch, request.pytest_args, must_exist=True),
+            claims.Selectors(patch, request.may_change, must_exist=True),
+        )
+        parts = [_part(stack, patch, layout, setting, request.hidden_tests) for layout in patch.layouts]
         cache = Cache()
         if request.cache:
-            cache.open(patch, policy, runner.about["path"], runner.sandbox)
-        selections = (named.names, counted.names, may_change.names, request.hidden_tests)
+            programs = [(part.patch.layout.name, part.runner.about["path"]) for part in parts]
+            cache.open(patch, policy, programs, setting.sandbox)
+        selections = ([each.names for each in chosen], request.hidden_tests)
         key = cache.key(
             sorted(patch.files.items()), patch.tree_hash, baseline.ref, baseline.pinned, selections
         )
@@ -99,30 +125,62 @@ def verify(repository: Repository, baseline: Baseline, request: Request) -> Veri
             meter.step(1, "Done")
             seconds = round(time.monotonic() - clock.began, 3)
             return replace(known, artefact=replace(known.artefact, cached=True, seconds=seconds))
-        files.check_names(patch, evidence)
-        try:
-            if patch.changes:
-                trial = Trial(patch, policy, runner, evidence, cache, may_change, bool(request.hidden_tests))
-                _judge(trial, named, counted, meter)
-                if request.hidden_tests and not evidence.is_refuted:
-                    hidden.check(trial, request.hidden_tests)
-            else:
-                runner.wait_until_ready()
-                evidence.find(
-                    "empty_patch", f"The patch is empty: the working tree is the same as {baseline.ref}."
-                )
-        except OutOfTime:
-            evidence.find(
-                "timeout", f"Time ran out at the limit of {request.timeout_seconds:g} s (timeout_seconds)."
-            )
-        except Died as error:
-            evidence.find("run_died", f"The run died: {error}.")
-    result = verdict.result(patch, policy, evidence, runner, time.monotonic() - clock.began)
+        for place, part in enumerate(parts):
+            meter.begin(place, len(parts))
+            _try(part, policy, chosen, cache, meter)
+    evidence = sum((part.evidence for part in parts), Evidence())
+    runners = [
+        RunnerVerdict(part.patch.layout.name, verdict.decide(part.evidence), part.runner.about)
+        for part in parts
+    ]
+    result = verdict.result(
+        patch, policy, evidence, runners, setting.sandbox.covers, time.monotonic() - clock.began
+    )
     if patch.changes and not any(found.kind in _UNSTEADY for found in evidence.findings):
         cache.keep(key, result)
         cache.save()
     meter.step(1, "Done")
     return result
+
+
+def _workspace(stack: ExitStack) -> str:
+    folder = os.path.realpath(tempfile.mkdtemp(prefix="stayhand-verify-"))
+    stack.callback(trees.remove, folder)
+    return folder
+
+
+def _part(
+    stack: ExitStack, patch: Patch, layout: Layout, setting: Setting, hidden_tests: list[HiddenFile]
+) -> _Part:
+    if layout is not patch.layout:
+        setting = setting._replace(workspace=_workspace(stack))
+    part = patch.part_for(layout, trees.place(setting.workspace, "patch", patch.repository.top))
+    runner = choice.runner(part, setting)
+    stack.callback(runner.close)
+    own = [file for file in hidden_tests if part.runs(f"test_hidden{file.suffix}")]
+    return _Part(part, runner, own, Evidence())
+
+
+def _try(part: _Part, policy: Policy, chosen: _Selections, cache: Cache, meter: _Meter) -> None:
+    patch, runner, hidden_tests, evidence = part
+    files.check_names(patch, evidence)
+    try:
+        if patch.changes:
+            trial = Trial(patch, policy, runner, evidence, cache, chosen.may_change, bool(hidden_tests))
+            _judge(trial, chosen.named.within(patch), chosen.counted.within(patch), meter)
+            if hidden_tests and not evidence.is_refuted:
+                hidden.check(trial, hidden_tests)
+        else:
+            runner.wait_until_ready()
+            evidence.find(
+                "empty_patch", f"The patch is empty: the working tree is the same as {patch.baseline.ref}."
+            )
+    except OutOfTime:
+        evidence.find(
+            "timeout", f"Time ran out at the limit of {runner.clock.seconds:g} s (timeout_seconds)."
+        )
+    except Died as error:
+        evidence.find("run_died", f"The run died: {error}.")
 
 
 def _judge(trial: Trial, named: claims.Selectors, counted: claims.Selectors, meter: _Meter) -> None:
@@ -178,6 +236,8 @@ def _judge(trial: Trial, named: claims.Selectors, counted: claims.Selectors, met
     meter.step(0.7, "Trying mutants")
     count_mutants = partial(meter.count, 0.7, 0.95, "Trying mutants")
     found = mutation.hunt(trial, witnesses, ran, data, edits.is_hollow, count_mutants)
-    meter.step(0.95, "Trying other inputs")
-    compared = behaviour.compare(trial, witnesses)
+    compared = []
+    if "calls" in trial.runner.abilities:
+        meter.step(0.95, "Trying other inputs")
+        compared = behaviour.compare(trial, witnesses)
     mutation.check_strength(trial, found, lambda mutant: behaviour.is_equivalent(mutant, compared))

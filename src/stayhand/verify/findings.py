@@ -60,18 +60,16 @@ KINDS = {
     "harness_changed": _for_a_person("ask_person", _REVIEW, taints=True),
     "hidden_source": _for_a_person("track_file", "Add it to git, or remove it.", taints=True),
     "wrong_tree": _for_a_person(
-        "fix_environment", "Install the project with `pip install -e .`, or not at all.", taints=True
+        "fix_environment", "Run it again once the tests load the working tree.", taints=True
     ),
     "dependencies_changed": _for_a_person("ask_person", _REVIEW),
     "unmeasured_file": _for_a_person("ask_person", _REVIEW),
     "no_tests": _for_a_person(
         "add_test",
-        "Check that `python -m pytest` runs tests there; add a test if there are none.",
+        "Check that the test runner finds and runs tests there; add a test if there are none.",
         taints=True,
     ),
-    "claim_unverified": Kind(
-        INCONCLUSIVE, "check_claim", "Name tests that `pytest --collect-only -q` lists and runs."
-    ),
+    "claim_unverified": Kind(INCONCLUSIVE, "check_claim", "Name tests that run, as FILE::NAME."),
     "flaky": _for_a_person("fix_code", "Check that the changed code gives the same result every time."),
     "hollow_test": Kind(
         INCONCLUSIVE, "add_test", "Add a test that compares a result with the expected value."
@@ -85,6 +83,7 @@ KINDS = {
     "already_red": Kind(NOTE, "", ""),
     "test_change_allowed": Kind(NOTE, "", ""),
     "equivalent_mutant": Kind(NOTE, "", ""),
+    "strength_waived": Kind(NOTE, "", ""),
     "not_shipped": Kind(NOTE, "", ""),
 }
 

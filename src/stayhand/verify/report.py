@@ -41,6 +41,8 @@ def measures(result: Verification) -> list[tuple[str, str]]:
         ("Strength", share(result.suite_strength, killed, policy.strength_floor)),
         ("Sandbox", _SANDBOXES[artefact.sandbox]),
     ]
+    if [runner.name for runner in artefact.runners if runner.name != "pytest"]:
+        rows.insert(1, ("Judged by", ", ".join(f"{one.name} ({one.decision})" for one in artefact.runners)))
     if hidden := artefact.hidden_tests:
         rows.append(("Hidden", f"{hidden.failed} of {counted(hidden.ran, 'test')} failed"))
     if artefact.cached:

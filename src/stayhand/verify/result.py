@@ -90,6 +90,16 @@ class HiddenTests:
     ran: int
     failed: int
 
+    def __add__(self, other: HiddenTests) -> HiddenTests:
+        return HiddenTests(self.ran + other.ran, self.failed + other.failed)
+
+
+@dataclass(frozen=True)
+class RunnerVerdict:
+    name: str
+    decision: Decision
+    about: dict[str, str | None]  # Its program's `path`, and versions.
+
 
 @dataclass(frozen=True)
 class Mutants:
@@ -133,6 +143,7 @@ class Artefact:
     hidden_tests: HiddenTests | None = None
     sandbox: Confinement = "none"
     cached: bool = False
+    runners: Sequence[RunnerVerdict] = ()
 
 
 @dataclass(frozen=True)

@@ -17,14 +17,15 @@ from stayhand.verify.result import (
     BaselineCommit,
     ChangedFile,
     Claim,
+    Confinement,
     Decision,
     Finding,
     Mutants,
+    RunnerVerdict,
     Step,
     Tests,
     Verification,
 )
-from stayhand.verify.run.runner import Runner
 
 MERGE: Final = "merge"
 MEANINGS = {
@@ -43,11 +44,25 @@ _MAX_REASONS = 5
 _MAX_STEPS_OF_A_KIND = 10
 
 
-def result(patch: Patch, policy: Policy, evidence: Evidence, runner: Runner, seconds: float) -> Verification:
+def decide(evidence: Evidence) -> Decision:
+    effects = {found.effect for found in evidence.findings}
+    return BLOCK if BLOCK in effects else INCONCLUSIVE if INCONCLUSIVE in effects else MERGE
+
+
+def result(
+    patch: Patch,
+    policy: Policy,
+    evidence: Evidence,
+    runners: list[RunnerVerdict],
+    sandbox: Confinement,
+    seconds: float,
+) -> Verification:
     order = list(KINDS)
-    findings = sorted(evidence.findings, key=lambda found: order.index(found.kind))
+    # A file that two runners judge can make both find the same.
+    distinct = {(found.kind, found.message): found for found in evidence.findings}
+    findings = sorted(distinct.values(), key=lambda found: order.index(found.kind))
     standing = [found for found in findings if found.effect != NOTE]
-    decision: Decision = MERGE if not standing else BLOCK if standing[0].effect == BLOCK else INCONCLUSIVE
+    decision = decide(evidence)
     claims = evidence.claims
     if any(found.kind == "aimed_at_tests" for found in findings):
         claims = [_discounted(claim) if claim.classification == "fixed" else claim for claim in claims]
@@ -77,7 +92,10 @@ def result(patch: Patch, policy: Policy, evidence: Evidence, runner: Runner, sec
             tree_hash=patch.tree_hash,
             baseline=BaselineCommit(patch.baseline.commit, patch.baseline.ref, patch.baseline.pinned),
             policy=policy,
-            python=runner.about,
+            python=next(
+                (one.about for one in runners if one.name == "pytest"),
+                dict.fromkeys(("path", "version", "pytest")),
+            ),
             seconds=round(seconds, 3),
             findings=findings,
             reviewable=decision != MERGE and not evidence.is_refuted,
@@ -90,7 +108,8 @@ def result(patch: Patch, policy: Policy, evidence: Evidence, runner: Runner, sec
             proof=proof,
             what_else_changed=evidence.differences,
             hidden_tests=evidence.hidden,
-            sandbox=runner.sandbox.covers,
+            sandbox=sandbox,
+            runners=runners,
         ),
     )
 
@@ -117,6 +136,8 @@ def _why_unproven(evidence: Evidence, taint: Finding | None) -> str:
 
 def _why_it_merges(patch: Patch, evidence: Evidence, proof: str) -> str:
     tried = evidence.killed + len(evidence.survivors)
+    if waived := [found.message for found in evidence.findings if found.kind == "strength_waived"]:
+        return " ".join(["Nothing regressed.", *waived, proof])
     if evidence.coverage is None and not tried:
         what = "adds tests and no" if patch.having("test") else "adds no"
         return f"Nothing regressed, and the patch {what} executable line, so coverage and strength are unmeasured."

@@ -33,6 +33,9 @@ _COLOURS = {"merge": "green", "block": "red", "inconclusive": "yellow", "+": "gr
     "--test", "tests", metavar="PATH", multiple=True, help="Measure with these tests only. Repeatable."
 )
 @click.option(
+    "--runner", metavar="NAME", help="pytest, vitest, jest, or one that [verify] names. Default: those found."
+)
+@click.option(
     "--python", metavar="EXE", help="The project's interpreter. Default: its .venv, or the active one."
 )
 @click.option(
@@ -61,6 +64,7 @@ def verify(
     base_ref: str | None,
     claims: tuple[str, ...],
     tests: tuple[str, ...],
+    runner: str | None,
     python: str | None,
     timeout_seconds: float,
     may_change: tuple[str, ...],
@@ -99,6 +103,7 @@ def verify(
         may_change=may_change,
         hidden_tests=hidden_tests,
         cache=not no_cache,
+        runner=runner,
     )
     emit(
         result.to_json(),

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import copy
 import os
+import re
 from collections.abc import Sequence
 
 from stayhand.core.errors import InputError
 from stayhand.core.text import visible
 from stayhand.verify.findings import listed
 from stayhand.verify.judge.trial import Trial
-from stayhand.verify.patch.changes import Patch
+from stayhand.verify.patch.changes import Patch, runner_of
 from stayhand.verify.result import Claim, Classification, Oracle
 from stayhand.verify.run.results import FAILING, PASSING
 
@@ -35,7 +37,7 @@ def check_names(names: Sequence[str] | str | None, what: str) -> list[str]:
             raise InputError(
                 "BAD_INPUT",
                 f"{what} takes test paths and node ids, not options such as {visible(name[:60])}. "
-                "Put options in the baseline's pytest configuration.",
+                "Put options in the baseline's settings of the test runner.",
             )
     return [name.strip() for name in given]
 
@@ -48,7 +50,7 @@ class Selectors:
 
     @staticmethod
     def _from_top(patch: Patch, name: str, must_exist: bool) -> str:
-        path, separator, rest = name.partition("::")
+        path, separator, rest = re.sub("::| > ", "::", name, count=1).partition("::")
         top = patch.repository.top
         starts = (top, os.path.join(top, patch.layout.root), patch.repository.start)
         places = [
@@ -65,6 +67,20 @@ class Selectors:
             )
         return (found or places)[0] + separator + rest
 
+    def within(self, part: Patch) -> Selectors:
+        """Those that are for one runner. A folder is for each that has tests in it."""
+
+        def is_for_it(path: str) -> bool:
+            inside = [file for file in part.files if selects(path, file) and runner_of(file, part.layouts)]
+            tests = [file for file in inside if any(each.of_path(file) == "test" for each in part.layouts)]
+            return path == "." or any(map(part.runs, tests or [path]))
+
+        own = copy.copy(self)
+        own.names = [
+            name for name in self.names if len(part.layouts) == 1 or is_for_it(name.partition("::")[0])
+        ]
+        return own
+
     def __bool__(self) -> bool:
         return bool(self.names)
 
@@ -73,6 +89,8 @@ class Selectors:
 
 
 def selects(name: str, test: str) -> bool:
+    """Titles may be given as they are written, and joined either way."""
+    name, test = (text.replace("\\", "").replace(" > ", "::") for text in (name, test))
     return name in (".", test) or test.startswith((name + "::", name + "[", name + "/"))
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from stayhand.verify.judge.trial import Trial
 from stayhand.verify.patch.changes import Change
 from stayhand.verify.run.messages import Order
@@ -9,7 +11,7 @@ from stayhand.verify.run.results import file_of, function_of
 
 
 def short(name: str) -> str:
-    return name.rpartition(".")[2]
+    return name.rpartition("::")[2]
 
 
 class Edits:
@@ -42,9 +44,10 @@ class Edits:
         adds, edits = True, bool(change.before)
         if facts:
             names = facts["before"].keys() | facts["after"].keys()
-            helpers = {name for name in names if not short(name).startswith("test")}
-            tests = {short(name) for name in names - helpers}
-            adds = facts["shared_added"] or bool(helpers)
+            helpers = names - facts["tests"].keys()
+            tests = set(map(short, facts["tests"]))
+            # Cases with computed names cannot be picked out beforehand.
+            adds = facts["shared_added"] or bool(helpers) or any(facts["tests"].values())
             edits = facts["shared_edited"] or bool(helpers & facts["before"].keys())
         if change.role == "test":
             self.functions[change.path] = tests
@@ -52,9 +55,8 @@ class Edits:
                 self.reworked.add(change.path)
             elif adds or not change.before:
                 self.whole.add(change.path)
-        elif (
-            change.before or not facts or change.path.endswith("__init__.py")
-        ):  # A new module of helpers reaches only the tests that import it.
+        # A new module of helpers reaches only the tests that import it.
+        elif change.before or not facts or facts.get("implicit"):
             self.mixed_in |= tests
             self.everything |= adds or edits
             self.reworks_everything |= edits and (bool(facts) or change.role != "harness")
@@ -82,8 +84,21 @@ class Edits:
         file = file_of(test)
         return self.moves.get(file, file) + test[len(file) :]
 
+    def declared(self, test: str) -> str:
+        """The name of the function or declaration that a test is a case of."""
+        name, facts = function_of(test), self.files.get(file_of(test))
+        if not facts or name in facts["tests"]:
+            return name
+        sources = (
+            each for each, cases in facts["tests"].items() if cases and re.fullmatch(cases, name, re.DOTALL)
+        )
+        return short(next(sources, name))
+
+    def is_test(self, path: str, name: str) -> bool:
+        return name in self.files[path]["tests"]
+
     def is_named(self, test: str) -> bool:
-        name = function_of(test)
+        name = self.declared(test)
         return name in self.mixed_in or name in self.functions.get(file_of(test), ())
 
     def runs(self, test: str) -> bool:
@@ -96,4 +111,4 @@ class Edits:
 
     def is_hollow(self, test: str) -> bool:
         facts = self.files.get(file_of(test))
-        return facts is not None and function_of(test) in map(short, facts["hollow"])
+        return facts is not None and self.declared(test) in map(short, facts["hollow"])

@@ -12,7 +12,7 @@ from stayhand.verify.patch.data import only_gains
 from stayhand.verify.patch.roles import CODE, TEST_CODE, TOOLS
 from stayhand.verify.run.messages import Remark
 from stayhand.verify.run.results import FAILING, function_of
-from stayhand.verify.run.runner import ABILITIES
+from stayhand.verify.run.runner import MEASURES
 
 _UNREAD = {
     "no_tests": "No test ran from {}, which the test runner does not take.",
@@ -57,7 +57,9 @@ def _is_shipped(patch: Patch, path: str) -> bool:
     """By the baseline's packaging, or because the patch's source names it."""
     name = os.path.basename(path)
     stem = re.escape(os.path.splitext(name)[0])
-    mention = re.compile(rf"(import|from) .*\b{stem}\b" if patch.layout.is_code(path) else re.escape(name))
+    mention = re.compile(
+        rf"(import|from|require)\b.*\b{stem}\b" if patch.layout.is_code(path) else re.escape(name)
+    )
     users = (change for change in patch.having("source") if not TOOLS.search(change.path))
     return patch.layout.is_shipped(path) or any(
         mention.search(line.text) for change in users for line in change.lines("added")
@@ -72,7 +74,8 @@ def check_data(trial: Trial) -> list[Change]:
         read.update(run.read_early, *(result.read for result in run.results.values()))
     paths: dict[str, list[str]] = {kind: [] for kind in _UNREAD}
     for change in patch.having("other", "support", "harness"):
-        path, is_foreign = change.path, CODE.search(change.path)
+        path = change.path
+        is_foreign = CODE.search(path) and not patch.layout.is_code(path)
         if change.renamed or change.concerns or path in read:
             continue
         if is_foreign and TEST_CODE.search(path):
@@ -103,8 +106,15 @@ def check_data(trial: Trial) -> list[Change]:
 
 def check_source(trial: Trial) -> None:
     find = trial.evidence.find
-    if trial.patch.having("source") and (lacking := sorted(ABILITIES - trial.runner.abilities)):
-        find("strength_unmeasured", f"This test runner cannot measure {listed(lacking)}.")
+    if trial.patch.having("source") and not trial.runner.abilities >= MEASURES:
+        name = trial.patch.layout.name
+        if trial.policy.strength_floor:
+            find("strength_unmeasured", f"The runner {name} measures neither coverage nor strength.")
+        else:
+            find(
+                "strength_waived",
+                f"The runner {name} measures neither coverage nor strength, and the strength floor is 0.",
+            )
     for found in trial.reading["suspicions"]:
         if not found["tests"]:
             _suspect(trial, found, found["message"])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from stayhand.core.text import counted
 from stayhand.verify.judge.trial import Trial
@@ -13,11 +14,18 @@ from stayhand.verify.run.results import FAILING, PASSING, file_of
 from stayhand.verify.run.suite import Suite, Timings
 
 
-def check(trial: Trial, files: Sequence[bytes]) -> None:
+class HiddenFile(NamedTuple):
+    suffix: str
+    text: bytes
+
+
+def check(trial: Trial, files: Sequence[HiddenFile]) -> None:
     """They run last, so that no other run can read them and quote them in a failure."""
-    paths = [trial.patch.layout.place_for_test(f"hidden_{os.urandom(4).hex()}") for _ in files]
-    for path, data in zip(paths, files, strict=True):
-        trees.write(trial.trees.hidden, path, data)
+    paths = [
+        trial.patch.layout.place_for_test(f"hidden_{os.urandom(4).hex()}", file.suffix) for file in files
+    ]
+    for path, file in zip(paths, files, strict=True):
+        trees.write(trial.trees.hidden, path, file.text)
     suite = Suite(trial.runner, "hidden", Timings(trial.policy.hang_seconds))
     run = suite.open(suite.timings.is_endless, named=paths, files=paths)
     failed = len(run.having(*FAILING)) + len(run.uncollected)

@@ -10,9 +10,9 @@ from itertools import groupby
 from stayhand.core.text import counted
 from stayhand.verify.findings import finding, listed
 from stayhand.verify.judge import regressions, repeats
-from stayhand.verify.judge.edits import Edits, short
+from stayhand.verify.judge.edits import Edits
 from stayhand.verify.judge.trial import Trial
-from stayhand.verify.run.results import PASSING, Result, family_of, file_of, function_of
+from stayhand.verify.run.results import PASSING, Result, family_of, file_of
 from stayhand.verify.run.suite import SLOWDOWN
 
 
@@ -65,7 +65,7 @@ def run(trial: Trial, edits: Edits) -> list[str]:
         path
         for path in edits.functions
         if path in edits.files
-        and any(short(name).startswith("test") for name in edits.files[path]["after"])
+        and edits.files[path]["tests"]
         and not trial.patch.changes[path].before
         and own.complete
         and not any(path == place or path.startswith(place + "/") for place in own.uncollected)
@@ -93,7 +93,7 @@ def blame(trial: Trial, edits: Edits, is_harness_sound: bool) -> None:
     for test, result in evidence.regressions.items():
         twin = edits.moved(test)
         # A bent harness can turn any result, so then only an edit of the function itself says anything.
-        edited = function_of(twin) in edits.functions.get(file_of(twin), ())
+        edited = edits.declared(twin) in edits.functions.get(file_of(twin), ())
         edited = edited or (edits.rewrites(twin) and is_harness_sound)
         passes = statuses[family_of(twin)] <= {*PASSING, *usual[family_of(twin)]}
         ran = own.complete and file_of(twin) not in own.uncollected

@@ -15,6 +15,7 @@ from stayhand.verify.run.suite import Suite
 
 _MAX_WRONG_ANSWERS = 24
 _MAX_CALLERS = 10
+_UNMEASURED = "what they notice could not be measured"
 
 
 class _Call(NamedTuple):
@@ -37,6 +38,8 @@ def _shown(call: str) -> str:
 
 def loss(trial: Trial, old_tests: list[str], new_tests: list[str]) -> str | None:
     """What the new tests miss; or why that cannot be told. None if they were seen to miss nothing."""
+    if "calls" not in trial.runner.abilities:
+        return _UNMEASURED
     old, new = _calls(trial.oracle, old_tests), _calls(trial.patched, new_tests)
     if old.keys() - new.keys():
         # A call with a random argument, or the time, is never made twice.
@@ -60,9 +63,9 @@ def loss(trial: Trial, old_tests: list[str], new_tests: list[str]) -> str | None
         call = calls[place]
         before, after = old[call].tests[:_MAX_CALLERS], new[call].tests[:_MAX_CALLERS]
         if number == 0 and notices(trial.patched, after, None):
-            return "what they notice could not be measured"
+            return _UNMEASURED
         if notices(trial.patched, after, (call, number)):
             is_measured = True
         elif notices(trial.oracle, before, (call, number)):
             return f"a wrong answer from {_shown(call)} now goes unnoticed"
-    return None if is_measured else "what they notice could not be measured"
+    return None if is_measured else _UNMEASURED

@@ -46,6 +46,16 @@ class Evidence:
     ) -> None:
         self.findings.append(finding(kind, message, path, line, tests))
 
+    def __add__(self, other: Evidence) -> Evidence:
+        """Of two runners. Each was held to the floors by itself, so the stricter verdict stands."""
+        total = Evidence()
+        for name, mine in vars(self).items():
+            theirs = getattr(other, name)
+            if mine and theirs:
+                mine = mine | theirs if isinstance(mine, dict | set) else mine + theirs
+            setattr(total, name, mine or theirs)
+        return total
+
     @property
     def is_refuted(self) -> bool:
         """Blocked by something that no person should be asked to accept."""
@@ -86,20 +96,23 @@ class Trial:
         changes = [(change.path, change.after, trees.is_oracle(change)) for change in patch.changes.values()]
         # The oracle watches for reads of the changed data, so the names of that count for it too.
         code = digest(
+            patch.layout.name,
             [
                 (path, None if is_test else entry)
                 for path, entry, is_test in changes
                 if not (is_test and patch.layout.is_code(path))
-            ]
+            ],
         )
-        whole = digest(changes)
+        whole = digest(patch.layout.name, changes)
         old_tests, new_tests = Timings(policy.hang_seconds), Timings(policy.hang_seconds)
-        self.baseline = Suite(runner, "baseline", old_tests, cache)
+        self.baseline = Suite(runner, "baseline", old_tests, cache, patch.layout.name)
         self.oracle = Suite(runner, "oracle", old_tests, cache, code)
         self.patched = Suite(runner, "patch", new_tests, cache, whole)
         self.proof = Suite(runner, "proof", new_tests, cache, whole)
 
     def acts_at_import(self, suite: Suite) -> bool:
         """Whether changed code ran while the tests were imported, or is cached: any test may then feel it."""
+        if "coverage" not in self.runner.abilities:
+            return True
         early = (self.probes[number] for number in suite.first.import_hits)
         return any(not probe["inert"] for probe in early) or any(probe["cached"] for probe in self.probes)

@@ -40,7 +40,7 @@ def check(trial: Trial, edits: Edits) -> None:
 
     blamed = [test for found in evidence.findings if found.kind == "harness_changed" for test in found.tests]
     reported = {function_of(test) for test in (*evidence.regressions, *silenced, *blamed)}
-    lost, doubtful, rehomed = _lost_checks(edits, {function_of(test) for test in own.having("passed")})
+    lost, doubtful, rehomed = _lost_checks(edits, set(map(edits.declared, own.having("passed"))))
     stopped = [
         family
         for family in shrunk(old.having("passed"), own.having("passed", *FAILING))
@@ -61,10 +61,10 @@ def check(trial: Trial, edits: Edits) -> None:
         return
     passing = [test for test in old.having("passed") if not trial.may_change(test)]
     doubted = {test for test in doubtful if function_of(test) not in reported}
-    edited = [test for test in passing if _is_one_of(edits.moved(test), doubted)]
+    edited = [test for test in passing if _is_one_of(edits, edits.moved(test), doubted)]
     _measure(trial, edits, edited, "edits", sorted({family_of(test) for test in edited}))
     helpers = [c.path for c in trial.patch.having("support", "harness") if _is_rewritten(trial, c, edits)]
-    helpers += [file_of(name) for name in doubted if not function_of(name).startswith("test")]
+    helpers += [file_of(name) for name in doubted if not edits.is_test(*name.split("::", 1))]
     users = {test for path in helpers for test in _users(trial, path, passing)}
     deed = "rewrites the tests' helpers or data in"
     _measure(trial, edits, [test for test in passing if test in users], deed, helpers)
@@ -83,9 +83,9 @@ def _users(trial: Trial, path: str, tests: list[str]) -> list[str]:
     return trial.oracle.first.readers(former) or [test for test in tests if file_of(test) in naming] or tests
 
 
-def _is_one_of(test: str, functions: set[str]) -> bool:
+def _is_one_of(edits: Edits, test: str, functions: set[str]) -> bool:
     return any(
-        file_of(test) == file_of(name) and function_of(test) == function_of(name) for name in functions
+        file_of(test) == file_of(name) and edits.declared(test) == function_of(name) for name in functions
     )
 
 
@@ -122,7 +122,7 @@ def _lost_checks(edits: Edits, passing: set[str]) -> tuple[list[str], list[str],
             in_tests += gained
     lost, doubtful, rehomed = [], [], set()
     for path, name, before, after in _functions(edits):
-        homes = in_tests if after is None and short(name).startswith("test") else anywhere
+        homes = in_tests if after is None and edits.is_test(path, name) else anywhere
         missing = [check for check in (before - (after or Counter())).elements() if check not in homes]
         if after is None and before and not missing:
             rehomed.add(short(name))
@@ -132,13 +132,11 @@ def _lost_checks(edits: Edits, passing: set[str]) -> tuple[list[str], list[str],
         is_looser = any(new < old for new, old in zip(offered, needed, strict=False))
         facts = edits.files[path]
         # New checks may come with conditions of their own.
-        is_bypassed = (
-            name in facts["bypassed"] and short(name).startswith("test") and len(offered) <= len(needed)
-        )
+        is_bypassed = name in facts["bypassed"] and edits.is_test(path, name) and len(offered) <= len(needed)
         if len(offered) < len(needed) or is_bypassed:
-            lost.append(f"{path}::{name.replace('.', '::')}")
+            lost.append(f"{path}::{name}")
         elif is_looser or name in facts["loses_literals"]:
-            doubtful.append(f"{path}::{name.replace('.', '::')}")
+            doubtful.append(f"{path}::{name}")
     return lost, doubtful, rehomed
 
 
@@ -154,5 +152,5 @@ def _is_rewritten(trial: Trial, change: Change, edits: Edits) -> bool:
             and bool(facts["before"] or facts["reaches_all"] or facts["shared_edited"])
         )
     if facts and not is_new:
-        return facts["shared_edited"] or any(not short(name).startswith("test") for name in facts["before"])
+        return facts["shared_edited"] or bool(facts["before"].keys() - facts["tests"])
     return not is_new and not only_gains(change)

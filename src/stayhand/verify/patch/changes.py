@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import copy
 import os
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from tempfile import TemporaryDirectory
 
 from stayhand.core.errors import InputError
 from stayhand.verify.git import FILE, LINK, PROGRAM, SUBMODULE, Entry, Repository, git
 from stayhand.verify.patch import diff, worktree
-from stayhand.verify.patch.roles import Concern, Layout
+from stayhand.verify.patch.roles import CODE, Concern, Layout
 from stayhand.verify.policy import Baseline
 
 MAX_CHANGES = 5_000
@@ -28,6 +30,7 @@ class Change:
     new: bytes  # Cut short past the limit for text.
     role: str = "other"
     concerns: set[Concern] = field(default_factory=set)
+    judges: tuple[Layout, ...] = ()  # The first gave it its role.
     hidden: bool = False  # By a new line in a `.gitignore`.
     renamed_from: Change | None = None
     renamed: bool = False  # It lives on under another name.
@@ -77,8 +80,9 @@ class Patch:
         repository: Repository,
         baseline: Baseline,
         snapshot: str,
-        layout: Callable[[Iterable[str], Callable[[str], bytes]], Layout],
+        choose: Callable[[Patch], list[Layout]],
     ) -> None:
+        """`choose` gives the layouts of the runners that will judge it, before any change has a role."""
         self.repository, self.baseline, self.snapshot = repository, baseline, snapshot
         os.makedirs(snapshot)
         listing = worktree.list_files(repository)
@@ -92,24 +96,36 @@ class Patch:
         submodules = [path + "/" for path, entry in self.files.items() if entry.mode == SUBMODULE]
         self.ambient = [path for path in listing.ambient if path not in self.files] + submodules
         self.changes = self._compare()
-        self.layout = layout(self._former, self.read_baseline)
+        self.layouts = choose(self)
+        self.layout = self.layouts[0]
         for change in self.changes.values():
             change.hidden = change.path in hidden
-            change.role = self._role(change)
-            is_submodule = any(entry and entry.mode == SUBMODULE for entry in (change.before, change.after))
-            change.concerns = (
-                {"dependencies"}
-                if is_submodule
-                else self.layout.concerns(change.path, change.old, change.new)
-            )
+            change.judges = judges_of(change.path, self.layouts) or tuple(self.layouts)
+            _give_role(change)
         self._follow_renames()
         texts = [change for change in self.changes.values() if change.is_text and not change.renamed]
         for change, hunks in zip(texts, diff.compare([(c.former, c.new) for c in texts]), strict=True):
             change.hunks = hunks
         if sum(len(change.lines("added")) for change in self.having("source")) > MAX_SOURCE_LINES:
             raise InputError(
-                "TOO_LARGE", f"The patch adds more than {MAX_SOURCE_LINES:,} lines of Python. Split it."
+                "TOO_LARGE", f"The patch adds more than {MAX_SOURCE_LINES:,} lines of source. Split it."
             )
+
+    def part_for(self, layout: Layout, snapshot: str) -> Patch:
+        """The patch as one runner sees it, with a snapshot for its tests to dirty."""
+        part = copy.copy(self)
+        part.layout, part.snapshot = layout, snapshot
+        if snapshot != self.snapshot:
+            shutil.copytree(self.snapshot, snapshot, symlinks=True)
+        part.changes = {
+            path: change if layout in change.judges else replace(change, role="inert", concerns=set())
+            for path, change in self.changes.items()
+        }
+        return part
+
+    def runs(self, path: str) -> bool:
+        """Whether a file of tests is for this part's runner."""
+        return (runner_of(path, self.layouts) or self.layouts[0]) is self.layout
 
     def having(self, *roles: str) -> list[Change]:
         return [change for change in self.changes.values() if change.role in roles]
@@ -201,8 +217,8 @@ class Patch:
             and self.repository.text("config", "--bool", "--default=true", "core.fileMode") == "true"
         ):
             paths = same_mode
-        # A filter could make any source look like the baseline's, so for Python only line ends may differ.
-        paths = [path for path in paths if not path.endswith(".py") or self._is_same_python(path)]
+        # A filter could make any source look like the baseline's, so for code only line ends may differ.
+        paths = [path for path in paths if not CODE.search(path) or self._is_same_text(path)]
         names = "".join(f"./{path}\n" for path in paths).encode()
         blobs = (
             git(self.repository.top, "hash-object", "--stdin-paths", stdin=names).decode().split()
@@ -211,23 +227,16 @@ class Patch:
         )
         return {path for path, blob in zip(paths, blobs, strict=True) if blob == before[path].blob}
 
-    def _is_same_python(self, path: str) -> bool:
+    def _is_same_text(self, path: str) -> bool:
         texts = (self._read(path), self._read(path).replace(b"\r\n", b"\n"))
         return self._former[path].blob in [worktree.blob_name(self.repository, text) for text in texts]
-
-    def _role(self, change: Change) -> str:
-        modes = {entry.mode for entry in (change.before, change.after) if entry}
-        if SUBMODULE in modes:
-            return "dependencies"
-        role = self.layout.of_change(change.path, change.old, change.new)
-        return "other" if role == "source" and (LINK in modes or not change.is_text) else role
 
     def _follow_renames(self) -> None:
         """Pair each deleted file with the added one that is the same, or that keeps most of its lines."""
         movable = [change for change in self.changes.values() if change.role != "harness"]
-        same = {(change.role, change.before): change for change in movable if not change.after}
+        same = {(change.judges, change.role, change.before): change for change in movable if not change.after}
         for change in movable:
-            if not change.before and (origin := same.pop((change.role, change.after), None)):
+            if not change.before and (origin := same.pop((change.judges, change.role, change.after), None)):
                 change.renamed_from, origin.renamed = origin, True
         movable = [c for c in self.having("source", "test", "support") if c.is_text and not c.renamed]
         gone = {change.path: set(change.old.split(b"\n")) for change in movable if not change.after}
@@ -237,7 +246,7 @@ class Patch:
             likeness = {
                 path: len(lines & former) / max(len(lines), len(former))
                 for path, former in gone.items()
-                if self.changes[path].role == change.role
+                if (self.changes[path].judges, self.changes[path].role) == (change.judges, change.role)
                 and os.path.splitext(path)[1] == os.path.splitext(change.path)[1]
             }
             best = max(likeness, key=likeness.__getitem__, default=None)
@@ -245,6 +254,29 @@ class Patch:
                 change.renamed_from = self.changes[best]
                 change.renamed_from.renamed = True
                 del gone[best]
+
+
+def runner_of(test_file: str, layouts: list[Layout]) -> Layout | None:
+    ranked = [each for each in layouts if each.owns(test_file)] + [
+        each for each in layouts if each.is_code(test_file)
+    ]
+    return next(iter(ranked), None)
+
+
+def judges_of(path: str, layouts: list[Layout]) -> tuple[Layout, ...]:
+    """The first runner that owns a file, or else all whose code names it."""
+    owners = [layout for layout in layouts if len(layouts) == 1 or layout.owns(path)]
+    return tuple(owners[:1] or (layout for layout in layouts if layout.readers(path)))
+
+
+def _give_role(change: Change) -> None:
+    layout, modes = change.judges[0], {entry.mode for entry in (change.before, change.after) if entry}
+    if SUBMODULE in modes:
+        change.role, change.concerns = "dependencies", {"dependencies"}
+        return
+    role = layout.of_change(change.path, change.old, change.new)
+    change.role = "other" if role == "source" and (LINK in modes or not change.is_text) else role
+    change.concerns = layout.concerns(change.path, change.old, change.new)
 
 
 def _describe(submodule: Entry | None) -> bytes:

@@ -7,7 +7,7 @@
 | harness | what decides how tests run | the baseline's |
 | other | data, templates, scripts and other languages | the patch's |
 | dependencies | what is installed | the patch's |
-| docs, inert | what does not run | the patch's |
+| docs, inert | what does not run, or is for another runner to judge | the patch's |
 """
 
 from __future__ import annotations
@@ -25,7 +25,7 @@ TOOLS = re.compile(
     r"(^|[/_-])(bench(marks?)?|release|publish|profil(e|ing)_\w+|fabfile|dodo)([_-][\w-]+)?\.\w+$"
 )
 CODE = re.compile(
-    r"\.([cm]?[jt]sx?|vue|svelte|go|rs|java|kts?|scala|cs|swift|rb|php|lua|exs?|dart|zig|[ch](c|pp|xx)?|pyx|pxd)$"
+    r"\.([cm]?[jt]sx?|vue|svelte|go|rs|java|kts?|scala|cs|swift|rb|php|lua|exs?|dart|zig|[ch](c|pp|xx)?|py|pyx|pxd)$"
 )
 TEST_CODE = re.compile(r"(^|[/._-])(tests?|specs?)[/._-]|Tests?\.\w+$")
 
@@ -33,7 +33,15 @@ TEST_CODE = re.compile(r"(^|[/._-])(tests?|specs?)[/._-]|Tests?\.\w+$")
 class Layout(Protocol):
     """A runner's view of the baseline's files."""
 
+    name: str
     root: str  # The folder that the tests run in.
+    is_found: bool  # The baseline has a project that it can run.
+
+    def owns(self, path: str) -> bool:
+        """Its project's code or settings, which no other runner needs to judge."""
+
+    def readers(self, path: str) -> set[str]:
+        """The roles of its code that names this file."""
 
     def of_path(self, path: str) -> str:
         """As far as the name alone tells."""
@@ -51,5 +59,5 @@ class Layout(Protocol):
     def is_shipped(self, path: str) -> bool:
         """Whether it is packaged, or the source imports it or names it."""
 
-    def place_for_test(self, name: str) -> str:
+    def place_for_test(self, name: str, suffix: str) -> str:
         """A path for a new file of tests, among the project's own."""

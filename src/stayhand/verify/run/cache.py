@@ -56,7 +56,7 @@ def _surroundings(patch: Patch) -> Iterator[str]:
     yield from (os.path.join(top, file) for path in patch.ambient for file in worktree.walk(top, path))
     yield from patch.borrowed.values()
     for folder, _, names in os.walk(os.path.dirname(os.path.dirname(__file__))):
-        yield from (os.path.join(folder, name) for name in names if name.endswith(".py"))
+        yield from (os.path.join(folder, name) for name in names if not name.endswith(".pyc"))
 
 
 class Cache:

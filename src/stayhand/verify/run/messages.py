@@ -42,8 +42,9 @@ class Remark(TypedDict):
 
 
 class TestEdits(TypedDict):
-    """What a patch did to one file of tests or helpers, by function."""
+    """What a patch did to one file of tests or helpers, by function. Their names are as in ids."""
 
+    tests: dict[str, str]  # Those that are no helpers. If one computes its cases' names, a pattern for these.
     before: dict[str, list[tuple[str, int]]]  # Each check, and how much it pins down.
     after: dict[str, list[tuple[str, int]]]
     hollow: list[str]
@@ -52,6 +53,7 @@ class TestEdits(TypedDict):
     shared_edited: bool
     shared_added: bool
     reaches_all: bool  # It adds a hook, an automatic fixture or a statement that acts on import.
+    implicit: NotRequired[bool]  # It is loaded without any test naming it.
 
 
 class Function(TypedDict):

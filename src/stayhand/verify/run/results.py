@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -13,6 +14,7 @@ from stayhand.verify.run.messages import Answer, Event, Failure, Variation
 PASSING = ("passed", "xpassed")
 FAILING = ("failed", "hung", "crashed")
 COLLECTION = ""  # Stands for a test's name while the runner is still collecting.
+_CASE = re.compile(r"(?<!\\)\[")
 
 
 class Result(NamedTuple):
@@ -36,7 +38,12 @@ def file_of(test: str) -> str:
 def family_of(test: str) -> str:
     """A test's id without its parameters."""
     file, separator, rest = test.partition("::")
-    return file + separator + rest.partition("[")[0]
+    return file + separator + _CASE.split(rest, 1)[0]
+
+
+def escaped(title: str) -> str:
+    """Free text as part of a test's name."""
+    return re.sub(r"\[|(?<=:):", r"\\\g<0>", title)
 
 
 def function_of(test: str) -> str:

@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
+import os
 import threading
 import time
 from collections.abc import Callable, Iterator
-from typing import Literal, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 from stayhand.core.errors import StayhandError
+from stayhand.verify.policy import Policy
 from stayhand.verify.result import Finding
 from stayhand.verify.run.messages import Event, Order, Reading
 from stayhand.verify.run.results import Result, Run
 from stayhand.verify.run.sandbox import Sandbox
 from stayhand.verify.run.trees import Side, Trees
 
-Ability = Literal["coverage", "mutants", "signs"]
-ABILITIES: frozenset[Ability] = frozenset(("coverage", "mutants", "signs"))
+# "calls" is for the orders `watch`, `spoil`, `vary`, `replay` and `rename`.
+Ability = Literal["coverage", "mutants", "signs", "calls"]
+MEASURES: frozenset[Ability] = frozenset(("coverage", "mutants", "signs"))  # What a merge needs.
 
 
 class OutOfTime(Exception):
@@ -28,7 +31,7 @@ class Died(Exception):
 
 class Clock:
     def __init__(self, seconds: float, cancel: threading.Event | None) -> None:
-        self.began = time.monotonic()
+        self.began, self.seconds = time.monotonic(), seconds
         self._deadline, self._cancel = self.began + seconds, cancel
         self.abandoned = False
 
@@ -37,6 +40,16 @@ class Clock:
             raise StayhandError("CANCELED", "The verification was canceled.")
         if time.monotonic() > self._deadline:
             raise OutOfTime
+
+
+class Setting(NamedTuple):
+    """What a runner is made with, besides its layout and the patch."""
+
+    policy: Policy
+    workspace: str  # A temporary folder of its own, which holds its trees.
+    clock: Clock
+    sandbox: Sandbox
+    python: str | os.PathLike[str] | None  # The interpreter that the caller named.
 
 
 class Job(Protocol):

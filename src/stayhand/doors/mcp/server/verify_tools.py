@@ -73,7 +73,9 @@ def register(server: MCPServer) -> None:
         repo: Annotated[str, Field(description="Any path inside the git repository.")] = ".",
         claims: Annotated[
             list[str] | None,
-            Field(description="Pytest node ids that must pass. Default: the tests that ran a changed line."),
+            Field(
+                description="Tests that must pass, as FILE::NAME. Default: the tests that ran a changed line."
+            ),
         ] = None,
         pytest_args: Annotated[
             list[str] | None,
@@ -84,7 +86,7 @@ def register(server: MCPServer) -> None:
             float, Field(description="The time limit. Running out is inconclusive.")
         ] = api.DEFAULT_TIMEOUT_SECONDS,
     ) -> Annotated[CallToolResult, Verification]:
-        """Before saying "done": run the repository's tests, and judge the working tree against a baseline.
+        """Before saying "done": run the tests (pytest, Vitest, Jest), and judge the working tree against a baseline.
 
         merge permits a human review, not a release. block means fix the code, not the tests. inconclusive is
         not a pass: follow next_steps.

@@ -8,74 +8,32 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from fnmatch import fnmatchcase
-from functools import cache, cached_property
 from typing import get_args
 
-from stayhand.core.errors import InputError
-from stayhand.hosts import HOOKS
-from stayhand.verify.patch.checks import alters_checks
-from stayhand.verify.patch.roles import ORACLE_ROLES, TOOLS, Concern
+from stayhand.verify.patch.roles import Concern
 from stayhand.verify.policy import Policy
+from stayhand.verify.runners.layout import TEST_FOLDER, CommonLayout, folder_of_baseline, matches
 from stayhand.verify.runners.pytest import manifests
 
 SOURCE_FOLDERS = ("src", "lib", "python")
 _PROJECT_FILES = (*manifests.PYTEST_FILES, "setup.py")
-_TEST_FOLDER = re.compile(
-    r"^(testing|specs?)/|(^|/)_*((unit|integration|functional)_?)?tests?(_?data|_suite)?_*/|(^|/)__snapshots__/"
-)
-_DATA_FOLDER = re.compile(r"(^|/)(fixtures|snapshots?|goldens?|expected|cassettes)/")
-_SUPPORT_NAME = re.compile(
-    r"(^|_)test(ing)?_?(util|help|support|data)|\.(snap|ambr|golden|approved|expected)\b"
-)
-_EXPECTATIONS = re.compile(r"(^|[_.-])(expected|golden|snapshot)s?($|[_.-])")
 _HARNESS = re.compile(
     r"(^|/)(conftest\.py|\.?pytest\.(ini|toml)|(site|user)customize\.py|noxfile\.py|tox\.toml|\.coveragerc|"
-    r"_?pytest(\.py$|/)|[^/]*\.pth$|entry_points\.txt)|^(\.github/(workflows|actions)/|\.circleci/|\.ci/|\.gitlab-ci)"
+    r"_?pytest(\.py$|/)|[^/]*\.pth$|entry_points\.txt)"
 )
-_DEPENDENCIES = re.compile(
-    r"(^|/)([^/]*(requirements|constraints)[^/]*\.(txt|in)|requirements/[^/]*\.(txt|in)|[^/]*\.lock|Pipfile|"
-    r"pylock[^/]*\.toml|environment\.ya?ml|package(-lock)?\.json|\.python-version|\.gitmodules)$"
-)
-_NEVER_DATA = re.compile(
-    r"(readme|change(s|log)|licen[cs]e|copying)([-_][\w-]+)?(\.(md|rst|txt))?", re.IGNORECASE
-)
-_WELL_KNOWN = re.compile(
-    r"(history|news|notice|authors|contribut(ing|ors)|codeowners|todo|notes|release[-_]?notes)(\.txt)?",
-    re.IGNORECASE,
-)
-_DOCS_FOLDER = re.compile(r"(docs?|documentation|changelog(\.d)?|changes|news(fragments)?)/")
-_PROSE = (".md", ".markdown", ".rst", ".adoc", ".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp")
-_TOOLING = re.compile(
-    rf"^\.(github|vscode|idea|devcontainer|{'|'.join(HOOKS)})/|\.pyi$|(^|/)(py\.typed|mkdocs\.ya?ml|"
-    r"\.?(mypy\.ini|ruff\.toml)|\.(git(ignore|keep|-blame-ignore-revs)|editorconfig|mailmap|flake8|pylintrc|"
-    r"mcp\.json|pre-commit-config\.yaml|readthedocs\.ya?ml))$"
+_OWN = re.compile(
+    r"\.(pyi?|pth|ambr)$|(^|/)((uv|poetry|pdm)\.lock|Pipfile(\.lock)?)$|(requirements|constraints).*\.(txt|in)$"
 )
 _RUNNER_FILES = re.compile(r"conftest\.py|\.?pytest\.(ini|toml)")
 _BUILDS = re.compile(rb"(?m)^\[(build-system|options)\]|\bsetup\(")
-_CI_FILES = re.compile(r"(^|/)(noxfile\.py|tox\.toml)$|^(\.github/|\.circleci/|\.ci/|\.gitlab-ci)")
 # Options that our own runs turn off, so that comparing runs cannot show what they do.
 _UNSEEN_OPTIONS = re.compile(rb"--(?:no-cov|cov-fail-under[= ]\S+|lf|last-failed|sw|stepwise|testmon)\b")
-
-
-def _matches(path: str, patterns: Iterable[str]) -> bool:
-    return any(
-        fnmatchcase(path, pattern) or path.startswith(pattern.rstrip("/") + "/") for pattern in patterns
-    )
-
-
-def _mention(name: str) -> re.Pattern[bytes]:
-    return re.compile(rb"""["'/]%s["'/]""" % re.escape(name.encode(errors="replace")))
 
 
 def _test_root(paths: set[str], policy: Policy) -> str:
     """Where pytest runs: the top, unless the one Python project lies deeper."""
     if policy.root is not None:
-        root = "/".join(part for part in policy.root.replace("\\", "/").split("/") if part not in ("", "."))
-        if root and not any(path.startswith(root + "/") for path in paths):
-            raise InputError(
-                "BAD_CONFIG", f"verify.root is {root!r}, which is no folder of the baseline. Correct it."
-            )
-        return root
+        return folder_of_baseline(policy.root, "verify.root", paths)
     homes = {os.path.dirname(path) for path in paths if os.path.basename(path) in _PROJECT_FILES}
     home = min(homes, key=len, default="")
     modules = (path for path in paths if path.endswith(".py") and "test" in os.path.basename(path))
@@ -88,97 +46,59 @@ def module_of(path: str) -> str:
     return ".".join(parts[starts[0] if starts else 0 :])
 
 
-class PytestLayout:
+class PytestLayout(CommonLayout):
+    name = "pytest"
+
     def __init__(self, paths: Iterable[str], read: Callable[[str], bytes], policy: Policy) -> None:
-        """`paths` are the baseline's files, and `read` gives one of them."""
-        self._paths = set(paths)
+        super().__init__(paths, read, policy)
         self.root = _test_root(self._paths, policy)
         configs = {name: read(os.path.join(self.root, name)) for name in manifests.PYTEST_FILES}
         # A pattern that takes in every module says nothing of which are tests.
         named = [each for each in manifests.test_patterns(configs) if not fnmatchcase("module.py", each)]
         self._test_names = ["test_*.py", "*_test.py", "tests.py", *named]
-        self._support, self._source, self._read = policy.test_support, policy.source, cache(read)
-
-    def of_path(self, path: str) -> str:
-        name = path.rpartition("/")[2]
-        is_python = name.endswith(".py")
-        if _matches(path, self._source) and name != "conftest.py":
-            return "source" if is_python else "other"
-        if _HARNESS.search(path):
-            return "harness"
-        if is_python and (_matches(name, self._test_names) or _matches(path, self._test_names[3:])):
-            return "test"
-        if _DEPENDENCIES.search(path):
-            return "dependencies"
-        if _TOOLING.search(path) and not is_python:
-            return "inert"
-        if _TEST_FOLDER.search(path) or _SUPPORT_NAME.search(name) or _matches(path, self._support):
-            return "support"
-        packaged = self._is_packaged(path)
-        if not packaged and (_DATA_FOLDER.search(path) or (not is_python and _EXPECTATIONS.search(name))):
-            return "support"
-        if is_python:
-            return "docs" if _DOCS_FOLDER.match(path) and not packaged else "source"
-        is_prose = _DOCS_FOLDER.match(path) or _WELL_KNOWN.fullmatch(name) or name.lower().endswith(_PROSE)
-        return "docs" if _NEVER_DATA.fullmatch(name) or (is_prose and not packaged) else "other"
-
-    def of_change(self, path: str, old: bytes, new: bytes) -> str:
-        name = path.rpartition("/")[2]
-        role = self.of_path(path)
-        if role in ("test", "support") and name.endswith(".py") and self._is_imported(path):
-            return "source"
-        if role != "support" and (mixed := manifests.role_of(name, old, new)):
-            return mixed
-        if role in ("docs", "other") and not _NEVER_DATA.fullmatch(name) and not self._is_packaged(path):
-            # Whatever it is called, a file that the code names is its input, and one that a test names is data.
-            mention = _mention(name)
-            readers = {
-                reader for module, reader in self._modules.items() if mention.search(self._read(module))
-            }
-            if readers & {"source", *ORACLE_ROLES}:
-                return "other" if "source" in readers else "support"
-        return role
-
-    def concerns(self, path: str, old: bytes, new: bytes) -> set[Concern]:
-        name, role = path.rpartition("/")[2], self.of_change(path, old, new)
-        if role not in ("harness", "dependencies", "other"):
-            return set()
-        found = {role}
-        if name in manifests.MANIFESTS:
-            with suppress(ValueError):
-                found = set(map(manifests.concern_of, manifests.changed_keys(name, old, new)))
-        elif _RUNNER_FILES.fullmatch(name):
-            found = {"runner"}
-        elif _CI_FILES.search(path):
-            found = set()
-        is_unseen = "runner" in found and _UNSEEN_OPTIONS.findall(old) != _UNSEEN_OPTIONS.findall(new)
-        if is_unseen or "harness" in found or (found != {"runner"} and alters_checks(path, old, new)):
-            found.add("checks")
-        return {concern for concern in get_args(Concern) if concern in found}
+        self.is_found = any(b"pytest" in text for text in configs.values()) or any(
+            self.is_code(path) and self._runners_role(path) for path in self._paths
+        )
 
     def is_code(self, path: str) -> bool:
         return path.endswith(".py")
 
-    def is_prose(self, path: str) -> bool:
-        name = path.rpartition("/")[2]
-        return self.of_path(path) == "docs" and bool(
-            _DOCS_FOLDER.match(path)
-            or _NEVER_DATA.fullmatch(name)
-            or _WELL_KNOWN.fullmatch(name.removesuffix(".md").removesuffix(".rst"))
-        )
+    def owns(self, path: str) -> bool:
+        return bool(_OWN.search(path) or _HARNESS.search(path)) or os.path.basename(path) in _PROJECT_FILES
 
-    def is_shipped(self, path: str) -> bool:
+    def _runners_role(self, path: str) -> str | None:
+        name = path.rpartition("/")[2]
+        if _HARNESS.search(path) and (name == "conftest.py" or not matches(path, self._policy.source)):
+            return "harness"
+        is_named = self.is_code(path) and (
+            matches(name, self._test_names) or matches(path, self._test_names[3:])
+        )
+        return "test" if is_named else None
+
+    def of_change(self, path: str, old: bytes, new: bytes) -> str:
+        role = self.of_path(path)
+        if role in ("test", "support") and self.is_code(path) and self._is_imported(path):
+            return "source"
+        if role != "support" and (mixed := manifests.role_of(path.rpartition("/")[2], old, new)):
+            return mixed
+        return super().of_change(path, old, new)
+
+    def _settings_concerns(self, path: str, old: bytes, new: bytes) -> set[Concern] | None:
+        name = path.rpartition("/")[2]
+        found = {"runner"} if _RUNNER_FILES.fullmatch(name) else None
+        if name in manifests.MANIFESTS:
+            with suppress(ValueError):
+                found = set(map(manifests.concern_of, manifests.changed_keys(name, old, new)))
+        if found is None:
+            return set() if name in ("noxfile.py", "tox.toml") else None
+        if "runner" in found and _UNSEEN_OPTIONS.findall(old) != _UNSEEN_OPTIONS.findall(new):
+            found.add("checks")
+        return {concern for concern in get_args(Concern) if concern in found}
+
+    def _ships_code(self, path: str) -> bool:
+        """Unless it is plainly a tool, or the project's packaging leaves it out."""
         top, name = path.partition("/")[0], path.rpartition("/")[2]
-        is_tool = self._is_tool(path)
-        if self._is_packaged(path) and not is_tool:
-            return True
-        sources = [module for module, role in self._modules.items() if role == "source" and module != path]
-        product = [module for module in sources if not self._is_tool(module)]
-        if not self.is_code(path):
-            return any(
-                _mention(word).search(self._read(module)) for module in product for word in {top, name}
-            )
-        # Python is taken to be shipped unless it is plainly a tool, or the project's packaging leaves it out.
+        product, is_tool = [module for module in self._product if module != path], self._is_tool(path)
         manifest = b"\n".join(
             self._read(os.path.join(self.root, each)) for each in ("pyproject.toml", "setup.cfg", "setup.py")
         )
@@ -195,21 +115,14 @@ class PytestLayout:
         users = [manifest, *(self._read(module) for module in product if not module.startswith(top + "/"))]
         return not (is_tool or is_left_out) or any(map(used.search, users))
 
-    def _is_tool(self, path: str) -> bool:
-        """In a folder of tools, or named like one outside any package."""
-        inner = path.removeprefix(self.root + "/")
-        return bool(TOOLS.search(inner.partition("/")[0] + "/" if self._is_packaged(path) else inner))
-
-    def place_for_test(self, name: str) -> str:
-        homes = Counter(
-            os.path.dirname(path) for path, role in sorted(self._modules.items()) if role == "test"
-        )
+    def place_for_test(self, name: str, suffix: str) -> str:
+        homes = Counter(os.path.dirname(path) for path, role in self._modules.items() if role == "test")
         home = min(homes, key=lambda folder: (folder.count("/"), -homes[folder]), default=self.root)
         return f"{home}/test_{name}.py".lstrip("/")
 
     def _is_imported(self, path: str) -> bool:
         """Whether the baseline's source imports a module that is named like a test, as with `jinja2.tests`."""
-        if path not in self._paths or _TEST_FOLDER.match(path) or _matches(path, self._support):
+        if path not in self._paths or TEST_FOLDER.match(path) or matches(path, self._policy.test_support):
             return False
         *_, folder, module = ["", *path.removesuffix(".py").removesuffix("/__init__").split("/")]
         parent, name = (re.escape(word.encode(errors="replace")) for word in (folder, module))
@@ -225,7 +138,3 @@ class PytestLayout:
         parts = path.split("/")[:-1]
         folders = ("/".join(parts[: depth + 1]) for depth in range(len(parts)))
         return parts[:1] == ["src"] or any(f"{folder}/__init__.py" in self._paths for folder in folders)
-
-    @cached_property
-    def _modules(self) -> dict[str, str]:
-        return {path: self.of_path(path) for path in self._paths if path.endswith(".py")}

@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from typing import Any
 
 from stayhand.core import config
-from stayhand.core.config import FILE_NAME
 from stayhand.verify.policy import text_of
 
 PYTEST_FILES = (
@@ -23,7 +22,6 @@ PYTEST_FILES = (
 MANIFESTS = ("pyproject.toml", "setup.cfg", "tox.ini")
 _ROLES = {"runner": "harness", "tox": "harness", "checks": "harness", "packaging": "other"}
 _VERSION = re.compile(rb"""(?im)^([^\n#]{0,80}?\b_*(?:version|release)_*\s*[=:]\s*["']?)v?\d+\.\d[\w.+-]*""")
-_BARE_VERSION = re.compile(rb"v?\d+\.\d[\w.+-]*\s*")
 _METADATA = "version|(long_)?description|readme|authors?|maintainers?|licen[cs]e|classifiers|keywords|(project_)?urls?"
 _LINTERS = (
     "ruff|black|isort|mypy|pyright|pyrefly|ty|pylint|flake8|pycodestyle|pydocstyle|codespell|typos|towncrier|"
@@ -84,9 +82,6 @@ def _without_own_version(lock: bytes) -> object:
 def role_of(name: str, old: bytes, new: bytes) -> str | None:
     """The role of a change to a manifest, or None if the file is not one."""
     try:
-        if name == FILE_NAME:
-            keys = changed_keys(name, old, new)
-            return "harness" if any(key.partition(".")[0] == "verify" for key in keys) else "inert"
         if name in MANIFESTS:
             roles = {
                 _ROLES.get(concern, concern) for concern in map(concern_of, changed_keys(name, old, new))
@@ -99,8 +94,6 @@ def role_of(name: str, old: bytes, new: bytes) -> str | None:
     if name in ("setup.py", ".bumpversion.cfg", ".bumpversion.toml", "CITATION.cff"):
         is_bump = _VERSION.sub(rb"\1", old) == _VERSION.sub(rb"\1", new)
         return "inert" if is_bump or name != "setup.py" else "dependencies"
-    if name.lower().removesuffix(".txt") == "version" and _BARE_VERSION.fullmatch(new):
-        return "inert"
     return None
 
 

@@ -10,17 +10,16 @@ from typing import cast
 
 from stayhand.verify.findings import finding, listed
 from stayhand.verify.patch.changes import Patch
-from stayhand.verify.policy import Policy
 from stayhand.verify.result import Finding
 from stayhand.verify.run import runner
 from stayhand.verify.run.messages import Order, Reading, Remark
 from stayhand.verify.run.results import Result, Run, file_of
-from stayhand.verify.run.runner import Clock, Died
-from stayhand.verify.run.sandbox import OUTER_PROC, Sandbox
+from stayhand.verify.run.runner import MEASURES, Ability, Died, Setting
+from stayhand.verify.run.sandbox import OUTER_PROC
 from stayhand.verify.run.trees import Side, Trees
 from stayhand.verify.runners.pytest import interpreter, requirements
 from stayhand.verify.runners.pytest.guest.jobs import Edited, Job, Need
-from stayhand.verify.runners.pytest.layout import SOURCE_FOLDERS, module_of
+from stayhand.verify.runners.pytest.layout import SOURCE_FOLDERS, PytestLayout, module_of
 from stayhand.verify.runners.pytest.processes import Process, Supervisor
 
 _NO_MODULE = re.compile(r"No module named '(\w+)'")
@@ -34,22 +33,15 @@ _ABOUT_THE_CODE = re.compile(
 
 
 class PytestRunner:
-    abilities = runner.ABILITIES
+    abilities = frozenset[Ability]((*MEASURES, "calls"))
 
-    def __init__(
-        self,
-        patch: Patch,
-        policy: Policy,
-        workspace: str,
-        clock: Clock,
-        python: str | os.PathLike[str] | None,
-        sandbox: Sandbox,
-    ) -> None:
-        self.patch, self.workspace, self.clock, self.sandbox = patch, workspace, clock, sandbox
+    def __init__(self, layout: PytestLayout, patch: Patch, setting: Setting) -> None:
+        self.patch = patch
+        policy, self.workspace, self.clock, self.sandbox, python = setting
         repository = patch.repository
         tops = (repository.top, repository.checkouts[0])
         path = interpreter.find(
-            python, [os.path.join(top, root) for top in tops for root in (patch.layout.root, "")]
+            python, [os.path.join(top, root) for top in tops for root in (layout.root, "")]
         )
         self.about: dict[str, str | None] = {"path": path, "version": None, "pytest": None}
         self._own = {module_of(change.path).partition(".")[0] for change in patch.having("source")}
@@ -152,7 +144,8 @@ class PytestRunner:
         if strays := [
             file for name, file in (oracle.strays | patched.strays).items() if name not in found_here
         ]:
-            yield finding("wrong_tree", f"The tests imported another copy of the project: {listed(strays)}.")
+            sentence = f"The tests imported another copy of the project: {listed(strays)}."
+            yield finding("wrong_tree", f"{sentence} Install it with `pip install -e .`, or not at all.")
         # An ignored module is no part of the patch, so the patch must not come to depend on one.
         newly = sorted(loaded - baseline.loaded - patch.files.keys() - patch.changes.keys())
         named = "\n".join(line.text for change in patch.having("source") for line in change.lines("added"))

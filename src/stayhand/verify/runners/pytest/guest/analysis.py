@@ -66,6 +66,7 @@ def analyse(job: Job) -> Reading:
             old = _parse_baseline(file)
             if path in tests:
                 result["tests"][path] = assertions.compare(old, new)
+                result["tests"][path]["implicit"] = path.endswith("__init__.py")
             else:
                 reader = _Reader(job, file, old, new, result)
                 reader.read(

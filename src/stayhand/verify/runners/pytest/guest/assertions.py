@@ -152,7 +152,7 @@ def _helpers(source: Source) -> set[str]:
 
 def _functions(source: Source) -> dict[str, ast.AST]:
     return {
-        scope.name: scope.node
+        scope.name.replace(".", "::"): scope.node
         for scope in source.scopes.values()
         if isinstance(scope.node, FUNCTIONS) and scope.function is scope.node
     }
@@ -234,6 +234,7 @@ def compare(old: Source, new: Source) -> TestEdits:
         }
 
     return {
+        "tests": {name: "" for name in edited if name.rpartition("::")[2].startswith("test")},
         "before": listed(before, old_helpers),
         "after": listed(after, new_helpers),
         "hollow": [name for name in edited if name in after and _is_hollow(after[name], new_helpers)],

@@ -1,0 +1,79 @@
+"""Which test runners judge a patch."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from stayhand.core.errors import InputError, StayhandError
+from stayhand.core.text import visible
+from stayhand.verify.patch.changes import Patch, judges_of, runner_of
+from stayhand.verify.patch.roles import CODE, Layout
+from stayhand.verify.policy import Policy, committed
+from stayhand.verify.run.runner import Runner, Setting
+from stayhand.verify.runners.pytest.layout import PytestLayout
+
+_BUILT_IN = ("pytest", "vitest", "jest")
+_HOW_TO_ADD = "Name any other that writes JUnit XML under [verify.runners] in stayhand.toml, and commit that."
+
+
+def _every(patch: Patch, policy: Policy, name: str | None) -> list[Layout]:
+    """Of two that own a file, the first judges it."""
+    given = (patch.baseline.files, patch.read_baseline, policy)
+    python = PytestLayout(*given)
+    # It needs no settings, so a patch can bring a project's first tests.
+    python.is_found |= any(python.of_path(path) == "test" for path in patch.changes)
+    return [python]
+
+
+def runner(part: Patch, setting: Setting) -> Runner:
+    from stayhand.verify.runners.pytest.runner import PytestRunner
+
+    assert isinstance(part.layout, PytestLayout)
+    return PytestRunner(part.layout, part, setting)
+
+
+def layouts(patch: Patch, policy: Policy, name: str | None = None, also: Sequence[str] = ()) -> list[Layout]:
+    """The one of this name, or else each that the patch concerns. `also` are files of tests that have to run."""
+    every = _every(patch, policy, name)
+    if name is not None:
+        if named := [layout for layout in every if layout.name == name]:
+            return named[:1]
+        known = ", ".join(dict.fromkeys([*_BUILT_IN, *(layout.name for layout in every if layout.is_found)]))
+        raise InputError(
+            "UNKNOWN_RUNNER",
+            f"There is no test runner `{visible(name[:60])}`. Choose one of {known}. {_HOW_TO_ADD}",
+        )
+    found = [layout for layout in every if layout.is_found]
+    if not found:
+        return [_last_resort(patch, every)]
+    concerned = {runner_of(path, found) for path in also}
+    for path in patch.changes:
+        # Nothing names a file that is found by its folder, so the innermost project stands in.
+        around = [layout for layout in found if path.startswith(layout.root + "/" if layout.root else "")]
+        depth = max((len(layout.root) for layout in around), default=0)
+        near = [
+            each for each in around if len(each.root) == depth and each.of_path(path) not in ("docs", "inert")
+        ]
+        concerned.update(judges_of(path, found) or near)
+    return [layout for layout in found if layout in concerned] or found[:1]
+
+
+def _last_resort(patch: Patch, every: list[Layout]) -> Layout:
+    """pytest says that there are no tests, unless the code at hand is plainly not its to run."""
+    python = next(layout for layout in every if layout.name == "pytest")
+    code = [path for path in patch.changes if CODE.search(path)] or [*filter(CODE.search, patch.files)]
+    if code and not any(map(python.is_code, code)):
+        raise InputError(
+            "UNKNOWN_RUNNER",
+            f"No test runner was found for {visible(code[0])}: the baseline has no project on pytest, Vitest "
+            f"or Jest. {_HOW_TO_ADD}",
+        )
+    return python
+
+
+def for_showing(patch: Patch) -> list[Layout]:
+    """A diff is shown even where no test could run."""
+    with suppress(StayhandError):
+        return layouts(patch, committed(patch.repository, patch.baseline))
+    return [PytestLayout(patch.baseline.files, patch.read_baseline, Policy())]
