@@ -143,7 +143,7 @@ def _wait(value: object, where: str) -> bool | float:
     return value if isinstance(value, bool) else float(SECONDS(value, where))
 
 
-def _command(value: object, where: str) -> str | list[str]:
+def command(value: object, where: str) -> str | list[str]:
     return _some_texts(value, where) if isinstance(value, list) else text(value, where)
 
 
@@ -253,7 +253,7 @@ FILE = table(
         "trust": table({"contacts": texts, "domains": texts}),
         "approvals": table({"expires_seconds": SECONDS}),
         "notify": table(
-            {"desktop": flag, "command": _command, "webhook": _url, "secret_env": text, "link": _url}
+            {"desktop": flag, "command": command, "webhook": _url, "secret_env": text, "link": _url}
         ),
         "log": table({"summaries": flag, "days": number(1, 3650, whole=True)}),
         "slack": table({"channel": _slack_id, "people": _slack_people}, required=("channel",)),

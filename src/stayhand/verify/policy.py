@@ -3,17 +3,72 @@
 from __future__ import annotations
 
 import os
-from typing import NamedTuple
+import re
+from typing import NamedTuple, NotRequired, TypedDict
 
 from stayhand.core import settings
 from stayhand.core.config import FILE_NAME, MAX_BYTES, parse_toml
 from stayhand.core.errors import ConfigError, InputError
-from stayhand.core.text import decode
+from stayhand.core.text import decode, visible
 from stayhand.verify.git import Entry, Repository
 
 PIN_VARIABLE = "STAYHAND_BASE_REF"
 _FLOOR_VARIABLES = {"coverage_floor": "STAYHAND_COVERAGE_FLOOR", "strength_floor": "STAYHAND_STRENGTH_FLOOR"}
 _SHARE = settings.number(0, 1)
+PLACEHOLDER, STDOUT = "{report}", "stdout"
+
+
+class NamedRunner(TypedDict):
+    """A command that writes JUnit XML. Its paths count from its root."""
+
+    command: str | list[str]
+    tests: list[str]
+    report: NotRequired[str]
+    source: NotRequired[list[str]]
+    harness: NotRequired[list[str]]
+    ignored: NotRequired[list[str]]
+    root: NotRequired[str]
+
+
+_RUNNER = settings.table(
+    {
+        "command": settings.command,
+        **dict.fromkeys(("tests", "source", "harness", "ignored"), settings.texts),
+        **dict.fromkeys(("report", "root"), settings.text),
+    },
+    required=("command", "tests"),
+)
+
+
+def _runner(name: str, value: object, where: str) -> NamedRunner:
+    if not isinstance(value, dict) or not re.fullmatch(r"\w[\w.-]{0,59}", name):
+        raise ConfigError(
+            f"{where} is no runner. Head each table with a plain name, as in [verify.runners.go]."
+        )
+    runner: NamedRunner = _RUNNER(value, where)
+    command, report = "".join(runner["command"]), runner.get("report", "")
+    if "\0" in command + report:
+        raise ConfigError(f"{where} holds a null character. Take it out.")
+    if (PLACEHOLDER in command) == bool(report):
+        fault = f"has both {PLACEHOLDER} and `report`" if report else "does not say where its report goes"
+        raise ConfigError(
+            f"{where} {fault}. Either put {PLACEHOLDER} in the command, "
+            f'or set `report` to a path, a glob or "{STDOUT}".'
+        )
+    place = os.path.normpath(os.path.join(runner.get("root", "").lstrip("/"), report))
+    if os.path.isabs(place) or place.split(os.sep)[0] == ".." or PLACEHOLDER in report:
+        raise ConfigError(f"{where}.report must be a path inside the repository. Or use {PLACEHOLDER} alone.")
+    if report.lower() in (STDOUT, "-"):
+        runner["report"] = STDOUT
+    return runner
+
+
+def _runners(value: object, where: str) -> dict[str, NamedRunner]:
+    if not isinstance(value, dict):
+        raise ConfigError(f"{where} must hold a table for each runner, such as [verify.runners.go].")
+    return {name: _runner(name, each, f"{where}.{visible(name[:60])}") for name, each in value.items()}
+
+
 _TABLE = settings.table(
     {
         "coverage_floor": _SHARE,
@@ -26,6 +81,7 @@ _TABLE = settings.table(
         "fork": settings.flag,
         "sandbox": settings.choice("auto", "all", "off"),
         "workers": settings.number(1, 256, whole=True),
+        "runners": _runners,
     }
 )
 
@@ -41,6 +97,7 @@ class Policy(NamedTuple):
     fork: bool = True
     workers: int | None = None
     sandbox: str = "auto"
+    runners: dict[str, NamedRunner] = {}  # noqa: RUF012
 
 
 class Baseline(NamedTuple):

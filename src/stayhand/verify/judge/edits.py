@@ -28,7 +28,11 @@ class Edits:
         for change in patch.having("test", "support") + patch.concerning("runner"):
             if not change.renamed:
                 self._add(change)
-        self.everything |= bool(self.harness)
+        unread = trial.reading.get("unread_tests", {})
+        self.reworked.update(unread)
+        # Tests that are built together can stand on each other's files.
+        self.reworks_everything |= any(unread.values())
+        self.everything |= bool(self.harness or unread)
         # Anything that is new among the tests could turn a red one green, merely by being collected.
         is_red = trial.evidence.already_red or trial.oracle.first.uncollected
         self.collects_all = bool(is_red and patch.having("test", "support"))

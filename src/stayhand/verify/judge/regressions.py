@@ -180,6 +180,8 @@ def report_death(trial: Trial, run: Run, whose: str) -> None:
         how = f"{'hung' if run.hung else 'died'} in {run.current}"
     elif run.uncollected.get(COLLECTION) or run.collected is None:
         how = f"died before any test ran ({run.uncollected.get(COLLECTION) or run.last_words})"
+    elif not run.unrun:
+        how = f"did not end cleanly ({run.last_words})"
     else:
         how = f"stopped with {counted(len(run.unrun), 'test')} still to run ({run.last_words})"
     trial.evidence.find("run_died", f"{whose} {how}.", tests=[run.current] if run.current else [])

@@ -19,6 +19,12 @@ Checks = Counter[tuple[str, int]]
 
 def check(trial: Trial, edits: Edits) -> None:
     evidence, old, own = trial.evidence, trial.oracle.first, trial.patched.first
+    for path, deed in trial.reading.get("unread_tests", {}).items():
+        if deed and not trial.may_change(path):
+            sentence = (
+                f"The patch {deed} the tests in {path}, and this runner cannot tell if they check less."
+            )
+            evidence.find("test_weakened", sentence, path)
     if not own.complete and edits.selection is not None:
         return
 

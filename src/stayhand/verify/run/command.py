@@ -31,6 +31,14 @@ def pauses() -> Iterator[float]:
     return (min(0.002 * 1.1 ** min(turn, 30), 0.02) for turn in itertools.count())
 
 
+def tail(log: str, tree: str) -> str:
+    """The end of a log, with its paths counted from the tree."""
+    with open(log, "rb") as file:
+        file.seek(max(0, os.path.getsize(log) - _LOG_TAIL))
+        said = file.read().decode(errors="replace").strip()
+    return said.replace(tree + os.sep, "") if tree else said
+
+
 class Command:
     """A program under a keeper. To confine it, begin `argv` with `Sandbox.command`."""
 
@@ -134,10 +142,7 @@ class Reporter(ABC):
     def kill(self) -> None: ...
 
     def output(self) -> str:
-        with open(self.path + ".log", "rb") as file:
-            file.seek(max(0, os.path.getsize(file.name) - _LOG_TAIL))
-            said = file.read().decode(errors="replace").strip()
-        return said.replace(self.tree + os.sep, "") if self.tree else said
+        return tail(self.path + ".log", self.tree)
 
 
 class CommandJob(Reporter):

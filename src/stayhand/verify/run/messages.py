@@ -105,6 +105,16 @@ class Reading(TypedDict):
     old_doctests: dict[str, dict[str, str]]
     new_doctests: dict[str, dict[str, str]]
     defined: list[str]
+    # Files whose tests change in ways that the runner cannot read, with what may make each check less, if anything.
+    unread_tests: NotRequired[dict[str, str]]
+
+
+def empty_reading() -> Reading:
+    return {
+        "probes": [], "mutants": [], "suspicions": [], "unreadable": [], "removals": [], "defined": [],
+        "tests": {}, "old_doctests": {}, "new_doctests": {},
+        "functions": [], "spelled": [], "known": [], "stubs": [], "unmet": [],
+    }  # fmt: skip
 
 
 class Order(TypedDict, total=False):

@@ -14,6 +14,7 @@ from stayhand.verify.run.messages import Answer, Event, Failure, Variation
 PASSING = ("passed", "xpassed")
 FAILING = ("failed", "hung", "crashed")
 COLLECTION = ""  # Stands for a test's name while the runner is still collecting.
+VANISHED = "it is no longer collected"
 _CASE = re.compile(r"(?<!\\)\[")
 
 
@@ -150,7 +151,7 @@ class Run:
             for place, message in self.uncollected.items()
             if place in (COLLECTION, ".") or test.startswith((place + "::", place + "/"))
         )
-        return Result("missing", message=next(why, "it is no longer collected"))
+        return Result("missing", message=next(why, VANISHED))
 
     def forget(self, test: str) -> bool:
         """Whether it had run."""

@@ -15,7 +15,7 @@ from stayhand.verify.run.trees import Side
 
 # A test hangs once it has taken this many times as long as it is known to, and `hang_seconds` more.
 SLOWDOWN = 10
-_PATIENCE_WITHOUT_A_TIME = 30  # Times `hang_seconds`.
+PATIENCE_WITHOUT_A_TIME = 30  # Times `hang_seconds`.
 _MAX_RESUMES = 3
 
 # Given a test and the seconds that it has taken so far, says whether it hangs.
@@ -41,7 +41,7 @@ class Timings:
 
     def is_endless(self, test: str, elapsed: float) -> bool:
         """For a test that has never passed, and so has no time to go by."""
-        return test not in self.seconds and elapsed > _PATIENCE_WITHOUT_A_TIME * self.hang_seconds
+        return test not in self.seconds and elapsed > PATIENCE_WITHOUT_A_TIME * self.hang_seconds
 
 
 class Suite:

@@ -82,7 +82,7 @@ def _copy(patch: Patch, tree: str, reverted: list[Change], check: Callable[[], N
         # A file of one side can stand where the other has a folder. The tests then say what that breaks.
         with suppress(FileExistsError, NotADirectoryError, IsADirectoryError):
             if (folder := os.path.dirname(target)) not in folders:
-                if not _stays_inside(folder, tree):
+                if not stays_inside(folder, tree):
                     continue
                 os.makedirs(folder, exist_ok=True)
                 folders.add(folder)
@@ -100,7 +100,7 @@ def _copy(patch: Patch, tree: str, reverted: list[Change], check: Callable[[], N
 def write(tree: str, path: str, data: bytes) -> None:
     """Never through a link, which a test may have left there."""
     target = os.path.join(tree, path)
-    if not _stays_inside(os.path.dirname(target), tree):
+    if not stays_inside(os.path.dirname(target), tree):
         raise InputError(
             "BAD_INPUT", f"The folder of {visible(path)} is a link out of the repository. Make it a folder."
         )
@@ -130,7 +130,7 @@ def put_back(change: Change, tree: str) -> Iterator[None]:
             os.rename(aside, target)
 
 
-def _stays_inside(folder: str, tree: str) -> bool:
+def stays_inside(folder: str, tree: str) -> bool:
     return (os.path.realpath(folder) + os.sep).startswith(tree + os.sep)
 
 
@@ -142,7 +142,7 @@ def _furnish(patch: Patch, tree: str, is_baseline: bool) -> None:
     # Single files first: a generated module matters more than a large folder.
     for path in sorted(sources, key=lambda path: path.endswith("/")):
         target = os.path.join(tree, path.rstrip("/"))
-        if _stays_inside(os.path.dirname(target), tree):
+        if stays_inside(os.path.dirname(target), tree):
             with suppress(OSError):
                 os.makedirs(os.path.dirname(target), exist_ok=True)
                 copier.copy(sources[path].rstrip("/"), target)
@@ -154,10 +154,10 @@ def _furnish(patch: Patch, tree: str, is_baseline: bool) -> None:
 
 def _repoint(link: str, original: str, top: str, tree: str) -> None:
     """Make a link that leaves the tree, or names the repository in full, lead to the matching place."""
-    if os.path.islink(link) and not _stays_inside(link, tree) and _stays_inside(os.path.dirname(link), tree):
+    if os.path.islink(link) and not stays_inside(link, tree) and stays_inside(os.path.dirname(link), tree):
         goal = os.path.realpath(os.path.join(os.path.dirname(original), os.readlink(link)))
         os.unlink(link)
-        os.symlink(tree + goal[len(top) :] if _stays_inside(goal, top) else goal, link)
+        os.symlink(tree + goal[len(top) :] if stays_inside(goal, top) else goal, link)
 
 
 class _Copier:
