@@ -7,7 +7,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from operator import attrgetter
 
-from stayhand.verify.runners.node.syntax.tree import Node, Source, kinds
+from stayhand.verify.runners.node.syntax.tree import FUNCTIONS, Node, Source, kinds
 
 Key = Callable[[Node], Hashable]
 _HOISTED = kinds("function_declaration generator_function_declaration method_definition import_specifier")
@@ -79,7 +79,14 @@ def _is_edit(old: Node, new: Node) -> bool:
     """Rather than a replacement."""
     if old.kind != new.kind or new.text or new.kind == "string":
         return False
+    if new.kind == "pair":
+        return old.children[0].digest == new.children[0].digest
     return new.kind == "statement_block" or not (holds(new, old) or holds(old, new))
+
+
+def whole_of(node: Node) -> Node:
+    """The function that it is or lies in, or else its statement at the top of the file."""
+    return node if node.kind in FUNCTIONS else node.function or [node, *node.lineage()][-1]
 
 
 class Changes:
@@ -119,9 +126,16 @@ class Changes:
                 self.twins[other] = one
 
     def _moved(self) -> Iterator[Node]:
-        known = {node.digest for root, _ in self.lost for node in root.walk() if node.children}
+        lost = {
+            (whole_of(home), node.digest) for root, home in self.lost for node in root.walk() if node.children
+        }
+        known = {digest for _, digest in lost}
         for root in self.added:
             twin = self.twins.get(root)
+            is_left_over = (whole_of(root.parent), root.digest) in lost or (twin and holds(twin, root))
+            if is_left_over and root.parent.kind not in ("program", "class_body"):
+                yield from root.walk()
+                continue
             inside: set[Node] = set()
             for node in root.walk():
                 is_old = node.digest in known or (twin is not None and node.digest == twin.digest)

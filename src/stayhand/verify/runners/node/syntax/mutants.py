@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from stayhand.verify.runners.node.syntax.changes import Changes, holds
-from stayhand.verify.runners.node.syntax.probes import LOGICAL, is_directive, is_statement, is_unit, own
+from stayhand.verify.runners.node.syntax.probes import LOGICAL, is_directive, is_statement, own, stands_alone
 from stayhand.verify.runners.node.syntax.tree import FUNCTIONS, LITERALS, Node, kinds
 
 # Gives a wrong value of the same type. It is spelled out in each mutant, which so needs nothing from the runner.
@@ -20,7 +20,7 @@ ANYTHING_BUT = (
     ': typeof v == "boolean" ? !v : v == null ? 1 : typeof v == "function" ? function () {} '
     ": v instanceof Promise ? v.then(other) : Array.isArray(v) ? (v.length ? v.slice(1) : [1]) : {} })"
 )
-_MOST_IN_A_UNIT = 4
+_MOST_IN_A_STATEMENT = 4
 _BOUNDARIES = {"<": "<=", "<=": "<", ">": ">=", ">=": ">"}
 _NEGATIONS = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "==", "===": "!==", "!==": "==="}
 _ARITHMETIC = {
@@ -110,33 +110,23 @@ class Mutator:
         self.changes, self.source = changes, changes.new
 
     def edits(self, starts: list[Node]) -> list[Edit]:
-        """The mutants of one unit, whose new code begins at these nodes."""
+        """The mutants of one statement, whose new code begins at these nodes."""
         found: list[Edit] = []
-        for start in starts:
-            if start in self.changes.moved or is_message(start) or is_directive(start.parent):
-                continue
-            new = [node for node in own(start) if self.changes.is_new(node)]
-            close = [edit for node in new for edit in self._of(node) if not is_message(node)]
-            found += close or self._nearest(start)
-        found = [
-            edit
-            for edit in dict.fromkeys(found)
-            if self.source.data[edit.start : edit.end] != edit.text.encode()
-        ]
-        step = max(1, len(found) / _MOST_IN_A_UNIT)
-        return [found[int(turn * step)] for turn in range(min(len(found), _MOST_IN_A_UNIT))]
+        for start in filter(self.changes.is_new, starts):
+            if not is_message(start) and not is_directive(start.parent):
+                new = filter(self.changes.is_new, start.walk(lambda part: not stands_alone(part)))
+                close = [edit for node in new for edit in self._of(node) if not is_message(node)]
+                found += close or self._nearest(start)
+        found = list(dict.fromkeys(found))
+        step = max(1, len(found) / _MOST_IN_A_STATEMENT)
+        return [found[int(turn * step)] for turn in range(min(len(found), _MOST_IN_A_STATEMENT))]
 
     def _nearest(self, start: Node) -> list[Edit]:
         """For a change with no mutant of its own, those of the least code around it that has some."""
         for node in start.lineage():
-            if found := [*self._of(node)] or [*self._coarse(node)]:
+            found = [*self._of(node)] or [*self._coarse(node)]
+            if found or stands_alone(node):
                 return found
-            if (
-                is_statement(node)
-                or node.kind in FUNCTIONS
-                or (is_unit(node) and node.parent in self.changes.fresh)
-            ):
-                break
         return []
 
     def _different(self, kind: str, value: Node | None) -> Iterator[Edit]:

@@ -50,12 +50,26 @@ def own(node: Node) -> Iterator[Node]:
     return node.walk(lambda part: not is_unit(part))
 
 
+def stands_alone(node: Node) -> bool:
+    return is_statement(node) or node.kind in _CLAUSES or (node.kind in FUNCTIONS and is_unit(node))
+
+
+def statement_of(node: Node) -> Node:
+    """The statement, clause or function that it is a part of."""
+    return next(filter(stands_alone, node.lineage()), node)
+
+
+def head(statement: Node) -> Iterator[Node]:
+    """It and all its expressions, but no other statement."""
+    return statement.walk(lambda part: not is_statement(part) and part.kind not in _CLAUSES)
+
+
 def is_directive(node: Node) -> bool:
     return node.kind == "expression_statement" and node.children[0].kind == "string"
 
 
 def _has_braces(block: Node) -> bool:
-    return block.kind == "program" or not block.children or block.start < block.children[0].start
+    return block.kind != "statement_block" or not block.children or block.start < block.children[0].start
 
 
 def _insertions(unit: Node, hit: str) -> list[tuple[int, str]]:

@@ -18,7 +18,7 @@ from stayhand.core.errors import InputError
 if TYPE_CHECKING:
     import tree_sitter
 
-MAX_DEPTH = 400
+MAX_DEPTH = 300
 
 
 def kinds(names: str) -> frozenset[str]:
@@ -34,25 +34,27 @@ NAMES = kinds("identifier shorthand_property_identifier shorthand_property_ident
 _TYPES = kinds(
     "type_annotation type_predicate_annotation asserts_annotation type_arguments type_parameters "
     "type_alias_declaration interface_declaration ambient_declaration implements_clause function_signature "
-    "method_signature abstract_method_signature index_signature override_modifier accessibility_modifier"
+    "method_signature abstract_method_signature index_signature override_modifier"
 )
-_LAYOUT = kinds("comment html_comment hash_bang_line empty_statement")
+_LAYOUT = kinds("html_comment hash_bang_line empty_statement")
 # What a node's kind says already, or what only the compiler reads.
-_SILENT = kinds("( ) { } [ ] , ; : ` ${ => ? else abstract readonly")
+_SILENT = kinds("( ) { } [ ] , ; : ` ${ => ? else abstract")
 _WRAPPERS = kinds(
     "parenthesized_expression as_expression satisfies_expression non_null_expression type_assertion "
-    "instantiation_expression"
+    "instantiation_expression optional_chain"
 )
-_NEED_CONTENT = kinds("class_heritage jsx_expression export_clause")
-_WITH_BODY = kinds("if_statement else_clause for_statement for_in_statement while_statement do_statement")
+_NEED_CONTENT = kinds("class_heritage jsx_expression export_clause expression_statement")
+_WITH_BODY = kinds("if_statement for_statement for_in_statement while_statement do_statement")
 _SAME_KIND = {"abstract_class_declaration": "class_declaration", "optional_parameter": "required_parameter"}
 _ONLY_TYPES = re.compile(rb"(?:import|export)\s+type(?:\s*[{*]|\s+(?!from\b)\w)")
 _ESCAPE = re.compile(r"\\(?:u\{(\w+)\}|u(\w{4})|x(\w\w)|(.))", re.DOTALL)
 _ESCAPED = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f", "v": "\v", "0": "\0", "\n": ""}
 
 
-class TooDeep(Exception):
-    """Carries the offset at which the nesting passes the limit."""
+class Unreadable(Exception):
+    def __init__(self, offset: int, message: str) -> None:
+        super().__init__(message)
+        self.offset = offset
 
 
 class Node:
@@ -67,7 +69,10 @@ class Node:
         self.digest = b""
 
     def get(self, field: str) -> Node | None:
-        return next((child for child in self.children if child.field == field), None)
+        for child in self.children:
+            if child.field == field:
+                return child
+        return None
 
     def text_of(self, field: str) -> str:
         child = self.get(field)
@@ -78,13 +83,14 @@ class Node:
         given = self.get("arguments")
         return [] if given is None else given.children if given.kind == "arguments" else [given]
 
-    def walk(self, enters: Callable[[Node], bool] = lambda _: True) -> Iterator[Node]:
+    def walk(self, enters: Callable[[Node], bool] | None = None) -> Iterator[Node]:
         """Itself and what it holds, in the file's order, without the parts that `enters` refuses."""
         stack = [self]
         while stack:
             node = stack.pop()
             yield node
-            stack += filter(enters, reversed(node.children))
+            if node.children:
+                stack += filter(enters, node.children[::-1]) if enters else node.children[::-1]
 
     def lineage(self) -> Iterator[Node]:
         """Itself and each node around it, but for the root."""
@@ -132,6 +138,7 @@ class Source:
         self.path, self.data = path, data
         self.is_typed = path.endswith(("ts", "tsx")) or b"@flow" in data
         top = parse(path, data).root_node
+        self._end = 0  # Of the last code read. The parser counts a comment after a statement as part of it.
         self.errors = list(self._errors(top))
         self.root = Node("program", 0, len(data), self._children(top.walk(), top.type, 0))
         if top.is_error:
@@ -186,37 +193,47 @@ class Source:
         if not more:
             return children
         while more and (raw := cursor.node):
-            inner, field, start, end = raw.type, cursor.field_name or "", raw.start_byte, raw.end_byte
-            if depth > MAX_DEPTH:
-                raise TooDeep(start)
-            node = None
-            if kind.endswith("_parameter") and inner in ("accessibility_modifier", "readonly"):
-                children = [child for child in children if child.kind != "property"]
-                node = Node("property", start, end, [])
-            elif inner == "," and previous in ("[", ",") and kind.startswith("array"):
-                node = Node("hole", start, start, [])
-            elif inner in _LAYOUT or (inner in _TYPES and self.is_typed):
-                pass
-            elif not raw.is_named:
-                if inner not in _SILENT and (inner != "!" or field):
-                    node = Node("token", start, end, [], inner)
-            elif inner in LITERALS or not raw.child_count:
-                node = self._leaf(inner, field, start, end, kind)
-            else:
-                parts = self._children(cursor, inner, depth + 1)
-                node = self._branch(Node(_SAME_KIND.get(inner, inner), start, end, parts), field)
-            is_body = field in ("body", "consequence") or (kind == "else_clause" and inner != "comment")
-            if is_body and kind in _WITH_BODY and raw.is_named and inner != "statement_block":
-                node = Node("statement_block", start, end, [node] if node else [])
-            if node and node.kind == "formal_parameters":
-                children += node.children
-            elif node:
-                node.field = "parameter" if kind == "formal_parameters" else field
-                children.append(node)
+            inner = raw.type
+            if inner in _SILENT:
+                self._end = raw.end_byte
+                if inner == "," and previous in ("[", ",") and kind.startswith("array"):
+                    children.append(Node("hole", self._end - 1, self._end - 1, []))
+            elif inner != "comment" and (node := self._child(cursor, raw, kind, depth)):
+                children += node.children if node.kind == "formal_parameters" else (node,)
             previous = previous if inner == "comment" else inner
             more = cursor.goto_next_sibling()
         cursor.goto_parent()
         return children
+
+    def _child(
+        self, cursor: tree_sitter.TreeCursor, raw: tree_sitter.Node, owner: str, depth: int
+    ) -> Node | None:
+        kind, field, start, end = raw.type, cursor.field_name or "", raw.start_byte, raw.end_byte
+        if depth > MAX_DEPTH:
+            raise Unreadable(start, f"it nests more than {MAX_DEPTH} deep")
+        self._end, node = end, None
+        if kind in ("accessibility_modifier", "readonly"):
+            # Either one makes a parameter a property, and both together do no more.
+            before = raw.prev_sibling if owner.endswith("_parameter") else None
+            is_first = owner.endswith("_parameter") and not (
+                before and before.type == "accessibility_modifier"
+            )
+            node = Node("property", start, end, []) if is_first else None
+        elif not raw.is_named:
+            node = Node("token", start, end, [], kind) if kind != "!" or field else None
+        elif kind in _LAYOUT or (kind in _TYPES and self.is_typed):
+            pass
+        elif kind in LITERALS or not raw.child_count:
+            node = self._leaf(kind, field, start, end, owner)
+        else:
+            parts = self._children(cursor, kind, depth + 1)
+            node = self._branch(Node(_SAME_KIND.get(kind, kind), start, self._end, parts), field)
+        is_body = owner == "else_clause" or (owner in _WITH_BODY and field in ("body", "consequence"))
+        if is_body and kind != "statement_block":
+            node = Node("statement_block", start, self._end, [node] if node else [])
+        if node:
+            node.field = "parameter" if owner == "formal_parameters" else field
+        return node
 
     def _leaf(self, kind: str, field: str, start: int, end: int, owner: str) -> Node | None:
         text = self.data[start:end].decode(errors="surrogateescape").replace("\r\n", "\n")
@@ -240,38 +257,32 @@ class Source:
     def _branch(self, node: Node, field: str) -> Node | None:
         """What is left of a node whose parts have lost their types."""
         kind, parts = node.kind, node.children
-        tokens = [part.text for part in parts if part.kind == "token"]
+        if kind == "template_string" and field != "arguments" and not any(part.children for part in parts):
+            return self._leaf("string", field, node.start, node.end, "")
         if not parts:
-            return None if kind in _NEED_CONTENT or kind == "expression_statement" else self._empty(node)
+            return None if kind in _NEED_CONTENT else node
         if kind in _WRAPPERS:
-            # Brackets end an optional chain.
             ends_chain = field in ("object", "function") and any(
                 part.text == "?." for part in parts[0].children
             )
             return node if ends_chain and kind == "parenthesized_expression" else parts[0]
-        if kind == "optional_chain":
-            return parts[0]
         if kind == "required_parameter" and len(parts) == 1:
             return None if parts[0].kind == "this" else parts[0]
         if kind == "new_expression" and not node.arguments:
             node.children = [part for part in parts if part.kind != "arguments"]
-        elif kind == "template_string" and field != "arguments" and not any(part.children for part in parts):
-            return self._leaf("string", field, node.start, node.end, "")
-        elif kind in ("import_statement", "export_statement"):
-            is_empty = len(tokens) == len(parts)
-            return None if is_empty or _ONLY_TYPES.match(self.data, node.start) else node
-        elif (kind in ("import_specifier", "export_specifier") and "type" in tokens) or (
-            kind == "internal_module" and not parts[-1].children
-        ):
-            return None
-        elif kind == "public_field_definition" and self.is_typed:
-            is_bare = parts[-1].kind == "property_identifier" and parts[0].kind != "decorator"
-            return None if is_bare and not node.get("value") else node
-        return node
+        return None if self._is_type(node) else node
 
-    def _empty(self, node: Node) -> Node:
-        node.kind = "string" if node.kind == "template_string" else node.kind
-        return node
+    def _is_type(self, node: Node) -> bool:
+        kind, parts = node.kind, node.children
+        if kind in ("import_statement", "export_statement"):
+            return all(part.kind == "token" for part in parts) or bool(
+                _ONLY_TYPES.match(self.data, node.start)
+            )
+        if kind in ("import_specifier", "export_specifier"):
+            return parts[0].kind == "token" and parts[0].text == "type"
+        if kind == "public_field_definition" and self.is_typed:
+            return parts[-1].kind == "property_identifier" and parts[0].kind != "decorator"
+        return kind == "internal_module" and not parts[-1].children
 
     def _drop_imported_types(self) -> None:
         """TypeScript leaves out an import that only types use."""
