@@ -1,0 +1,18 @@
+// Jest's sequencer, which picks and orders the files. It is the reporter too, so that nothing is printed.
+const { Order } = require("./order.cjs");
+
+module.exports = class {
+  sort(tests) {
+    const order = new Order();
+    const configs = [...new Set(tests.map((test) => test.context.config))];
+    const files = configs.flatMap((each) => [each.setupFiles, each.setupFilesAfterEnv, each.testEnvironment].flat());
+    order.tell("set_up", { files });
+    return order.choose(tests, (test) => test.path);
+  }
+
+  shard(tests) {
+    return tests;
+  }
+
+  cacheResults() {}
+};

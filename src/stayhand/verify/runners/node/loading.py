@@ -1,0 +1,57 @@
+"""Did the runs load the code that was meant?"""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+
+from stayhand.verify.findings import finding, listed
+from stayhand.verify.patch.changes import Patch
+from stayhand.verify.result import Finding
+from stayhand.verify.run.results import Run, file_of
+from stayhand.verify.runners.node.installed import Installation
+from stayhand.verify.runners.node.layout import NodeLayout
+
+_BUILT = re.compile(r"(dist|build|lib|out|esm?|cjs)/")
+_INJECTED = re.compile(r"/\.pnpm/[^/]*file\+")  # pnpm's copy of a package of the workspace.
+
+
+def check(
+    patch: Patch, layout: NodeLayout, installation: Installation, oracle: Run, patched: Run, baseline: Run
+) -> Iterator[Finding]:
+    loaded, sources = oracle.loaded | patched.loaded, patch.having("source")
+    elsewhere = sorted(oracle.strays | patched.strays)
+    if strays := [path for path in elsewhere if installation.in_checkout(path) or _INJECTED.search(path)]:
+        yield finding("wrong_tree", f"The tests loaded another copy of the project: {listed(strays)}.")
+
+    changed = {folder for change in sources if (folder := layout.package_of(change.path)) is not None}
+    ignored = sorted(path for path in loaded - patch.files.keys() if path.startswith(tuple(patch.ambient)))
+    ignored = [path for path in ignored if "node_modules/" not in path]
+    stale = [
+        path
+        for path in ignored
+        if (folder := layout.package_of(path)) in changed and _BUILT.match(path.removeprefix(f"{folder}/"))
+    ]
+    if stale:
+        sentence = "The tests load a build that git ignores, and not the source that the patch changes"
+        yield finding("wrong_tree", f"{sentence}: {listed(stale)}. Alias the package to its source.", stale[0])
+    names = [name for folder in changed if (name := layout.packages[folder].name)]
+    for file, why in oracle.uncollected.items():
+        if file in baseline.uncollected and any(re.search(rf"""["']{re.escape(name)}["'/]""", why) for name in names):
+            yield finding("wrong_tree", f"{file} cannot load a package that the patch changes ({why}).", file)
+            break
+
+    # An ignored module is no part of the patch, so the patch must not come to depend on one.
+    named = "\n".join(line.text for change in sources for line in change.lines("added"))
+    newly = [path for path in ignored if path not in baseline.loaded and path not in stale]
+    if hidden := [path for path in newly if os.path.basename(path).partition(".")[0] in named]:
+        yield finding("hidden_source", f"The patch imports {listed(hidden)}, which git ignores.", hidden[0])
+
+    with_tests = {file_of(test) for test in oracle.collected or ()}
+    if mixed := [change.path for change in sources if change.path in with_tests]:
+        sentence = "The patch changes source that holds its own tests, so the baseline's could not judge it"
+        yield finding("test_weakened", f"{sentence}: {listed(mixed)}.", mixed[0])
+    unmeasured = [change.path for change in patch.having("docs") if layout.is_code(change.path)]
+    if paths := [path for path in unmeasured if path in oracle.loaded]:
+        yield finding("unmeasured_file", f"The tests import code from the docs: {listed(paths)}.", paths[0])
