@@ -39,9 +39,10 @@ class Told(TypedDict, total=False):
 
 
 class Account:
-    def __init__(self, tree: str, inert: Collection[int], watched: Collection[str], is_mutant: bool) -> None:
-        """`inert` are the probes whose running at import changes nothing."""
-        self.tree, self._inert, self._watched, self._is_mutant = tree, inert, watched, is_mutant
+    def __init__(self, tree: str, inert: Collection[int], watched: Collection[str], is_mutant: bool, is_quick: bool) -> None:
+        """`inert` are the probes whose running at import changes nothing. A quick run takes short cuts."""
+        self.tree, self._inert, self._watched = tree, inert, watched
+        self._is_mutant, self.is_quick = is_mutant, is_quick
         self.found: set[str] = set()  # The files of tests that the runners have.
         self.loaded: set[str] = set()
         self.set_up: set[str] = set()
@@ -144,7 +145,7 @@ class Account:
         """An error outside the tests fails the real run, so a test has to answer for it."""
         message = self._brief(told)
         if self._is_mutant and _DOES_NOT_COMPILE.search(told["error"] + told["message"] + told["stack"]):
-            yield {"event": "invalid"}
+            yield {"event": "needs_fresh" if self.is_quick else "invalid"}
         self._failed.add(file)
         if file and file not in self._listed:
             yield {"event": "uncollected", "file": file, "message": message}

@@ -121,15 +121,15 @@ class NodeRunner:
 
     def start(self, side: Side, order: Order, kept: runner.Job | None = None) -> NodeJob:
         tree = getattr(self._trees, side)
-        account = Account(tree, self._inert, self._watched, "mutant" in order)
+        account = Account(tree, self._inert, self._watched, "mutant" in order, bool(kept and order.get("hunt")))
         keeps = bool(order.get("keep")) and self.setting.policy.fork
         # Hosts stay warm by themselves, so there is nothing to do for a run that only gets one ready.
         is_idle = keeps and order.get("tests") == []
-        steps = iter(()) if is_idle else self._steps(side, order, kept is not None, account)
-        opening: list[Event] = [{"event": "kept"}] if keeps else []
+        steps = iter(()) if is_idle else self._steps(side, order, account)
+        opening: list[Event] = [{"event": "reloads"}, {"event": "kept"}] if keeps else []
         return NodeJob(os.path.join(self._jobs, str(next(_NUMBERS))), self.clock, account, steps, opening)
 
-    def _steps(self, side: Side, order: Order, is_kept: bool, account: Account) -> Iterator[Step]:
+    def _steps(self, side: Side, order: Order, account: Account) -> Iterator[Step]:
         tree, files = account.tree, order.get("files")
         replaced: dict[str, str] = {}
         if mutant := order.get("mutant"):
@@ -141,7 +141,7 @@ class NodeRunner:
             "tree": tree,
             "replaced": {os.path.join(tree, path): text for path, text in replaced.items()},
             "watched": self._watched,
-            "quick": is_kept and order.get("hunt", False),
+            "quick": account.is_quick,
             "cache": os.path.join(self.setting.workspace, "cache"),
         }
         is_warm = self.setting.policy.fork and not order.get("explain")

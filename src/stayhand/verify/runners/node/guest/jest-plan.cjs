@@ -1,5 +1,6 @@
 // Jest's sequencer, which picks and orders the files. It is the reporter too, so that nothing is printed.
 const { Order } = require("./order.cjs");
+const tsJest = require("./ts-jest.cjs");
 
 module.exports = class {
   sort(tests) {
@@ -7,6 +8,10 @@ module.exports = class {
     const configs = [...new Set(tests.map((test) => test.context.config))];
     const files = configs.flatMap((each) => [each.setupFiles, each.setupFilesAfterEnv, each.testEnvironment].flat());
     order.tell("set_up", { files });
+    for (const context of new Set(tests.map((test) => test.context))) {
+      if (order.quick) context.config = tsJest.withoutTypes(context.config);
+      else tsJest.shareParsing(context.config);
+    }
     return order.choose(tests, (test) => test.path);
   }
 
