@@ -13,6 +13,7 @@ from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
+from itertools import takewhile
 from typing import NamedTuple
 
 from stayhand.core.text import counted
@@ -47,8 +48,12 @@ class _Hunter:
     ) -> None:
         self.trial, self.suite, self.first = trial, suite, suite.first
         self.tests = [
-            test for test in tests if self.first.results[test].status == "passed" and not is_hollow(test)
+            test
+            for test in tests
+            if (result := self.first.results[test]).status == "passed" and not (result.hollow or is_hollow(test))
         ]
+        # Each run loads its files of tests afresh. So any mutant can go into one, and fewer runs beat smaller ones.
+        self.reloads = "reloads" in self.first.signals
         self.trusted = set(self.tests)
         self.killers: set[str] = set()
         self.distrusted: set[str] = set()
@@ -70,11 +75,14 @@ class _Hunter:
             return any(self._hunt(mutant, tests, True, alone) for tests in stages)
         number = mutant["probe"]
         everywhere = number in self.first.import_hits or self.trial.probes[number]["cached"]
-        fresh = everywhere or number in self.first.afar or not mutant["function"] or not self.suite.forks
+        is_early = everywhere or number in self.first.afar or not mutant["function"]
+        fresh = not self.suite.forks or (is_early and not self.reloads)
         covering = [test for test in self.tests if number in self.first.results[test].hits]
         known = self.killers.union(self.trial.evidence.proofs)
         likely = [test for test in (self.tests if everywhere else covering) if test in known]
-        if len(covering) <= 2 * len(likely) + 5 and not everywhere:
+        if self.reloads:
+            likely = _by_file(self.tests if everywhere else covering, likely)
+        elif len(covering) <= 2 * len(likely) + 5 and not everywhere:
             likely = []  # Not worth a run of their own.
         stages = [likely, covering, self.tests if everywhere else []]
         tried: set[str] = set()
@@ -100,7 +108,7 @@ class _Hunter:
             if killer is None:
                 return False
             selection = tests[: tests.index(killer) + 1]
-            if self._passes_unmutated(selection, fresh, alone, "side_effect" in run.signals):
+            if self._passes_unmutated(selection, tests, fresh, alone, "side_effect" in run.signals):
                 self.killers.add(killer)
                 return True
             if not fresh:
@@ -126,15 +134,18 @@ class _Hunter:
         )
         return next((test for test in unimported if test in self.trusted), None)
 
-    def _passes_unmutated(self, tests: list[str], fresh: bool, alone: bool, again: bool) -> bool:
+    def _passes_unmutated(self, tests: list[str], among: list[str], fresh: bool, alone: bool, again: bool) -> bool:
         """`again`: the mutant's run may have damaged the tree, so an earlier answer will not do."""
         with self.lock:
             if again or not any(
                 way == fresh and known[: len(tests)] == tests for way, known in self.controls
             ):
-                if tests[-1] not in self._run(tests, fresh, alone).having("passed"):
+                # The rest of the last file costs little more, and may answer for the next mutant.
+                rest = _by_file(among[len(tests) :], tests[-1:]) if self.reloads else []
+                passed = set(self._run(tests + rest, fresh, alone).having("passed"))
+                if tests[-1] not in passed:
                     return False
-                self.controls.append((fresh, tests))
+                self.controls.append((fresh, tests + list(takewhile(passed.__contains__, rest))))
             return True
 
     def _run(self, tests: list[str], fresh: bool, alone: bool, mutant: Mutant | Change | None = None) -> Run:
@@ -163,6 +174,12 @@ class _Hunter:
         if "side_effect" in run.signals and not alone and not (run.complete and not run.having(*FAILING)):
             raise _NotAlone
         return run
+
+
+def _by_file(tests: list[str], chosen: list[str]) -> list[str]:
+    """Those that share a file with a chosen one."""
+    files = set(map(file_of, chosen))
+    return [test for test in tests if file_of(test) in files]
 
 
 def sample(mutants: list[Mutant], most: int) -> list[Mutant]:
