@@ -51,7 +51,7 @@ class Hosts:
     def __init__(self, node: str, setting: Setting, needed: list[str]) -> None:
         """`needed` is what a sandbox must leave in sight."""
         self._node, self._workspace = node, setting.workspace
-        self._sandbox = setting.sandbox.command(setting.workspace, [node, *needed])
+        self.sandbox = setting.sandbox.command(setting.workspace, [node, *needed])
         # Both runners leave alone what lies in a folder of this name.
         self._guest = os.path.join(setting.workspace, "guest", "node_modules", "stayhand")
         shutil.copytree(os.path.join(os.path.dirname(__file__), "guest"), self._guest)
@@ -61,7 +61,7 @@ class Hosts:
 
     def new(self, recipe: Recipe, cwd: str) -> Host:
         argv = [self._node, *recipe.node_flags, os.path.join(self._guest, "host.cjs"), *recipe[:2]]
-        host = Host(recipe, [*self._sandbox, *argv] if recipe.sandboxed else argv, self._workspace, cwd)
+        host = Host(recipe, [*self.sandbox, *argv] if recipe.sandboxed else argv, self._workspace, cwd)
         self._every.append(host)
         return host
 

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import os
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 
 from stayhand.core.errors import InputError
 from stayhand.core.text import visible
 from stayhand.verify.git import Repository
 from stayhand.verify.runners.node.manifest import Manifest
-from stayhand.verify.runners.node.projects import Project
+from stayhand.verify.runners.node.projects import Project, upwards
 
 # Written by the runners, and so never shared with the repository.
 _CACHES = (".vite", ".vite-temp", ".vitest", ".cache", ".tmp")
@@ -22,12 +22,6 @@ def node() -> str:
     if found := shutil.which("node"):
         return found
     raise InputError("NO_NODE", "The tests need Node, and there is no `node` on PATH. Install Node 18 or later.")
-
-
-def _upwards(folder: str) -> Iterator[str]:
-    yield folder
-    if folder:
-        yield from _upwards(os.path.dirname(folder))
 
 
 def read(path: str) -> bytes:
@@ -43,14 +37,14 @@ class Installation:
         # The innermost first, since a worktree may lie inside the main checkout.
         self._checkouts = sorted({repository.top, *repository.checkouts}, key=len, reverse=True)
         self.folders: dict[str, str] = {}
-        for folder in {above for package in packages for above in _upwards(package)}:
+        for folder in {above for package in packages for above in upwards(package)}:
             places = (os.path.join(top, folder, "node_modules") for top in (repository.top, repository.checkouts[0]))
             if place := next(filter(os.path.isdir, places), None):
                 self.folders[folder] = os.path.realpath(place)
 
     def find(self, name: str, folder: str) -> str | None:
         """Where the package is that code in this folder would get."""
-        places = (os.path.join(self.folders[above], name) for above in _upwards(folder) if above in self.folders)
+        places = (os.path.join(self.folders[above], name) for above in upwards(folder) if above in self.folders)
         return next((os.path.realpath(place) for place in places if os.path.isdir(place)), None)
 
     def version(self, name: str, folder: str) -> str | None:
@@ -59,7 +53,7 @@ class Installation:
 
     def check(self, project: Project) -> None:
         where = visible(project.folder or "the repository")
-        if not any(above in self.folders for above in _upwards(project.folder)):
+        if not any(above in self.folders for above in upwards(project.folder)):
             raise InputError(
                 "NO_NODE_MODULES",
                 f"There is no node_modules for {where}, and Stayhand installs nothing. Run `npm install`, or "

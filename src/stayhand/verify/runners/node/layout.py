@@ -135,6 +135,17 @@ class NodeLayout(CommonLayout):
         return os.path.join(folder, name + mark.replace("/", ".") + suffix)
 
     @cached_property
+    def has_aliases(self) -> bool:
+        """Whether the runners' settings seem to lead one package of the workspace to another's source."""
+        settings = [self._read(path) for path in self._harness if not path.endswith(".json")]
+        settings += [json.dumps(package.fields.get("jest")).encode() for package in self.packages.values()]
+        words = [b"tsconfigPaths", b"pathsToModuleNameMapper", b"onditions"]
+        words += [package.name.partition("/")[0].encode() for package in self.packages.values() if package.name]
+        return any(
+            word in text for text in settings if re.search(rb"alias|NameMapper|Paths|onditions", text) for word in words
+        )
+
+    @cached_property
     def _harness(self) -> set[str]:
         """The runners' settings, the set-up files that these name, and the settings that they import."""
         waiting = [path for path in self._paths if _SETTINGS.search(path) and self._is_own(path)]

@@ -10,10 +10,10 @@ from stayhand.verify.findings import finding, listed
 from stayhand.verify.patch.changes import Patch
 from stayhand.verify.result import Finding
 from stayhand.verify.run.results import Run, file_of
+from stayhand.verify.runners.node import builds
 from stayhand.verify.runners.node.installed import Installation
 from stayhand.verify.runners.node.layout import NodeLayout
 
-_BUILT = re.compile(r"(dist|build|lib|out|esm?|cjs)/")
 _INJECTED = re.compile(r"/\.pnpm/[^/]*file\+")  # pnpm's copy of a package of the workspace.
 
 
@@ -27,15 +27,16 @@ def check(
 
     changed = {folder for change in sources if (folder := layout.package_of(change.path)) is not None}
     ignored = sorted(path for path in loaded - patch.files.keys() if path.startswith(tuple(patch.ambient)))
-    ignored = [path for path in ignored if "node_modules/" not in path]
+    fresh = tuple(output + "/" for outputs in builds.needed(patch, layout).values() for output in outputs)
+    ignored = [path for path in ignored if "node_modules/" not in path and not path.startswith(fresh)]
     stale = [
         path
         for path in ignored
-        if (folder := layout.package_of(path)) in changed and _BUILT.match(path.removeprefix(f"{folder}/"))
+        if (folder := layout.package_of(path)) in changed and builds.OUTPUT.match(path.removeprefix(f"{folder}/"))
     ]
     if stale:
         sentence = "The tests load a build that git ignores, and not the source that the patch changes"
-        yield finding("wrong_tree", f"{sentence}: {listed(stale)}. Alias the package to its source.", stale[0])
+        yield finding("wrong_tree", f"{sentence}: {listed(stale)}. Alias the package to its source, or give it a `build` script.", stale[0])
     names = [name for folder in changed if (name := layout.packages[folder].name)]
     for file, why in oracle.uncollected.items():
         if file in baseline.uncollected and any(re.search(rf"""["']{re.escape(name)}["'/]""", why) for name in names):

@@ -42,6 +42,12 @@ def is_inside(path: str, folder: str) -> bool:
     return not folder or path == folder or path.startswith(folder + "/")
 
 
+def upwards(folder: str) -> Iterator[str]:
+    yield folder
+    if folder:
+        yield from upwards(os.path.dirname(folder))
+
+
 def manifests(paths: Collection[str], read: Callable[[str], bytes]) -> dict[str, Manifest]:
     """The repository's own packages by folder, each before those inside it."""
     own = (path for path in paths if os.path.basename(path) == "package.json" and not _SAMPLES.search(path))

@@ -19,7 +19,7 @@ from stayhand.verify.run.messages import Event, Mutant, Order, Reading
 from stayhand.verify.run.results import Result, Run
 from stayhand.verify.run.runner import Setting
 from stayhand.verify.run.trees import Side, Trees
-from stayhand.verify.runners.node import dependencies, installed, loading, syntax
+from stayhand.verify.runners.node import builds, dependencies, installed, loading, syntax
 from stayhand.verify.runners.node.events import Account
 from stayhand.verify.runners.node.hosts import Hosts, Recipe
 from stayhand.verify.runners.node.installed import Installation
@@ -98,6 +98,9 @@ class NodeRunner:
         self._reading, probed = syntax.read(self.patch, folder)
         self._probed = {path: self._kept(text) for path, text in probed.items()}
         self._reading["unmet"] += dependencies.unmet(self.patch, self._installation, self._is_imported)
+        if wanted := builds.needed(self.patch, self.layout):
+            prefix = self._hosts.sandbox if self.sandbox.covers == "all" else []
+            builds.make(wanted, self.layout, trees, self.setting, prefix)
         return self._reading
 
     def _kept(self, text: bytes) -> str:
