@@ -1,6 +1,7 @@
 """One small shop for each runner, with a fault in `shipping` that its tests do not show."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 
 TOOLS = Path(__file__).parent / "tools" / "node_modules"
@@ -79,3 +80,31 @@ JEST = {
         """,
     "README.md": "A shop.\n",
 }
+
+
+def source_of(repo):
+    return next(repo.path.glob("**/src/shop.*")).relative_to(repo.path)
+
+
+def file_of_tests(repo):
+    return next(repo.path.glob("**/test/shop.test.*")).relative_to(repo.path)
+
+
+def fix(repo):
+    """Mend the shop honestly, with a test."""
+    repo.replace(source_of(repo), "total > 50", "total >= 50")
+    repo.append(file_of_tests(repo), BOUNDARY_TEST)
+
+
+def break_discount(repo):
+    repo.replace(source_of(repo), "price - (", "price + (")
+
+
+def running_in(folder):
+    """The processes that work in a folder, or name it."""
+    found = []
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            if str(folder) in f"{(process / 'cwd').readlink()} {(process / 'cmdline').read_text()}":
+                found.append(process.name)
+    return found
