@@ -15,7 +15,9 @@ def make_project(tmp_path):
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("`make servers` has not been run")
 
     def make(files, folder=""):
-        repo = Repo(tmp_path / "repo", None, {os.path.join(folder, name): text for name, text in files.items()})
+        repo = Repo(
+            tmp_path / "repo", None, {os.path.join(folder, name): text for name, text in files.items()}
+        )
         modules = repo.path / folder / "node_modules"
         modules.mkdir()
         for name in ("vitest", "jest", "ts-jest", "typescript"):

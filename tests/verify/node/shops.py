@@ -71,7 +71,8 @@ JEST = {
     ".gitignore": "node_modules\ndist\n",
     "package.json": manifest(scripts={"test": "jest"}, jest={"setupFilesAfterEnv": ["<rootDir>/prepare.js"]}),
     "prepare.js": "globalThis.currency = 'USD';\n",
-    "src/shop.js": _SOURCE.replace(": number", "") + "\n    module.exports = { shipping, discount, label };\n",
+    "src/shop.js": _SOURCE.replace(": number", "")
+    + "\n    module.exports = { shipping, discount, label };\n",
     "test/shop.test.js": '\n    const { discount, label, shipping } = require("../src/shop");\n' + TESTS,
     "test/__snapshots__/shop.test.js.snap": """
         // Jest Snapshot v1, https://jestjs.io/docs/snapshot-testing

@@ -125,7 +125,9 @@ def test_a_hang_blocks_and_leaves_no_process(make_project, temp):
 
 
 def test_an_unhandled_rejection_blocks(vitest):
-    vitest.replace("src/shop.ts", "return price - (", "void Promise.reject(new Error('lost'));\n  return price - (")
+    vitest.replace(
+        "src/shop.ts", "return price - (", "void Promise.reject(new Error('lost'));\n  return price - ("
+    )
     result = vitest.verify()
     assert result["decision"] == "block"
     assert "outside the test, lost" in result["reason"]

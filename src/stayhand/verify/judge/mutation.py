@@ -50,7 +50,8 @@ class _Hunter:
         self.tests = [
             test
             for test in tests
-            if (result := self.first.results[test]).status == "passed" and not (result.hollow or is_hollow(test))
+            if (result := self.first.results[test]).status == "passed"
+            and not (result.hollow or is_hollow(test))
         ]
         # Each run loads its files of tests afresh. So any mutant can go into one, and fewer runs beat smaller ones.
         self.reloads = "reloads" in self.first.signals
@@ -134,7 +135,9 @@ class _Hunter:
         )
         return next((test for test in unimported if test in self.trusted), None)
 
-    def _passes_unmutated(self, tests: list[str], among: list[str], fresh: bool, alone: bool, again: bool) -> bool:
+    def _passes_unmutated(
+        self, tests: list[str], among: list[str], fresh: bool, alone: bool, again: bool
+    ) -> bool:
         """`again`: the mutant's run may have damaged the tree, so an earlier answer will not do."""
         with self.lock:
             if again or not any(

@@ -11,6 +11,8 @@ from stayhand.verify.patch.changes import Patch, judges_of, runner_of
 from stayhand.verify.patch.roles import CODE, Layout
 from stayhand.verify.policy import Policy, committed
 from stayhand.verify.run.runner import Runner, Setting
+from stayhand.verify.runners.node.layout import NodeLayout
+from stayhand.verify.runners.node.projects import KINDS
 from stayhand.verify.runners.pytest.layout import PytestLayout
 
 _BUILT_IN = ("pytest", "vitest", "jest")
@@ -23,10 +25,14 @@ def _every(patch: Patch, policy: Policy, name: str | None) -> list[Layout]:
     python = PytestLayout(*given)
     # It needs no settings, so a patch can bring a project's first tests.
     python.is_found |= any(python.of_path(path) == "test" for path in patch.changes)
-    return [python]
+    return [python, NodeLayout(*given, name if name in KINDS else None)]
 
 
 def runner(part: Patch, setting: Setting) -> Runner:
+    if isinstance(part.layout, NodeLayout):
+        from stayhand.verify.runners.node.runner import NodeRunner
+
+        return NodeRunner(part.layout, part, setting)
     from stayhand.verify.runners.pytest.runner import PytestRunner
 
     assert isinstance(part.layout, PytestLayout)

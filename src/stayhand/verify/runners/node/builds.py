@@ -23,10 +23,14 @@ OUTPUT = re.compile(r"(dist|build|lib|out|esm?|cjs)/")
 def needed(patch: Patch, layout: NodeLayout) -> dict[str, list[str]]:
     """The changed packages to build, each with the folders that this makes."""
     found = {}
-    for folder in sorted({layout.package_of(change.path) for change in patch.having("source")} & {*layout.packages}):
+    for folder in sorted(
+        {layout.package_of(change.path) for change in patch.having("source")} & {*layout.packages}
+    ):
         package = layout.packages[folder or ""]
         entries = json.dumps([package.fields.get(key) for key in ("main", "module", "exports")])
-        named = {os.path.join(folder or "", name) for name in re.findall(r'"(?:\./)?' + OUTPUT.pattern, entries)}
+        named = {
+            os.path.join(folder or "", name) for name in re.findall(r'"(?:\./)?' + OUTPUT.pattern, entries)
+        }
         outputs = sorted(each for each in named if not any(is_inside(path, each) for path in patch.files))
         is_used = any(package.name in other.dependencies for other in layout.packages.values())
         if outputs and is_used and "build" in package.scripts and not layout.has_aliases:
@@ -34,7 +38,9 @@ def needed(patch: Patch, layout: NodeLayout) -> dict[str, list[str]]:
     return found
 
 
-def make(builds: dict[str, list[str]], layout: NodeLayout, trees: Trees, setting: Setting, prefix: list[str]) -> None:
+def make(
+    builds: dict[str, list[str]], layout: NodeLayout, trees: Trees, setting: Setting, prefix: list[str]
+) -> None:
     """Once for the patch's code and once for the baseline's. A build that fails leaves the tests to say so."""
     twins = {trees.oracle: (trees.patch, trees.hidden), trees.baseline: (trees.proof,)}
     log = os.path.join(setting.workspace, "build.log")
@@ -47,7 +53,10 @@ def make(builds: dict[str, list[str]], layout: NodeLayout, trees: Trees, setting
                 for output in builds[folder]:
                     _remove(os.path.join(tree, output))
                 programs = [os.path.join(tree, above, "node_modules", ".bin") for above in upwards(folder)]
-                env = command.environment() | {"CI": "true", "PATH": os.pathsep.join([*programs, *os.get_exec_path()])}
+                env = command.environment() | {
+                    "CI": "true",
+                    "PATH": os.pathsep.join([*programs, *os.get_exec_path()]),
+                }
                 argv = [*prefix, "sh", "-c", packages[folder].scripts["build"]]
                 cwd = os.path.join(tree, folder)
                 running.append(Command(argv, cwd=cwd, env=env, log=log, workspace=setting.workspace))
@@ -60,7 +69,9 @@ def make(builds: dict[str, list[str]], layout: NodeLayout, trees: Trees, setting
                 for output in builds[folder]:
                     _remove(os.path.join(other, output))
                     with suppress(OSError):
-                        shutil.copytree(os.path.join(tree, output), os.path.join(other, output), symlinks=True)
+                        shutil.copytree(
+                            os.path.join(tree, output), os.path.join(other, output), symlinks=True
+                        )
 
 
 def _remove(folder: str) -> None:

@@ -28,7 +28,9 @@ def unmet(patch: Patch, installation: Installation, is_imported: Callable[[str, 
         elif name == "pnpm-lock.yaml" and folder in installation.folders:
             # pnpm keeps a copy of the lock file that it installed from.
             kept = installed.read(os.path.join(installation.folders[folder], ".pnpm", "lock.yaml"))
-            messages = [] if kept.split() == change.new.split() else ["is not what node_modules was installed from"]
+            messages = (
+                [] if kept.split() == change.new.split() else ["is not what node_modules was installed from"]
+            )
         else:
             messages = [_UNCHECKED]
         found += [{"path": change.path, "line": 1, "message": message} for message in messages]
@@ -60,7 +62,11 @@ def _of_lock(change: Change, installation: Installation) -> Iterator[str]:
         return
     for place, entry in after.items():
         home, is_installed, name = place.partition("node_modules/")
-        if is_installed and not entry.get("link") and not (isinstance(before, dict) and before.get(place) == entry):
+        if (
+            is_installed
+            and not entry.get("link")
+            and not (isinstance(before, dict) and before.get(place) == entry)
+        ):
             version = installation.version(name, os.path.join(os.path.dirname(change.path), home).rstrip("/"))
             if version != entry.get("version") and not (version is None and entry.get("optional")):
                 yield f"needs {name} {entry.get('version')}, and node_modules has {version or 'none'}"

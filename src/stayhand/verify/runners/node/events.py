@@ -39,7 +39,9 @@ class Told(TypedDict, total=False):
 
 
 class Account:
-    def __init__(self, tree: str, inert: Collection[int], watched: Collection[str], is_mutant: bool, is_quick: bool) -> None:
+    def __init__(
+        self, tree: str, inert: Collection[int], watched: Collection[str], is_mutant: bool, is_quick: bool
+    ) -> None:
         """`inert` are the probes whose running at import changes nothing. A quick run takes short cuts."""
         self.tree, self._inert, self._watched = tree, inert, watched
         self._is_mutant, self.is_quick = is_mutant, is_quick
@@ -164,7 +166,11 @@ class Account:
 
     def _brief(self, told: Told) -> str:
         words = told["message"].replace(self.tree + os.sep, "").split("\n    at ")[0].split()
-        name = [] if told["error"] in ("", "Error") or told["error"] in told["message"] else [told["error"] + ":"]
+        name = (
+            []
+            if told["error"] in ("", "Error") or told["error"] in told["message"]
+            else [told["error"] + ":"]
+        )
         return " ".join(name + words)[:300]
 
     def _failure(self, told: Told, file: str) -> Failure:

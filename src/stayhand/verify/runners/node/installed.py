@@ -21,7 +21,9 @@ _OLDEST = {"vitest": 1, "jest": 27}
 def node() -> str:
     if found := shutil.which("node"):
         return found
-    raise InputError("NO_NODE", "The tests need Node, and there is no `node` on PATH. Install Node 18 or later.")
+    raise InputError(
+        "NO_NODE", "The tests need Node, and there is no `node` on PATH. Install Node 18 or later."
+    )
 
 
 def read(path: str) -> bytes:
@@ -38,13 +40,17 @@ class Installation:
         self._checkouts = sorted({repository.top, *repository.checkouts}, key=len, reverse=True)
         self.folders: dict[str, str] = {}
         for folder in {above for package in packages for above in upwards(package)}:
-            places = (os.path.join(top, folder, "node_modules") for top in (repository.top, repository.checkouts[0]))
+            places = (
+                os.path.join(top, folder, "node_modules") for top in (repository.top, repository.checkouts[0])
+            )
             if place := next(filter(os.path.isdir, places), None):
                 self.folders[folder] = os.path.realpath(place)
 
     def find(self, name: str, folder: str) -> str | None:
         """Where the package is that code in this folder would get."""
-        places = (os.path.join(self.folders[above], name) for above in upwards(folder) if above in self.folders)
+        places = (
+            os.path.join(self.folders[above], name) for above in upwards(folder) if above in self.folders
+        )
         return next((os.path.realpath(place) for place in places if os.path.isdir(place)), None)
 
     def version(self, name: str, folder: str) -> str | None:

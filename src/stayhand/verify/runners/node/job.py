@@ -19,7 +19,9 @@ class Step(NamedTuple):
 
 
 class NodeJob(Reporter):
-    def __init__(self, path: str, clock: Clock, account: Account, steps: Iterator[Step], opening: list[Event]) -> None:
+    def __init__(
+        self, path: str, clock: Clock, account: Account, steps: Iterator[Step], opening: list[Event]
+    ) -> None:
         super().__init__(path, account.tree, clock)
         self._account, self._steps, self._opening = account, steps, opening
         self._step: Step | None = None
@@ -35,7 +37,9 @@ class NodeJob(Reporter):
         if self.exited:
             return []
         step, account = self._step, self._account
-        is_dead = step is not None and step.host.command.status is not None  # First, so that no event is missed.
+        is_dead = (
+            step is not None and step.host.command.status is not None
+        )  # First, so that no event is missed.
         told = cast("list[Told]", super().news())
         events = [event for each in told for event in account.take(each)]
         self._has_started |= any(each["event"] == "started" for each in told)

@@ -18,19 +18,25 @@ from stayhand.verify.runners.node.projects import is_inside
 _CODE = re.compile(r"\.[cm]?[jt]sx?$")
 _TEST_NAME = re.compile(r"[./_-](test|spec|test-d|spec-d)\.[cm]?[jt]sx?$")
 _DECLARES_TESTS = re.compile(rb"(?m)^(describe|suite|test|it)(\.\w+)*[(`]")
-_SUPPORT = re.compile(r"(^|/)(__(mocks|fixtures|helpers|utils)__/|test[-_]?([uU]til|[hH]elper|[sS]etup)s?[./])")
+_SUPPORT = re.compile(
+    r"(^|/)(__(mocks|fixtures|helpers|utils)__/|test[-_]?([uU]til|[hH]elper|[sS]etup)s?[./])"
+)
 _USES_RUNNER = re.compile(rb"""(?m)^(import|\}|const) .*["'](vitest|@jest/globals)["']""")
 _SETTINGS = re.compile(
     r"(^|/)((vitest|vite|jest|babel)([.-][\w.-]+)?\.(config|workspace|projects|shared|preset)(\.[\w.-]+)?\.\w+|"
     r"(vitest|jest)[.-](config|workspace|projects|shared|preset|setup)\.\w+|vite\.config\.\w+|babel\.config\.\w+|"
     r"[jt]sconfig([.-][\w.-]+)?\.json|\.babelrc(\.\w+)?|\.swcrc|\.env\.test[\w.]*)$"
 )
-_LOCKS = re.compile(r"(^|/)(npm-shrinkwrap\.json|pnpm-workspace\.yaml|bun\.lockb?|\.(npmrc|yarnrc[\w.]*|nvmrc))$")
+_LOCKS = re.compile(
+    r"(^|/)(npm-shrinkwrap\.json|pnpm-workspace\.yaml|bun\.lockb?|\.(npmrc|yarnrc[\w.]*|nvmrc))$"
+)
 _TOOLING = re.compile(
     r"\.d\.[cm]?ts$|^\.(changeset|husky|storybook)/|(^|/)(\.?(eslint|prettier|stylelint|commitlint|oxlint|biome|"
     r"renovate|knip|typedoc|cspell)(rc|ignore|\.config)?(\.(jsonc?|ya?ml)|(?<=rc|ig)\.[cm]?[jt]s)?)$"
 )
-_BUILD = re.compile(r"(^|/)((rollup|rolldown|webpack|tsup|tsdown|esbuild|build)\.config\.[\w.]+|\.npmignore)$")
+_BUILD = re.compile(
+    r"(^|/)((rollup|rolldown|webpack|tsup|tsdown|esbuild|build)\.config\.[\w.]+|\.npmignore)$"
+)
 # The settings that name files which the runner loads by itself.
 _LOADS = re.compile(
     rb"""\b(?:setupFiles\w*|global(?:Setup|Teardown)|(?:testE|e)nvironment|snapshot(?:Serializers|Resolver)|preset|"""
@@ -38,7 +44,20 @@ _LOADS = re.compile(
 )
 _STRING = re.compile(rb"""["'`](?:<rootDir>|\$\{\w+\})?/?([\w.@/-]+)["'`]""")
 _IMPORT = re.compile(rb"""(?:\bfrom|\bimport|\brequire)\s*\(?\s*["'](\.[^"']*)""")
-_ENDINGS = ("", ".ts", ".js", ".tsx", ".jsx", ".mts", ".mjs", ".cts", ".cjs", ".json", "/index.ts", "/index.js")
+_ENDINGS = (
+    "",
+    ".ts",
+    ".js",
+    ".tsx",
+    ".jsx",
+    ".mts",
+    ".mjs",
+    ".cts",
+    ".cjs",
+    ".json",
+    "/index.ts",
+    "/index.js",
+)
 # What our own runs turn off or cannot show, so that comparing runs says nothing of it.
 _UNSEEN = re.compile(
     rb"""\b(retry\w*|bail|update\w*|allowOnly|dangerously\w+|onUnhandledError|passWithNoTests|changed\w*|only[A-Z]\w+|"""
@@ -80,7 +99,9 @@ class NodeLayout(CommonLayout):
             return "harness"
         if is_code and self._holds_tests(path, self._read(path) if path in self._paths else b""):
             return "test"
-        if _SUPPORT.search(path) or (is_code and path in self._paths and _USES_RUNNER.search(self._read(path))):
+        if _SUPPORT.search(path) or (
+            is_code and path in self._paths and _USES_RUNNER.search(self._read(path))
+        ):
             return "support"
         if TEST_FOLDER.search(path):
             return None
@@ -104,13 +125,17 @@ class NodeLayout(CommonLayout):
                 return "harness"
             return "dependencies" if "dependencies" in found else "other" if found else "inert"
         is_new_test = not old and self.is_code(path) and self._holds_tests(path, new)
-        return "test" if is_new_test and role != "harness" and not matches(path, self._policy.source) else role
+        return (
+            "test" if is_new_test and role != "harness" and not matches(path, self._policy.source) else role
+        )
 
     def _settings_concerns(self, path: str, old: bytes, new: bytes) -> set[Concern] | None:
         found: set[Concern] = {"runner"}
         if os.path.basename(path) == "package.json":
             found = manifest.concerns(old, new)
-            old, new = (json.dumps(manifest.Manifest(each).fields.get("jest")).encode() for each in (old, new))
+            old, new = (
+                json.dumps(manifest.Manifest(each).fields.get("jest")).encode() for each in (old, new)
+            )
         elif _BUILD.search(path):
             return {"packaging"}
         elif self._runners_role(path) != "harness":
@@ -140,9 +165,14 @@ class NodeLayout(CommonLayout):
         settings = [self._read(path) for path in self._harness if not path.endswith(".json")]
         settings += [json.dumps(package.fields.get("jest")).encode() for package in self.packages.values()]
         words = [b"tsconfigPaths", b"pathsToModuleNameMapper", b"onditions"]
-        words += [package.name.partition("/")[0].encode() for package in self.packages.values() if package.name]
+        words += [
+            package.name.partition("/")[0].encode() for package in self.packages.values() if package.name
+        ]
         return any(
-            word in text for text in settings if re.search(rb"alias|NameMapper|Paths|onditions", text) for word in words
+            word in text
+            for text in settings
+            if re.search(rb"alias|NameMapper|Paths|onditions", text)
+            for word in words
         )
 
     @cached_property

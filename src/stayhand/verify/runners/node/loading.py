@@ -32,14 +32,21 @@ def check(
     stale = [
         path
         for path in ignored
-        if (folder := layout.package_of(path)) in changed and builds.OUTPUT.match(path.removeprefix(f"{folder}/"))
+        if (folder := layout.package_of(path)) in changed
+        and builds.OUTPUT.match(path.removeprefix(f"{folder}/"))
     ]
     if stale:
         sentence = "The tests load a build that git ignores, and not the source that the patch changes"
-        yield finding("wrong_tree", f"{sentence}: {listed(stale)}. Alias the package to its source, or give it a `build` script.", stale[0])
+        yield finding(
+            "wrong_tree",
+            f"{sentence}: {listed(stale)}. Alias the package to its source, or give it a `build` script.",
+            stale[0],
+        )
     names = [name for folder in changed if (name := layout.packages[folder].name)]
     for file, why in oracle.uncollected.items():
-        if file in baseline.uncollected and any(re.search(rf"""["']{re.escape(name)}["'/]""", why) for name in names):
+        if file in baseline.uncollected and any(
+            re.search(rf"""["']{re.escape(name)}["'/]""", why) for name in names
+        ):
             yield finding("wrong_tree", f"{file} cannot load a package that the patch changes ({why}).", file)
             break
 

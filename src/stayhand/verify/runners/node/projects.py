@@ -99,11 +99,15 @@ def _started(folder: str, scripts: Mapping[str, str], script: str, depth: int) -
         managed = [place for place, word in enumerate(words[:place]) if word in (*_MANAGERS, *_SEVERAL)]
         if managed and any(map(_ELSEWHERE.fullmatch, words[managed[0] : place])):
             continue
-        variables = tuple((found[1], found[2]) for word in words[:place] if (found := _ASSIGNMENT.fullmatch(word)))
+        variables = tuple(
+            (found[1], found[2]) for word in words[:place] if (found := _ASSIGNMENT.fullmatch(word))
+        )
         called = [word for word in words[managed[0] + 1 :] if word in scripts] if managed else []
         if called and scripts[called[0]] != script:
             is_several = words[managed[0]] in _SEVERAL
-            rest = [] if is_several else [word for word in words[words.index(called[0]) + 1 :] if word != "--"]
+            rest = (
+                [] if is_several else [word for word in words[words.index(called[0]) + 1 :] if word != "--"]
+            )
             for name in called if is_several else called[:1]:
                 for inner in _started(folder, scripts, f"{scripts[name]} {shlex.join(rest)}", depth + 1):
                     yield inner._replace(variables=variables + inner.variables)

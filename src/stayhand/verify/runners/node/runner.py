@@ -27,7 +27,9 @@ from stayhand.verify.runners.node.job import NodeJob, Step
 from stayhand.verify.runners.node.layout import NodeLayout
 from stayhand.verify.runners.node.projects import Project, is_inside
 
-_NO_PACKAGE = re.compile(r"""(?:find (?:module|package)|resolve import|load url) ['"]?((?:@[\w.-]+/)?\w[\w.-]*)""")
+_NO_PACKAGE = re.compile(
+    r"""(?:find (?:module|package)|resolve import|load url) ['"]?((?:@[\w.-]+/)?\w[\w.-]*)"""
+)
 _NO_SUCH_THING = re.compile(
     r"is not (defined|a function|a constructor)|does not provide an export|Cannot find (module|package)|ENOENT|"
     r"Failed to (load url|resolve import)|does not exist|property.* is not defined"
@@ -46,19 +48,30 @@ class NodeRunner:
         self._installation = Installation(patch.repository, layout.packages)
         self._projects = self._installed_projects()
         self.about: dict[str, str | None] = {"path": node, "version": None}
-        self.about |= {each.kind: self._installation.version(each.kind, each.folder) for each in self._projects}
-        needed = [*patch.repository.checkouts, patch.repository.common_dir, *self._installation.folders.values()]
-        self._hosts = Hosts(node, setting, needed + [self._recipe(each, True).installation for each in self._projects])
+        self.about |= {
+            each.kind: self._installation.version(each.kind, each.folder) for each in self._projects
+        }
+        needed = [
+            *patch.repository.checkouts,
+            patch.repository.common_dir,
+            *self._installation.folders.values(),
+        ]
+        self._hosts = Hosts(
+            node, setting, needed + [self._recipe(each, True).installation for each in self._projects]
+        )
         self._jobs = os.path.join(setting.workspace, "jobs")
         os.mkdir(self._jobs)
-        self._watched = [c.path for c in patch.having("other", "support", "docs") if not layout.is_code(c.path)]
+        self._watched = [
+            c.path for c in patch.having("other", "support", "docs") if not layout.is_code(c.path)
+        ]
         self._set_up: set[str] = set()  # The files that the runners' settings name.
 
     def _installed_projects(self) -> list[Project]:
         """One that is not installed can be done without, if the patch lies elsewhere."""
         if not self.layout.projects:
             raise InputError(
-                "UNKNOWN_RUNNER", f"The baseline has no package.json for {self.layout.name} to run in. Commit one."
+                "UNKNOWN_RUNNER",
+                f"The baseline has no package.json for {self.layout.name} to run in. Commit one.",
             )
         touched = {self.layout.package_of(c.path) for c in self.patch.changes.values() if c.role != "inert"}
         ready = [each for each in self.layout.projects if self._installation.find(each.kind, each.folder)]
@@ -76,13 +89,16 @@ class NodeRunner:
     def wait_until_ready(self) -> None:
         node = self.about["path"] or ""
         try:
-            said = subprocess.run([node, "--version"], capture_output=True, text=True, errors="replace", timeout=60)
+            said = subprocess.run(
+                [node, "--version"], capture_output=True, text=True, errors="replace", timeout=60
+            )
             version = said.stdout.strip() or said.stderr.strip()
         except (OSError, subprocess.TimeoutExpired) as error:
             version = str(error)
         if not (found := re.fullmatch(r"v(\d+)\.\S+", version)) or int(found[1]) < 18:
             raise InputError(
-                "NO_NODE", f"{visible(node)} gave {visible(version[:200])!r}. Put Node 18 or later first on PATH."
+                "NO_NODE",
+                f"{visible(node)} gave {visible(version[:200])!r}. Put Node 18 or later first on PATH.",
             )
         self.about["version"] = version.removeprefix("v")
 
@@ -92,7 +108,9 @@ class NodeRunner:
         for tree in set(trees) - {""}:
             self._installation.lend(tree)
         first = self._projects[0]
-        self._hosts.release(self._hosts.new(self._recipe(first, False), os.path.join(trees.baseline, first.folder)))
+        self._hosts.release(
+            self._hosts.new(self._recipe(first, False), os.path.join(trees.baseline, first.folder))
+        )
         folder = os.path.join(self.setting.workspace, "reading")
         os.mkdir(folder)
         self._reading, probed = syntax.read(self.patch, folder)
@@ -110,7 +128,9 @@ class NodeRunner:
 
     def _is_imported(self, package: str, folder: str) -> bool:
         sources = (
-            path for path in self.patch.files if is_inside(path, folder) and self.layout.of_path(path) == "source"
+            path
+            for path in self.patch.files
+            if is_inside(path, folder) and self.layout.of_path(path) == "source"
         )
         return any(
             is_inside(name, package)
@@ -124,7 +144,9 @@ class NodeRunner:
 
     def start(self, side: Side, order: Order, kept: runner.Job | None = None) -> NodeJob:
         tree = getattr(self._trees, side)
-        account = Account(tree, self._inert, self._watched, "mutant" in order, bool(kept and order.get("hunt")))
+        account = Account(
+            tree, self._inert, self._watched, "mutant" in order, bool(kept and order.get("hunt"))
+        )
         keeps = bool(order.get("keep")) and self.setting.policy.fork
         # Hosts stay warm by themselves, so there is nothing to do for a run that only gets one ready.
         is_idle = keeps and order.get("tests") == []
@@ -158,7 +180,11 @@ class NodeRunner:
             for project in projects:
                 recipe = self._recipe(project, order.get("confined", False))
                 host = self._hosts.take(recipe, cwd) if is_warm else self._hosts.new(recipe, cwd)
-                yield Step(host, shared | {"cwd": cwd, "args": project.args}, self._hosts.release if is_warm else None)
+                yield Step(
+                    host,
+                    shared | {"cwd": cwd, "args": project.args},
+                    self._hosts.release if is_warm else None,
+                )
             claimed |= account.found
         self._set_up |= {os.path.relpath(path, tree) for path in account.set_up}
 
@@ -182,7 +208,9 @@ class NodeRunner:
         yield from loading.check(self.patch, self.layout, self._installation, oracle, patched, baseline)
         # The settings may compute a name, which reading them does not show.
         if paths := [change.path for change in self.patch.having("source") if change.path in self._set_up]:
-            yield finding("harness_changed", f"The patch changes the tests' set-up: {listed(paths)}.", paths[0])
+            yield finding(
+                "harness_changed", f"The patch changes the tests' set-up: {listed(paths)}.", paths[0]
+            )
 
     def close(self) -> None:
         self._hosts.close()
