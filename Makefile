@@ -5,7 +5,7 @@ BIN := $(abspath $(VENV))/bin
 PINS := requirements/dev.txt
 INSTALL := "$(BIN)/python" -m pip install --quiet --disable-pip-version-check
 PEERS := $(VENV)-peers
-SERVERS := tests/proxy/servers
+SERVERS := tests/proxy/servers tests/verify/node/tools
 
 .PHONY: demo test lint bench reference pins
 
@@ -51,9 +51,9 @@ $(PEERS)/.installed: requirements/peers.txt
 	$(PEERS)/bin/python -m pip install --quiet --disable-pip-version-check --requirement $<
 	touch $@
 
-# The real MCP servers that the tests put behind the proxy. Without npm, those tests skip.
+# The real MCP servers that the tests put behind the proxy, and Vitest and Jest. Without npm, those tests skip.
 .PHONY: servers
-servers: $(if $(shell command -v npm),$(SERVERS)/node_modules/.package-lock.json)
+servers: $(if $(shell command -v npm),$(SERVERS:%=%/node_modules/.package-lock.json))
 
-$(SERVERS)/node_modules/.package-lock.json: $(SERVERS)/package-lock.json
-	cd $(SERVERS) && npm ci --ignore-scripts --no-audit --no-fund
+%/node_modules/.package-lock.json: %/package-lock.json
+	cd $* && npm ci --ignore-scripts --no-audit --no-fund

@@ -135,7 +135,8 @@ def test_an_unhandled_rejection_blocks(vitest):
 
 def test_a_failing_after_all_blocks(make_project):
     tests = JEST["test/shop.test.js"].replace(TESTS, "")
-    tests += "    afterAll(() => expect(discount(100, 10)).toBe(90));\n    it('ships', () => expect(shipping(1)).toBe(5));\n"
+    tests += "    afterAll(() => expect(discount(100, 10)).toBe(90));\n"
+    tests += "    it('ships', () => expect(shipping(1)).toBe(5));\n"
     repo = make_project({**JEST, "test/shop.test.js": tests})
     break_discount(repo)
     result = repo.verify()

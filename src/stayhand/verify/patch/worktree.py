@@ -26,6 +26,7 @@ _ENVIRONMENT = re.compile(r"(.+/)(pyvenv\.cfg|conda-meta/history)")
 # These act on a test run without being imported by it, so being ignored does not take them out of the patch.
 _NEVER_HIDDEN = re.compile(
     r"(^|/)(conftest\.py|sitecustomize\.py|tests?/__init__\.py|\.?pytest\.(ini|toml))$|"
+    r"(^|/)((vite|vitest|jest|babel)\.(config|workspace)\.\w+|\.babelrc)$|"
     r"^(tests?/)?(pyproject\.toml|tox\.ini|setup\.cfg)$"
 )
 _BYTECODE = (".pyc", ".pyo")

@@ -1,4 +1,4 @@
-"""A package that others load through an ignored `dist/` is built in the copies, or their tests would miss its change."""
+"""A package that others load through an ignored `dist/` is built in the copies, so that they see its change."""
 
 from __future__ import annotations
 
@@ -23,18 +23,15 @@ OUTPUT = re.compile(r"(dist|build|lib|out|esm?|cjs)/")
 def needed(patch: Patch, layout: NodeLayout) -> dict[str, list[str]]:
     """The changed packages to build, each with the folders that this makes."""
     found = {}
-    for folder in sorted(
-        {layout.package_of(change.path) for change in patch.having("source")} & {*layout.packages}
-    ):
-        package = layout.packages[folder or ""]
+    changed = {layout.package_of(change.path) for change in patch.having("source")}
+    for folder in filter(changed.__contains__, layout.packages):
+        package = layout.packages[folder]
         entries = json.dumps([package.fields.get(key) for key in ("main", "module", "exports")])
-        named = {
-            os.path.join(folder or "", name) for name in re.findall(r'"(?:\./)?' + OUTPUT.pattern, entries)
-        }
+        named = {os.path.join(folder, name) for name in re.findall(r'"(?:\./)?' + OUTPUT.pattern, entries)}
         outputs = sorted(each for each in named if not any(is_inside(path, each) for path in patch.files))
         is_used = any(package.name in other.dependencies for other in layout.packages.values())
         if outputs and is_used and "build" in package.scripts and not layout.has_aliases:
-            found[folder or ""] = outputs
+            found[folder] = outputs
     return found
 
 

@@ -48,6 +48,8 @@ class Account:
         self.found: set[str] = set()  # The files of tests that the runners have.
         self.loaded: set[str] = set()
         self.set_up: set[str] = set()
+        self.outside: list[str] = []  # What the results depend on, besides the tree.
+        self.closing: list[Event] = []  # For a run that reaches its end.
         self.last_words = ""
         self.is_refused = False  # The runner did not take its settings.
         self._began = time.monotonic()
@@ -111,7 +113,14 @@ class Account:
         if self.last_words:
             return
         others = sorted(path for path in self.loaded if not path.startswith(self.tree + os.sep))
-        yield {"event": "finished", "loaded": sorted(loaded), "strays": {path: path for path in others}}
+        strays = {path: path for path in others}
+        yield {
+            "event": "finished",
+            "loaded": sorted(loaded),
+            "strays": strays,
+            "outside": self.outside + others,
+        }
+        yield from self.closing
         if not self._failed:
             yield {"event": "succeeded"}
 

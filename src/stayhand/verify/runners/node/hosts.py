@@ -54,7 +54,9 @@ class Hosts:
         self.sandbox = setting.sandbox.command(setting.workspace, [node, *needed])
         # Both runners leave alone what lies in a folder of this name.
         self._guest = os.path.join(setting.workspace, "guest", "node_modules", "stayhand")
-        shutil.copytree(os.path.join(os.path.dirname(__file__), "guest"), self._guest)
+        ours = os.path.join(os.path.dirname(__file__), "guest")
+        shutil.copytree(ours, self._guest)
+        self.guests = [entry.path for entry in os.scandir(ours)]
         self._every: list[Host] = []
         self._idle: list[Host] = []
         self._lock = threading.Lock()

@@ -15,6 +15,7 @@ from stayhand.verify.runners.node.projects import Project, upwards
 
 # Written by the runners, and so never shared with the repository.
 _CACHES = (".vite", ".vite-temp", ".vitest", ".cache", ".tmp")
+_MARKS = (".package-lock.json", ".modules.yaml", ".yarn-integrity", ".yarn-state.yml")
 _OLDEST = {"vitest": 1, "jest": 27}
 
 
@@ -74,6 +75,11 @@ class Installation:
                 f"The node_modules of {where} has {found}. Install {project.kind} {_OLDEST[project.kind]} or "
                 "later there, with the other devDependencies.",
             )
+
+    @property
+    def marks(self) -> list[str]:
+        """The files that a package manager writes whenever it installs."""
+        return [os.path.join(folder, name) for folder in self.folders.values() for name in _MARKS]
 
     def in_checkout(self, path: str) -> str | None:
         """A real path as it is from the top, if it is one of the repository's own files or folders."""

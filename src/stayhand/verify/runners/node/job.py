@@ -19,11 +19,9 @@ class Step(NamedTuple):
 
 
 class NodeJob(Reporter):
-    def __init__(
-        self, path: str, clock: Clock, account: Account, steps: Iterator[Step], opening: list[Event]
-    ) -> None:
+    def __init__(self, path: str, clock: Clock, account: Account, steps: Iterator[Step]) -> None:
         super().__init__(path, account.tree, clock)
-        self._account, self._steps, self._opening = account, steps, opening
+        self._account, self._steps = account, steps
         self._step: Step | None = None
         self._has_started = False
         self._advance()
@@ -59,7 +57,7 @@ class NodeJob(Reporter):
                 own.write(log.read())
             return [*events, *(account.cut_short() if self._has_started else ())]
         self.exited = self._step is None
-        return [*events, *self._opening, *account.finished()] if self.exited else events
+        return [*events, *account.finished()] if self.exited else events
 
     def kill(self) -> None:
         if self._step and not self.exited:

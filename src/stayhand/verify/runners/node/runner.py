@@ -15,7 +15,7 @@ from stayhand.verify.findings import finding, listed
 from stayhand.verify.patch.changes import Patch
 from stayhand.verify.result import Finding
 from stayhand.verify.run import runner
-from stayhand.verify.run.messages import Event, Mutant, Order, Reading
+from stayhand.verify.run.messages import Mutant, Order, Reading
 from stayhand.verify.run.results import Result, Run
 from stayhand.verify.run.runner import Setting
 from stayhand.verify.run.trees import Side, Trees
@@ -56,14 +56,15 @@ class NodeRunner:
             patch.repository.common_dir,
             *self._installation.folders.values(),
         ]
-        self._hosts = Hosts(
-            node, setting, needed + [self._recipe(each, True).installation for each in self._projects]
-        )
+        runners = [self._recipe(each, False).installation for each in self._projects]
+        self._hosts = Hosts(node, setting, needed + runners)
         self._jobs = os.path.join(setting.workspace, "jobs")
         os.mkdir(self._jobs)
         self._watched = [
             c.path for c in patch.having("other", "support", "docs") if not layout.is_code(c.path)
         ]
+        self._outside = [node, *self._installation.marks, *self._hosts.guests]
+        self._outside += [os.path.join(place, "package.json") for place in runners]
         self._set_up: set[str] = set()  # The files that the runners' settings name.
 
     def _installed_projects(self) -> list[Project]:
@@ -151,8 +152,10 @@ class NodeRunner:
         # Hosts stay warm by themselves, so there is nothing to do for a run that only gets one ready.
         is_idle = keeps and order.get("tests") == []
         steps = iter(()) if is_idle else self._steps(side, order, account)
-        opening: list[Event] = [{"event": "reloads"}, {"event": "kept"}] if keeps else []
-        return NodeJob(os.path.join(self._jobs, str(next(_NUMBERS))), self.clock, account, steps, opening)
+        if keeps:
+            account.closing += [{"event": "reloads"}, {"event": "kept"}]
+        account.outside = self._outside
+        return NodeJob(os.path.join(self._jobs, str(next(_NUMBERS))), self.clock, account, steps)
 
     def _steps(self, side: Side, order: Order, account: Account) -> Iterator[Step]:
         tree, files = account.tree, order.get("files")
