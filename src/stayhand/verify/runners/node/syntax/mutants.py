@@ -257,6 +257,8 @@ class Mutator:
             return
         if kind in ("true", "false") and node.field != "condition":
             yield _replace("constant", node, "false" if kind == "true" else "true")
+        elif owner.text_of("operator") == "void":
+            return
         elif kind == "number" and re.fullmatch(r"(0|[1-9]\d{0,14})(\.\d+)?", node.text):
             whole, point, fraction = node.text.partition(".")
             yield _replace("constant", node, f"{int(whole) + 1}{point}{fraction}")

@@ -97,8 +97,10 @@ def suspicions(changes: Changes, names: Names) -> Iterator[tuple[Node, str]]:
     }
     found = [(node, sign) for node in statements if node.parent is not node for sign in _signs(node, names)]
     more = _count(changes.new, names) - _count(changes.old, Names(changes.old)) if found else Counter()
+    said = set()
     for statement, (message, term) in sorted(found, key=lambda pair: pair[0].start):
-        if more.pop((message, term), 0):
+        if more[message, term] and message not in said:
+            said.add(message)
             yield statement, f"{message} (`{term[:80]}`)"
 
 

@@ -289,22 +289,23 @@ class Source:
         code = list(self.root.walk(lambda node: node.kind != "import_statement"))
         used = {node.text for node in code if node.kind in NAMES}
         has_jsx = any(node.kind.startswith("jsx_") for node in code)  # Which may call `React` unseen.
-        unused = set()
-        for statement in self.root.children:
-            clause = statement.children[1] if statement.kind == "import_statement" else None
-            if clause and clause.kind == "import_clause":
-                for part in clause.children:
-                    if part.kind == "named_imports":
-                        part.children = [one for one in part.children if one.children[-1].text in used]
-                clause.children = [
-                    part
-                    for part in clause.children
-                    if (
-                        part.children
-                        if part.kind == "named_imports"
-                        else has_jsx or [*part.walk()][-1].text in used
-                    )
-                ]
-                if not clause.children:
-                    unused.add(statement)
-        self.root.children = [statement for statement in self.root.children if statement not in unused]
+
+        def is_used(binding: Node) -> bool:
+            return [*binding.walk()][-1].text in used
+
+        for clause in (
+            part for node in self.root.children for part in node.children if part.kind == "import_clause"
+        ):
+            for part in clause.children:
+                if part.kind == "named_imports":
+                    part.children = list(filter(is_used, part.children))
+            clause.children = [
+                part
+                for part in clause.children
+                if is_used(part) or (has_jsx and part.kind != "named_imports")
+            ]
+        self.root.children = [
+            node
+            for node in self.root.children
+            if all(part.children for part in node.children if part.kind == "import_clause")
+        ]
