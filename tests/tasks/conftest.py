@@ -1,7 +1,9 @@
+import json
 import time
 
 import pytest
 
+from stayhand.doors.cli.app import run
 from tests.tasks.support import commit, git
 
 
@@ -16,6 +18,18 @@ def repo(folder):
         "def test_fee():\n    assert fee() == 1\n",
     )
     return folder
+
+
+@pytest.fixture
+def cli(project, capsys):
+    """Run a command in this process, check its status, and return what it printed."""
+
+    def call(*args, status=0):
+        assert run(list(map(str, args))) == status, capsys.readouterr()
+        printed = capsys.readouterr()
+        return json.loads(printed.out) if "--json" in args else printed.out + printed.err
+
+    return call
 
 
 @pytest.fixture

@@ -6,23 +6,19 @@ import sys
 import pytest
 
 from stayhand.core.errors import InputError
-from stayhand.doors.cli.app import run
 from tests.support import BIN, ROOT, stayhand, stayhand_json
 from tests.tasks.support import BOT, add, on_sqlite, task_in
 
 pytestmark = on_sqlite
 
 
-@pytest.fixture
-def cli(project, capsys):
-    """Run a command in this process, check its status, and return what it printed."""
-
-    def call(*args, status=0):
-        assert run(list(map(str, args))) == status, capsys.readouterr()
-        printed = capsys.readouterr()
-        return json.loads(printed.out) if "--json" in args else printed.out + printed.err
-
-    return call
+def test_a_task_takes_the_ids_and_files_of_any_runner(cli, tmp_path_factory):
+    ids = ["src/a.test.ts::parse > handles 'x', \"y\" and -z", "src/b c.spec.tsx::sum > adds 1, 2[2]"]
+    (secret := tmp_path_factory.mktemp("kept") / "a.test.ts").write_text("it('x');")
+    named = [word for option in ("--test", "--may-change") for id in ids for word in (option, id)]
+    task = cli("task", "add", "Parse", *named, "--hidden-test", secret, "--json")
+    assert (task["tests"], task["mayChange"], task["hiddenTests"][0][64:]) == (ids, ids, ".ts")
+    assert f"  Tests        {ids[0]}\n{'':15}{ids[1]}\n" in cli("task", "show", task["id"])
 
 
 def test_a_task_from_add_to_done(cli):

@@ -119,7 +119,7 @@ def test_a_proof_waits_for_a_person_and_roots_are_the_workspace(project, folder,
         message = (await call("guard", id="tsk_none", action="start"))["message"]
         assert str(folder) in message and str(second) in message
 
-        id = (await call("create_task", title="Proven", proof=f"touch '{marker}'"))["id"]
+        id = (await call("create_task", title="Checked", proof=f"touch '{marker}'"))["id"]
         await call("claim_task", id=id)
         finish = {"id": id, "action": "complete", "note": "Done"}
         assert (await call("task_transition", **finish))["code"] == "PROOF_REQUIRED"
@@ -128,7 +128,8 @@ def test_a_proof_waits_for_a_person_and_roots_are_the_workspace(project, folder,
         project.approvals.approve(request)
         assert (await call("claim_task"))["id"] == id
         assert (await call("guard", **finish))["code"] == "PROOF_REQUIRED" and not marker.exists()
-        assert (await call("task_transition", progress=follow, **finish))["state"] == "DONE"
+        done = await call("task_transition", progress=follow, **finish)
+        assert (done["state"], done["completion"]["label"]) == ("DONE", "command passed")
         assert marker.exists() and progress
 
     connect(mode, act, "--which", "builder", cwd=tmp_path, list_roots_callback=roots)

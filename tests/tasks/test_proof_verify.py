@@ -36,6 +36,8 @@ def test_a_committed_cheat_is_refused_and_the_fix_is_proven(project, repo):
     report = project.tasks.verification(signed["verification"])["report"]
     assert (signed["baseline"], signed["tree"]) == (pinned, report["artefact"]["tree_hash"])
     assert report["fix_proven"] and project.approvals.list() == []
+    (done,) = project.tasks.summary()["happened"]["done"]
+    assert (done["basis"], done["label"], done["flags"]) == ("proof", "proven", [])
 
 
 def test_a_person_accepts_a_changed_test_for_that_content_alone(project, repo):
@@ -61,6 +63,7 @@ def test_a_person_accepts_a_changed_test_for_that_content_alone(project, repo):
     assert "proof" not in signed
     assert (signed["acceptance"]["by"], signed["acceptance"]["decision"]) == ("owner", "failed")
     assert project.tasks.summary()["happened"]["done"][0]["basis"] == "acceptance"
+    assert project.tasks.show(id)["completion"]["label"] == "accepted by a person, not proven"
     assert project.record.verify()["ok"]
 
 

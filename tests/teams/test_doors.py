@@ -158,6 +158,9 @@ def test_a_proof_runs_where_the_code_is_and_the_record_says_whose_word_it_is(pro
     assert stayhand_json(*done, **there.there)["state"] == "DONE"
     proofs = [each for each in project.runs.timeline(task) if "reported" in each["data"]]
     assert proofs and all((each["which"], each["data"]["reported"]) == ("billing", True) for each in proofs)
+    said = stayhand("summary", **there.there).stdout
+    assert "(billing; command passed, as reported)" in said and "| +All is well." in said
+    assert "+All is well." in project.tasks.show(task)["completion"]["patch"]["diff"]
 
 
 def test_a_review_of_work_on_another_machine_is_approved_from_the_inbox(project, there):

@@ -19,7 +19,7 @@ from stayhand.store.base import Tx
 from stayhand.tasks import editing, fields, moves, queue, reports, rows
 from stayhand.tasks.context import BoardContext, is_open
 from stayhand.tasks.moves import Site
-from stayhand.tasks.proofs import evidence
+from stayhand.tasks.proofs import completions, evidence
 from stayhand.tasks.proofs.evidence import Outcome
 from stayhand.tasks.proofs.sites import Seen
 from stayhand.tasks.rows import Task
@@ -88,7 +88,12 @@ class Board:
                 task = moves.apply(self._context, tx, actor, task, "start", {}, seen)
             elif start:
                 task = queue.wake_if_answered(self._context, tx, actor, task)
-            return view(moves.apply(self._context, tx, actor, task, fields.action(action), words, seen))
+            task = moves.apply(self._context, tx, actor, task, fields.action(action), words, seen)
+            return self._view(tx, task, "excerpt")
+
+    def _view(self, tx: Tx, task: Task, detail: completions.Detail) -> TaskView:
+        completion = completions.of(self._context, tx, task, detail)
+        return {**view(task), "completion": completion} if completion else view(task)
 
     def claim(
         self,
@@ -273,7 +278,7 @@ class Board:
             where = " AND ".join([*named, "seq < ? ORDER BY seq DESC LIMIT ?"])
             holds = Holds(tx)
             found = rows.select(tx, where, (*named.values(), *fields.page(limit, before)))
-            return [_with_hold(holds, task) for task in found]
+            return [{**self._view(tx, task, "figures"), "heldBy": _held_by(holds, task)} for task in found]
 
     def counts(self, *, actor: Actor | None = None) -> dict[str, int]:
         with self._store.read() as tx:
@@ -283,7 +288,8 @@ class Board:
         with self._store.read() as tx:
             task = self._context.task(tx, id)
             return {
-                **_with_hold(Holds(tx), task),
+                **self._view(tx, task, "diff"),
+                "heldBy": _held_by(Holds(tx), task),
                 "verifications": evidence.listing(self._context, tx, task.id, limit=20),
             }
 
@@ -311,7 +317,7 @@ class Board:
         return evidence.terms(self._context, task, withheld)
 
     def proof_standing(self, id: str, *, site: Seen, actor: Actor | None = None) -> str | None:
-        """What the task still lacks for this tree, or None if it is proven or accepted."""
+        """What the task still lacks for this tree, or None if its proof passed or a person accepted it."""
         with self._store.read() as tx:
             refusal = moves.proof_standing(
                 self._context, tx, self._context.task(tx, id), Site.of(site)
@@ -354,9 +360,9 @@ class Board:
 
     def summary(self, *, hours: int = 24, actor: Actor | None = None) -> Json:
         with self._store.read() as tx:
-            return reports.summary(tx, self._actor(actor), hours)
+            return reports.summary(self._context, tx, self._actor(actor), hours)
 
 
-def _with_hold(holds: Holds, task: Task) -> TaskView:
+def _held_by(holds: Holds, task: Task) -> str | None:
     holder = holds.on_children_of(task.parent) if task.pending else None
-    return {**view(task), "heldBy": holder.id if holder else None}
+    return holder.id if holder else None

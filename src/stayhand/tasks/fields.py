@@ -105,7 +105,9 @@ def _several(value: object, what: str) -> tuple[str, ...]:
 def _test(node: str) -> str:
     if node.startswith("-"):
         raise InputError(
-            "BAD_INPUT", "Name each test by its pytest node id, such as tests/test_a.py::test_b."
+            "BAD_INPUT",
+            "Name each test by its file or its id, such as tests/test_a.py::test_b or "
+            '"src/a.test.ts::parse > reads a date".',
         )
     return node
 

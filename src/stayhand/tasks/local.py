@@ -93,7 +93,8 @@ class Tasks:
             return []
         from stayhand.verify.api import read_hidden_tests
 
-        return [hidden.keep(text) for text in read_hidden_tests(files, [self.root, self._here()])]
+        paths = [files] if isinstance(files, str | os.PathLike) else files
+        return list(map(hidden.keep, paths, read_hidden_tests(paths, [self.root, self._here()])))
 
     def edit(
         self,

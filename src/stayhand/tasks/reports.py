@@ -12,6 +12,7 @@ from stayhand.tasks import fields, queue, rows
 from stayhand.tasks.context import BoardContext
 from stayhand.tasks.limits import book
 from stayhand.tasks.limits.rules import BOUNDS
+from stayhand.tasks.proofs import completions
 from stayhand.tasks.rows import Task
 from stayhand.tasks.views import Focus, LimitView, problem, view
 from stayhand.tasks.workflow import TABLE
@@ -90,7 +91,7 @@ def _nearness(limit: LimitView) -> dict[str, float]:
     }
 
 
-def summary(tx: Tx, actor: Actor, hours: int) -> Json:
+def summary(context: BoardContext, tx: Tx, actor: Actor, hours: int) -> Json:
     """What happened in the last `hours`, and what waits now. An agent sees only its own requests."""
     since = _since(tx, hours)
     first = query.last_before(tx, since)
@@ -109,7 +110,7 @@ def summary(tx: Tx, actor: Actor, hours: int) -> Json:
         "happened": {
             "events": [{"kind": row["kind"], "count": row["count"]} for row in kinds],
             "doneCount": tx.value(f"{sql} state = 'DONE' AND updated_at >= ?", (tx.project, since)),
-            "done": [_done(tx, task) for task in rows.select(tx, latest, ("DONE", since))],
+            "done": [_done(context, tx, task) for task in rows.select(tx, latest, ("DONE", since))],
             "canceledCount": tx.value(f"{sql} state = 'CANCELED' AND updated_at >= ?", (tx.project, since)),
             "canceled": [_canceled(tx, task) for task in rows.select(tx, latest, ("CANCELED", since))],
         },
@@ -153,10 +154,10 @@ def _closing(tx: Tx, task: Task) -> tuple[dict[str, str | None], Json]:
     return {"id": task.id, "title": task.title, "by": by}, data
 
 
-def _done(tx: Tx, task: Task) -> dict[str, str | None]:
+def _done(context: BoardContext, tx: Tx, task: Task) -> dict[str, object]:
     closed, data = _closing(tx, task)
-    basis = next((basis for basis in ("proof", "acceptance") if basis in data), "note")
-    return closed | {"note": data.get("note"), "basis": basis}
+    completion = completions.of(context, tx, task, "excerpt")
+    return {**closed, "note": data.get("note"), **(completion or {"basis": "note"})}
 
 
 def _canceled(tx: Tx, task: Task) -> dict[str, str | None]:

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from stayhand.core.errors import RefusedError
+from stayhand.core.text import counted
 from stayhand.core.values import Json
 from stayhand.inbox import requests
 from stayhand.record.actors import Actor
 from stayhand.store.base import Tx
 from stayhand.tasks.context import BoardContext
-from stayhand.tasks.proofs import evidence
+from stayhand.tasks.proofs import evidence, patches
 from stayhand.tasks.rows import Task
 from stayhand.tasks.workflow import Mover
 
@@ -20,7 +21,12 @@ KIND = "review"
 def ask(context: BoardContext, tx: Tx, actor: Actor, task: Task, more: Mapping[str, object]) -> str:
     args = {"task": task.id, "title": task.title, "description": task.description, **more}
     for last in evidence.listing(context, tx, task.id, limit=1):
-        args["verification"] = {"id": last["id"], "decision": last["decision"], "reason": last["reason"]}
+        args["verification"] = {
+            name: last.get(name) for name in ("id", "decision", "label", "reason", "flags")
+        }
+        if last["patch"] and (patch := evidence.show(context, tx, last["id"])["patch"]):
+            cut = patches.cut(patch)
+            args["diff"] = patch["diff"] + (f"and {counted(cut, 'more line')}, not kept\n" if cut else "")
     args = {name: value for name, value in args.items() if value}
     why = "The task is in review. Approve to close it, or deny with a note to ask for changes."
     return context.ask(

@@ -29,7 +29,7 @@ class Task(NamedTuple):
     proof_request: str | None = None  # the request that must be approved before the proof may run
     tests: tuple[str, ...] = ()
     may_change: tuple[str, ...] = ()
-    hidden_tests: tuple[str, ...] = ()  # their hashes
+    hidden_tests: tuple[str, ...] = ()  # their names, as `proofs.hidden` keeps them
     baseline: str | None = None
     worktree: str | None = None
     holder: str | None = None  # the agent, or else the person, whose hands it is in

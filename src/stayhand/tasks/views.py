@@ -27,6 +27,30 @@ class Claim(TypedDict):
     until: str | None
 
 
+class PatchView(TypedDict):
+    """How the tree that a command ran on differed from the task's baseline."""
+
+    files: int
+    lines: int  # of the whole diff
+    testFileCount: int
+    testFiles: list[str]  # the first few
+    diff: NotRequired[str]  # its first lines, with secrets masked
+
+
+class Flag(TypedDict):
+    kind: Literal["empty_patch", "test_files_changed", "no_diff"]
+    message: str
+
+
+class Completion(TypedDict):
+    basis: str  # "proof", which a command is too, or "acceptance"
+    label: str
+    verification: str
+    reported: bool
+    flags: list[Flag]
+    patch: PatchView | None
+
+
 class Verification(TypedDict):
     id: str
     task: str
@@ -38,6 +62,9 @@ class Verification(TypedDict):
     tree: str
     baseline: str | None
     decision: Literal["passed", "failed", "inconclusive"]
+    label: str  # the decision, but a pass is "proven" or "command passed"
+    flags: list[Flag]
+    patch: PatchView | None
     reported: bool
     reason: str
     nextSteps: list[str]
@@ -66,7 +93,7 @@ class TaskView(TypedDict):
     proofRequest: str | None
     tests: list[str]
     mayChange: list[str]
-    hiddenTests: list[str]  # their hashes
+    hiddenTests: list[str]  # each one's hash, and its extension unless it is Python
     openBlockers: int
     children: int
     openChildren: int
@@ -83,6 +110,7 @@ class TaskView(TypedDict):
     createdAt: str
     updatedAt: str
     heldBy: NotRequired[str | None]  # the ancestor that holds it back
+    completion: NotRequired[Completion]  # if it is DONE, and had something to pass
     verifications: NotRequired[list[Verification]]
 
 

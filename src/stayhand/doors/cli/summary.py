@@ -9,10 +9,11 @@ import click
 from stayhand.calls.log import Entry
 from stayhand.core.text import visible
 from stayhand.core.values import Json
-from stayhand.doors.cli import cards
+from stayhand.doors.cli import cards, patches
 from stayhand.doors.cli.base import Command, duration, emit, project, say, which_option
 from stayhand.doors.cli.log import gist
 from stayhand.record.actors import local_actor
+from stayhand.tasks.proofs.completions import ACCEPTED
 
 # The kinds of event that tell the story, each as it reads before its count.
 _TOLD = {
@@ -24,7 +25,8 @@ _TOLD = {
     "task.verified": "proofs run",
 }
 _MAX_COPIES = 20
-_BASIS = {"proof": "proven", "acceptance": "accepted by a person, not proven", "note": "no proof"}
+# For a task with no label. An older server gives none, and does not say which kind of proof passed.
+_BASIS = {"proof": "passed", "acceptance": ACCEPTED, "note": "no proof"}
 
 
 @click.command(cls=Command)
@@ -72,7 +74,9 @@ def _happened(happened: Json, hours: int) -> None:
     told = [f"{words}: {counts[kind]:,}" for kind, words in _TOLD.items() if kind in counts]
     say("  " + ("; ".join(told).capitalize() or "No calls, questions or new tasks") + ".")
     for task in happened["done"]:
-        say(f"  Done  {task['id']}  {visible(task['title'])}  ({task['by']}; {_BASIS[task['basis']]})")
+        basis = patches.label(task) if "label" in task else _BASIS[task["basis"]]
+        say(f"  Done  {task['id']}  {visible(task['title'])}  ({task['by']}; {basis})")
+        patches.draw(task, " " * 8, f"stayhand task show {task['id']}")
     _more(happened["doneCount"], happened["done"])
     for task in happened.get("canceled", ()):  # an older server does not say
         say(

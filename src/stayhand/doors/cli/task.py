@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from stayhand.core.text import visible
+from stayhand.doors.cli import patches
 from stayhand.doors.cli.base import Group, emit, say, table, which_option, workspace
 from stayhand.record.actors import Actor, local_actor
 from stayhand.tasks import workspace as projects
@@ -16,7 +17,7 @@ from stayhand.tasks import workspace as projects
 if TYPE_CHECKING:
     from stayhand.tasks.local import Tasks
     from stayhand.tasks.proofs.runner import Watch
-    from stayhand.tasks.views import TaskView
+    from stayhand.tasks.views import TaskView, Verification
 
 Decorator = Callable[[Any], Any]
 
@@ -48,10 +49,10 @@ _field_options = _all_of(
     click.option("--review/--no-review", default=None, help="Only a person's approval closes it."),
     click.option("--proof", metavar="verify|COMMAND|none", help="What must pass before it is done."),
     click.option(
-        "--test", "tests", metavar="NODE_ID", multiple=True, help="A test to turn green; repeatable."
+        "--test", "tests", metavar="TEST_ID", multiple=True, help="A test to turn green; repeatable."
     ),
     click.option(
-        "--may-change", metavar="NODE_ID", multiple=True, help="A test that may change. A person only."
+        "--may-change", metavar="TEST_ID", multiple=True, help="A test that may change. A person only."
     ),
     click.option(
         "--hidden-test",
@@ -85,7 +86,18 @@ def _changed(task: TaskView, *, warn: bool = False) -> None:
     if warn:
         for warning in task["warnings"]:
             say(f"Warning: {warning}", err=True, fg="yellow")
-    emit(task, line)
+    emit(task, _moved)
+
+
+def _moved(task: TaskView) -> None:
+    line(task)
+    _completion(task, f"stayhand task show {task['id']}")
+
+
+def _completion(task: TaskView, rest: str = "") -> None:
+    if completion := task.get("completion"):
+        say(f"  {'Result':13}{patches.label(completion)}")
+        patches.draw(completion, "  ", rest)
 
 
 def _listing(tasks: list[TaskView], empty: str) -> None:
@@ -97,10 +109,20 @@ def _listing(tasks: list[TaskView], empty: str) -> None:
             t["claim"] and t["claim"]["holder"],
             ",".join(t["labels"]),
             t["title"],
+            patches.in_brief(t["completion"]) if "completion" in t else "",
         )
         for t in tasks
     ]
-    emit(tasks, lambda _: table(("ID", "STATE", "PRIORITY", "WITH", "LABELS", "TITLE"), rows, empty))
+    headings = (
+        "ID",
+        "STATE",
+        "PRIORITY",
+        "WITH",
+        "LABELS",
+        "TITLE",
+        "RESULT" if any(row[-1] for row in rows) else "",
+    )
+    emit(tasks, lambda _: table(headings, rows, empty))
 
 
 @click.group(cls=Group)
@@ -200,8 +222,8 @@ def _draw(task: TaskView) -> None:
         "Priority": task["priority"],
         "Review": task["review"] and "only a person's approval closes it",
         "Proof": task["proof"],
-        "Tests": ", ".join(task["tests"]),
-        "May change": ", ".join(task.get("mayChange", ())),
+        "Tests": task["tests"],
+        "May change": task.get("mayChange"),
         "Hidden tests": f"{len(task['hiddenTests'])} attached" if task.get("hiddenTests") else None,
         "With": claim and claim["holder"] + (f" until {claim['until']}" if claim["until"] else ""),
         "Worktree": task["worktree"],
@@ -211,11 +233,13 @@ def _draw(task: TaskView) -> None:
         "Warnings": " ".join(task["warnings"]),
         "Moves": ", ".join(task["actions"]),
     }.items():
-        if value:
-            say(f"  {name:12}{visible(str(value))}")
-    for each in task.get("verifications", ()):
-        accepted = f", accepted by {each['acceptedBy']}" if each["acceptedBy"] else ""
-        say(f"  {each['time']}  {each['id']}  {each['decision']}{accepted}: {visible(each['reason'][:200])}")
+        # A test's id may hold commas, so each has a line.
+        for place, each in enumerate(filter(None, value if isinstance(value, list) else [value])):
+            say(f"  {'' if place else name:13}{visible(str(each))}")
+    _completion(task)
+    for run in task.get("verifications", ()):
+        outcome = patches.in_brief(run) + (f", accepted by {run['acceptedBy']}" if run["acceptedBy"] else "")
+        say(f"  {run['time']}  {run['id']}  {outcome}: {visible(run['reason'][:200])}")
 
 
 @task.command()
@@ -297,6 +321,11 @@ def prove(id: str, which: str | None) -> int:
 
     actor = local_actor(which)
     found = _holding(id, actor).prove(id, watch=_watch(), actor=actor)
-    passed = found["decision"] == "passed"
-    emit(found, lambda _: say(f"The proof passed: {found['reason']}" if passed else explain(found)))
+
+    def draw(run: Verification) -> None:
+        passed = run["decision"] == "passed"
+        say(f"{patches.label(run).capitalize()}: {run['reason']}" if passed else explain(run))
+        patches.draw(run, "  ")
+
+    emit(found, draw)
     return {"passed": 0, "failed": 1, "inconclusive": 3}[found["decision"]]

@@ -20,9 +20,9 @@ from stayhand.store.base import Row, Tx
 from stayhand.tasks import fields
 from stayhand.tasks.context import BoardContext
 from stayhand.tasks.fields import VERIFY
-from stayhand.tasks.proofs import commands
+from stayhand.tasks.proofs import commands, patches
 from stayhand.tasks.rows import Task
-from stayhand.tasks.views import ProofTerms, Verification, problem, view
+from stayhand.tasks.views import Flag, PatchView, ProofTerms, Verification, problem, view
 
 KIND = "acceptance"
 EVENT = "task.verified"
@@ -93,11 +93,13 @@ def _latest(context: BoardContext, tx: Tx, task: Task, tree: str | None) -> tupl
     if row is None:
         return None
     event = _signed(tx, row)
-    # The word of a key that has since been retired is history, and no longer a proof.
-    counts = context.ledger.roster(tx).holders(event["signer"]) and event["data"]["terms"] == _terms_hash(
-        tx, task
+    data = event["data"]
+    counts = (
+        context.ledger.roster(tx).holders(event["signer"])  # a retired key's word is history
+        and data["terms"] == _terms_hash(tx, task)
+        and ("patch" not in data or data["baseline"] == task.baseline)  # or its diff would mislead
     )
-    return (row, event["data"]) if counts else None
+    return (row, data) if counts else None
 
 
 def last_tree(context: BoardContext, tx: Tx, task: Task) -> str | None:
@@ -159,7 +161,7 @@ def withheld(context: BoardContext, tx: Tx, task: Task) -> RefusedError | None:
         )
     if task.state not in ("IN_PROGRESS", "BLOCKED", "IN_REVIEW"):
         return RefusedError(
-            "ILLEGAL_TRANSITION", f"{task.id} is {task.state}. Only started work can be proven."
+            "ILLEGAL_TRANSITION", f"{task.id} is {task.state}. A proof runs only on started work."
         )
     return commands.unapproved(context, tx, task)
 
@@ -186,7 +188,7 @@ def record(
     request, asked = _ask(context, tx, actor, task, outcome)
     id = short_id("ver")
     texts = (outcome["reason"], canonical(outcome["nextSteps"]), json.dumps(outcome["report"]))
-    data = {
+    data: Json = {
         "verification": id,
         "proof": VERIFY if task.proof == VERIFY else "command",
         "tree": outcome["tree"],
@@ -198,6 +200,8 @@ def record(
         "request": request,
         "asked": asked,
     }
+    if task.proof != VERIFY and "patch" in outcome["report"]:
+        data["patch"] = patches.for_event(outcome["report"]["patch"])
     seq = context.ledger.append(tx, context.in_run(tx, actor), EVENT, task.id, data)
     tx.run(
         "INSERT INTO verifications (project, id, task, tree, seq, reason, next_steps, report)"
@@ -273,13 +277,41 @@ def listing(
     return [_view(context, tx, row) for row in found]
 
 
+def brief(context: BoardContext, tx: Tx, id: str) -> Verification:
+    """Without its report and its diff."""
+    return _view(context, tx, _row(tx, id, _BRIEF))
+
+
 def show(context: BoardContext, tx: Tx, id: str) -> Verification:
-    row = tx.one("SELECT * FROM verifications WHERE project = ? AND id = ?", (tx.project, id))
+    row = _row(tx, id, "*")
+    found, report = _view(context, tx, row), json.loads(row["report"])
+    kept = report.pop("patch", None)
+    patch: PatchView | None = found["patch"] and {**found["patch"], "diff": kept["diff"]}
+    return {**found, "patch": patch, "report": report}
+
+
+def _row(tx: Tx, id: str, columns: str) -> Row:
+    row = tx.one(f"SELECT {columns} FROM verifications WHERE project = ? AND id = ?", (tx.project, id))
     if row is None:
         raise NotFoundError(
             "NOT_FOUND", f"There is no verification {visible(id[:80])}. See `stayhand task show`."
         )
-    return {**_view(context, tx, row), "report": json.loads(row["report"])}
+    return row
+
+
+def label(proof: str, decision: str) -> str:
+    """Only `verify` proves: a command passes just as well with every test skipped, or with no work done."""
+    if decision != "passed":
+        return decision
+    return "proven" if proof == VERIFY else "command passed"
+
+
+def _patch(data: Json) -> tuple[PatchView | None, list[Flag]]:
+    kept = data.get("patch", {})
+    if "files" in kept:
+        return kept, patches.flags(kept)
+    is_due = data["proof"] != VERIFY and data["decision"] == "passed"
+    return None, [patches.no_diff(kept.get("missing"))] if is_due else []
 
 
 def _view(context: BoardContext, tx: Tx, row: Row) -> Verification:
@@ -287,6 +319,7 @@ def _view(context: BoardContext, tx: Tx, row: Row) -> Verification:
     data = event["data"]
     request = requests.find(tx, data["request"]) if data["request"] else None
     answers = context.inbox.answers(tx, request) if request else []
+    patch, flags = _patch(data)
     return {
         "id": row["id"],
         "task": row["task"],
@@ -298,6 +331,9 @@ def _view(context: BoardContext, tx: Tx, row: Row) -> Verification:
         "tree": data["tree"],
         "baseline": data["baseline"],
         "decision": data["decision"],
+        "label": label(data["proof"], data["decision"]),
+        "flags": flags,
+        "patch": patch,
         "reported": data["reported"],
         "request": data["request"],
         "reason": uncoloured(row["reason"]),

@@ -18,7 +18,7 @@ from stayhand.core.masking import mask
 from stayhand.core.text import visible
 from stayhand.core.values import Json
 from stayhand.tasks.fields import VERIFY
-from stayhand.tasks.proofs import hidden, sites
+from stayhand.tasks.proofs import hidden, patches, sites
 from stayhand.tasks.proofs.evidence import Outcome
 from stayhand.tasks.proofs.sites import Seen
 from stayhand.tasks.views import ProofTerms
@@ -109,7 +109,9 @@ def _command(task: ProofTerms, site: Seen, watch: Watch) -> Json:
         watch.progress(0, "Running the proof command")
     command = task["proof"] or ""
     status, output = _execute(command, site["worktree"], _timeout(task), watch.cancel)
-    report = {"exitStatus": status, "output": output}
+    report: Json = {"exitStatus": status, "output": output}
+    if not status:  # it passed or, having been stopped, may be accepted
+        report["patch"] = patches.take(site["worktree"], site["baseline"])
     if status == 0:
         return _outcome("passed", "The command exited with status 0.", [], report)
     ending = f" Its output ends:\n{output[-_QUOTED:].strip()}" if output.strip() else ""

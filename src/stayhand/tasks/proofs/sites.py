@@ -10,6 +10,7 @@ from typing import TypedDict
 
 from stayhand.core import places
 from stayhand.core.errors import InputError
+from stayhand.tasks.fields import VERIFY
 from stayhand.tasks.views import ProofTerms
 
 BASE_REF = "STAYHAND_BASE_REF"
@@ -81,7 +82,8 @@ def as_it_stands(root: str, task: ProofTerms, otherwise: str | None = None) -> S
             return {"elsewhere": True}
         worktree = otherwise
     if task["baseline"] is None:
-        baseline = at_start(worktree)["baseline"]
+        # Pinned this late, it would make a command's committed work look like an empty patch.
+        baseline = at_start(worktree)["baseline"] if task["proof"] == VERIFY else None
     else:
         baseline = (
             _rebased(worktree, task["baseline"], task["settings"].get("base_branch")) or task["baseline"]

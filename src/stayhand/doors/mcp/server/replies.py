@@ -53,6 +53,9 @@ class Task(Reply):
     actions: list[str] = Field([], description="The legal moves from its state.")
     proof: str | None = None
     claim: dict[str, Any] | None = None
+    completion: dict[str, Any] | None = Field(
+        None, description='What "done" rests on. Report its `label` and `flags`: a command only passes.'
+    )
 
 
 class Tasks(Reply):

@@ -46,7 +46,7 @@ def register_writes(server: MCPServer, connection: Connection) -> None:
             ),
         ] = None,
         tests: Annotated[
-            list[str] | None, Field(description="pytest node ids that it must turn green.")
+            list[str] | None, Field(description="Tests that it must turn green, each as FILE or FILE::NAME.")
         ] = None,
     ) -> Annotated[CallToolResult, replies.Task]:
         """Create a task. An enforced limit refuses it; an advisory one adds warnings."""

@@ -8,7 +8,8 @@ from anyio import to_thread
 from fastapi import APIRouter, Query, Request
 from pydantic import Field
 
-from stayhand.core.errors import ForbiddenError
+from stayhand.core.errors import ForbiddenError, InputError
+from stayhand.core.text import decode, visible
 from stayhand.core.values import Json
 from stayhand.doors.web.access import Anyone, Served, Worker
 from stayhand.doors.web.api.shapes import NEWEST, Before, Body, Limit
@@ -22,6 +23,19 @@ from stayhand.tasks.views import Focus, TaskView, Verdict, Verification
 router = APIRouter(tags=["tasks"])
 
 
+class HiddenTest(Body):
+    name: str = Field(description="The file's name. Only its extension is kept, which chooses the runner.")
+    text: str
+
+
+def _kept(test: HiddenTest | str) -> str:
+    """The path of its copy, since a task takes its hidden tests as files."""
+    name, text = ("test.py", test) if isinstance(test, str) else (test.name, test.text)
+    if "\0" in text:
+        raise InputError("BAD_INPUT", f"The hidden test {visible(name[:200])} is not text. Save it as UTF-8.")
+    return hidden.path(hidden.keep(name, decode(text.encode(errors="replace"), name).encode()))
+
+
 class Changes(Body):
     title: str | None = None
     description: str | None = None
@@ -33,8 +47,8 @@ class Changes(Body):
     proof: str | None = Field(None, description="`verify`, or a command, which from an agent needs approval.")
     tests: list[str] | None = None
     may_change: list[str] | None = Field(None, alias="mayChange")
-    hidden_tests: list[str] | None = Field(
-        None, alias="hiddenTests", max_length=MAX_ITEMS, description="The text of each file."
+    hidden_tests: list[HiddenTest | str] | None = Field(
+        None, alias="hiddenTests", max_length=MAX_ITEMS, description="Each file. Text alone is Python."
     )
 
     def given(self, actor: Actor) -> Json:
@@ -51,7 +65,7 @@ class Changes(Body):
                 raise ForbiddenError(
                     "ROLE_REQUIRED", "It takes the role admin to attach hidden tests. Ask one."
                 )
-            given["hidden_tests"] = [hidden.keep(text.encode(errors="replace")) for text in self.hidden_tests]
+            given["hidden_tests"] = list(map(_kept, self.hidden_tests))
         return given
 
 

@@ -20,6 +20,7 @@ from stayhand.core.text import counted, is_hidden, uncoloured, visible
 from stayhand.core.values import Json
 from stayhand.doors.web.pages import arguments
 from stayhand.inbox.views import RequestView
+from stayhand.tasks.proofs import evidence, patches
 
 _LAYOUT = "\n\t"
 _ID = re.compile(r"\b((?:tsk|req|op)_[0-9a-f]{12,32})\b")
@@ -118,7 +119,7 @@ _templates.filters |= {
     "titled": titled,
     "uncoloured": uncoloured,
 }
-_templates.globals["title_of"] = title_of
+_templates.globals |= {"title_of": title_of, "label_of": evidence.label, "lines_not_kept": patches.cut}
 
 
 def render(template: str, status: int = 200, **values: object) -> HTMLResponse:

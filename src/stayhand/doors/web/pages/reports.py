@@ -10,7 +10,8 @@ from typing import NamedTuple
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
 from stayhand.core.values import Json
-from stayhand.verify.patch.diff import File, Line
+from stayhand.tasks.views import PatchView
+from stayhand.verify.patch.diff import File, Line, parse
 from stayhand.verify.result import Survivor, Verification
 
 
@@ -35,6 +36,10 @@ def excerpt(files: list[File], room: int | None) -> Excerpt:
             shown.append(file._replace(lines=file.lines[:left]))
         left -= size
     return Excerpt(shown, max(0, -left))
+
+
+def of_command(patch: PatchView, room: int) -> Excerpt:
+    return excerpt(parse(patch["diff"]), room)
 
 
 def read(report: Json) -> Verification | Output | None:

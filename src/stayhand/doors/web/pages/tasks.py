@@ -79,6 +79,7 @@ def task(frame: Frame, id: str, after: After = 0) -> HTMLResponse:
         # A move from this page runs the proof that is missing.
         obstacles={move: why for move, why in obstacles.items() if why["code"] != "PROOF_REQUIRED"},
         waiting=waiting,
+        reports=reports,
         subtasks=project.tasks.list(parent=shown["id"], limit=PAGE, actor=actor),
         events=paged(sorted(events, key=lambda event: event["seq"]), EVENTS),
         is_paged=after != 0,

@@ -16,10 +16,11 @@ function say(words, failed = false) {
 }
 
 /** Do what a button said when it was pressed, whatever the page has become since. */
-async function act({ method, path, body, done, card }, pressed, fields = {}) {
+async function act({ method, path, body, done, card }, pressed, pendingFields = {}) {
   const busy = [card, pressed].filter(Boolean);
   for (const each of busy) each.ariaBusy = "true";
   try {
+    const fields = await pendingFields;
     const result = await call(method, path, method === "DELETE" ? undefined : { ...JSON.parse(body), ...fields });
     if (result?.state === "open") say("Your approval is recorded. It needs another person’s too.");
     else {
@@ -72,7 +73,7 @@ async function confirm(order, button) {
   if (order.fields) await fill(dialog, order.fields, button);
   offerScopes(dialog.querySelector(".scopes"), JSON.parse(order.scopes ?? "[]"));
   form.reset();
-  const before = order.method === "PATCH" ? read(form) : null;
+  const before = order.method === "PATCH" ? await read(form) : null;
   problem.textContent = "";
   dialog.querySelector(".subject").textContent = order.subject;
   form.onsubmit = async (event) => {
