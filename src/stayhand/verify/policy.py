@@ -4,13 +4,19 @@ from __future__ import annotations
 
 import os
 import re
-from typing import NamedTuple, NotRequired, TypedDict
+import sys
+from typing import NamedTuple, NotRequired
 
 from stayhand.core import settings
 from stayhand.core.config import FILE_NAME, MAX_BYTES, parse_toml
 from stayhand.core.errors import ConfigError, InputError
 from stayhand.core.text import decode, visible
 from stayhand.verify.git import Entry, Repository
+
+if sys.version_info >= (3, 12):
+    from typing import TypedDict
+else:  # pydantic, which reads a stored report for the dashboard, cannot read the standard one before 3.12
+    from typing_extensions import TypedDict
 
 PIN_VARIABLE = "STAYHAND_BASE_REF"
 _FLOOR_VARIABLES = {"coverage_floor": "STAYHAND_COVERAGE_FLOOR", "strength_floor": "STAYHAND_STRENGTH_FLOOR"}
