@@ -11,6 +11,7 @@ from stayhand.verify.patch.changes import Patch, judges_of, runner_of
 from stayhand.verify.patch.roles import CODE, Layout
 from stayhand.verify.policy import Policy, committed
 from stayhand.verify.run.runner import Runner, Setting
+from stayhand.verify.runners.junit.layout import JunitLayout
 from stayhand.verify.runners.node.layout import NodeLayout
 from stayhand.verify.runners.node.projects import KINDS
 from stayhand.verify.runners.pytest.layout import PytestLayout
@@ -25,10 +26,15 @@ def _every(patch: Patch, policy: Policy, name: str | None) -> list[Layout]:
     python = PytestLayout(*given)
     # It needs no settings, so a patch can bring a project's first tests.
     python.is_found |= any(python.of_path(path) == "test" for path in patch.changes)
-    return [python, NodeLayout(*given, name if name in KINDS else None)]
+    named = [JunitLayout(each, *given, patch.changes) for each in policy.runners]
+    return [*named, python, NodeLayout(*given, name if name in KINDS else None)]
 
 
 def runner(part: Patch, setting: Setting) -> Runner:
+    if isinstance(part.layout, JunitLayout):
+        from stayhand.verify.runners.junit.runner import JunitRunner
+
+        return JunitRunner(part.layout, part, setting)
     if isinstance(part.layout, NodeLayout):
         from stayhand.verify.runners.node.runner import NodeRunner
 

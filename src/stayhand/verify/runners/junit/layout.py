@@ -139,6 +139,8 @@ class JunitLayout(CommonLayout):
 
     def of_change(self, path: str, old: bytes, new: bytes) -> str:
         role = super().of_change(path, old, new)
+        if role == "docs" and self.is_code(path):
+            return "source"  # A compiler takes it wherever it lies.
         if role == "source" and path.endswith(rust.SUFFIX) and old and new:
             before, after = rust.split(old), rust.split(new)
             if before.tests != after.tests and before.code.strip() == after.code.strip():

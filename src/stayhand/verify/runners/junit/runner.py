@@ -27,6 +27,7 @@ from stayhand.verify.runners.junit import edits, runs, rust
 from stayhand.verify.runners.junit.layout import JunitLayout
 from stayhand.verify.runners.junit.naming import Named, Namer
 from stayhand.verify.runners.layout import matches
+from stayhand.verify.runners.node.installed import Installation
 
 _INSTALLED = re.compile(r"(^|/)(node_modules|vendor)(/|$)")
 _NAMES_WHAT_IS_MISSING = re.compile(
@@ -119,6 +120,10 @@ class JunitRunner:
         self._trees = lay_out()
         if self._trees.hidden:
             raise self.layout.no_hidden_tests()
+        packages = (os.path.dirname(path) for path in patch.files if os.path.basename(path) == "package.json")
+        installation = Installation(patch.repository, packages)
+        for tree in set(filter(None, self._trees)):
+            installation.lend(tree)
         self._doubts = dict(edits.doubts(patch))
         self._mixed = [change for change in patch.having("source") if change.path in self._doubts]
         # Read before any run can dirty the snapshot.
@@ -200,6 +205,10 @@ class JunitRunner:
         return f"what the patch adds to {listed(files)}" if is_unbuilt else None
 
     def check_imports(self, oracle: Run, patched: Run, baseline: Run) -> Iterator[Finding]:
+        # A test inside the source, or behind a failure of the baseline, is no old failure though it has no twin.
+        if failed := [test for test in oracle.having("failed") if not baseline.has(test)]:
+            sentence = f"Tests fail that did not run on the baseline: {listed(failed)}."
+            yield finding("new_test_failed" if baseline.complete else "run_died", sentence, tests=failed)
         last = patched if self._doubts else oracle
         if not last.complete:
             return

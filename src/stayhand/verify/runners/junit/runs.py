@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import glob
 import os
+import re
 import shlex
 import tempfile
 import time
@@ -11,6 +12,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
+from stayhand.core.text import uncoloured
 from stayhand.verify.policy import PLACEHOLDER, STDOUT
 from stayhand.verify.run import command, trees
 from stayhand.verify.run.results import Run
@@ -20,6 +22,8 @@ from stayhand.verify.runners.junit.layout import JunitLayout
 
 # An outer `node --test` would take the report, and a shared folder would mix the builds of the trees.
 _WITHHELD = ("NODE_TEST_", "CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR", "CARGO_BUILD_BUILD_DIR")
+# A compiler's own complaint says more than the build tool's last words.
+_COMPLAINT = re.compile(r"(?im)^\W*error(\[E\d+\]|.*\.\w+:\[?\d+).*")
 
 
 class Ending(NamedTuple):
@@ -73,7 +77,8 @@ def run(
         process.kill()
     unread = {path for path in watched if _is_unread(path)} if _notes_reads(log) else set()
     opened = [path for path in changed if os.path.join(tree, path) not in unread]
-    report, words = reports.Report(), Run(output=command.tail(log, tree)).last_words
+    complaint = _COMPLAINT.search(said := uncoloured(command.tail(log, tree)))
+    report, words = reports.Report(), Run(output=complaint[0] if complaint else said).last_words
     try:
         report = report if status is None else reports.read(find_reports())
     except reports.BadReport as error:
