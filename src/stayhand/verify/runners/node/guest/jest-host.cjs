@@ -50,12 +50,12 @@ module.exports = async (installation) => {
     for (const { testFilePath, testExecError, failureMessage } of results.testResults) {
       if (testExecError) {
         const cause = testExecError.message ? testExecError : failureMessage.replace(/^.*Test suite failed to run/, "");
-        order.tell("broke", { file: order.named(testFilePath), ...described(cause) });
+        order.tell("broke", { file: order.nameOf(testFilePath), ...described(cause) });
       }
     }
     await sleep(0);
     for (let waited = 0; handles() > idle && waited < PATIENCE_MS / (order.hunt ? 10 : 1); waited += 10) await sleep(10);
-    order.tell("done", { files: results.testResults.map((result) => order.named(result.testFilePath)) });
+    order.tell("done", { files: results.testResults.map((result) => order.nameOf(result.testFilePath)) });
     return handles() <= idle;
   };
 };

@@ -16,7 +16,7 @@ class Order {
   }
 
   /** From the top of the repository. */
-  named(file) {
+  nameOf(file) {
     return path.relative(this.tree, file).replaceAll(path.sep, "/");
   }
 
@@ -28,7 +28,7 @@ class Order {
 
   /** Those of the runner's test files that are asked for, in the order to run them in. */
   choose(items, fileOf) {
-    const name = (item) => this.named(fileOf(item));
+    const name = (item) => this.nameOf(fileOf(item));
     this.tell("found", { files: items.map(name) });
     const first = [...new Set((this.tests ?? []).map((test) => test.split("::")[0]))];
     return items

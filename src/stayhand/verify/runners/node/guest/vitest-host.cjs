@@ -71,11 +71,11 @@ module.exports = async (installation) => {
     for (const file of vitest.state.getFiles([...new Set(specs.map(fileOf))])) {
       if (file.meta?.typecheck) reportTypeTests(file);
       for (const suite of tasksOf(file).filter((task) => task.tasks && task.result?.errors?.length)) {
-        order.tell("broke", { file: order.named(file.filepath), ...described(suite.result.errors[0]) });
+        order.tell("broke", { file: order.nameOf(file.filepath), ...described(suite.result.errors[0]) });
       }
     }
     for (const error of vitest.config.dangerouslyIgnoreUnhandledErrors ? [] : vitest.state.getUnhandledErrors()) {
-      order.tell("broke", { file: error.VITEST_TEST_PATH && order.named(error.VITEST_TEST_PATH), ...described(error) });
+      order.tell("broke", { file: error.VITEST_TEST_PATH && order.nameOf(error.VITEST_TEST_PATH), ...described(error) });
     }
   }
 
@@ -97,7 +97,7 @@ module.exports = async (installation) => {
     order.tell("started");
 
     const found = await (vitest.globTestSpecifications ?? vitest.globTestFiles).call(vitest, session.filter);
-    const isSettled = (spec) => order.without?.some((test) => test.startsWith(order.named(fileOf(spec)) + "::"));
+    const isSettled = (spec) => order.without?.some((test) => test.startsWith(order.nameOf(fileOf(spec)) + "::"));
     const specs = order.choose(found, fileOf).filter((spec) => !(spec.pool === "typescript" && isSettled(spec)));
     for (const batch of order.hunt ? specs.map((spec) => [spec]) : [specs]) {
       if (batch.length && !order.isStopped) await run(vitest, batch);
@@ -108,7 +108,7 @@ module.exports = async (installation) => {
     const graphs = vitest.projects.map((project) => serverOf(project).moduleGraph);
     order.tell("loaded", { files: graphs.flatMap((graph) => [...graph.fileToModulesMap.keys()]) });
     order.tell("set_up", { files: [...globalSetup, ...configs.flatMap((config) => config.setupFiles)] });
-    order.tell("done", { files: specs.map((spec) => order.named(fileOf(spec))) });
+    order.tell("done", { files: specs.map((spec) => order.nameOf(fileOf(spec))) });
     // What a global set-up starts must end before another tree's begins, and shared workers keep their modules.
     const shares = configs.some((config) => /"isolate":false/.test(JSON.stringify([{ isolate: config.isolate }, config.poolOptions])));
     if (globalSetup.length || shares || specs.some((spec) => spec.pool === "typescript")) {

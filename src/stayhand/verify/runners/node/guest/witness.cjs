@@ -19,7 +19,7 @@ class Witness {
   constructor(file, order = new Order()) {
     current = this;
     this.order = order;
-    this.file = order.named(file);
+    this.file = order.nameOf(file);
     this.countsChecks = !OTHER_CHECKS.test(readFileSync(file, "utf8"));
     this.ids = new Map();
     this.running = new Map();
@@ -100,7 +100,7 @@ function watch() {
   watch.isOn = true;
   const inTree = (notice) => (file) => {
     const given = file?.protocol === "file:" ? fileURLToPath(file.href) : file;
-    const name = typeof given === "string" ? current.order.named(path.resolve(given)) : "..";
+    const name = typeof given === "string" ? current.order.nameOf(path.resolve(given)) : "..";
     if (!name.startsWith("..")) notice(name);
   };
   const read = inTree((name) => current.order.watched.includes(name) && current.note("read", name));
