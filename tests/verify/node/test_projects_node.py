@@ -45,7 +45,9 @@ def install(repo, *command):
     modules, aside = repo.path / "node_modules", repo.path.parent / "runners"
     modules.rename(aside)
     home = {"HOME": str(repo.path.parent), "PATH": os.environ["PATH"]}
-    subprocess.run([*command, "install", "--offline"], cwd=repo.path, env=home, check=True, capture_output=True)
+    subprocess.run(
+        [*command, "install", "--offline"], cwd=repo.path, env=home, check=True, capture_output=True
+    )
     for runner in aside.iterdir():
         runner.rename(modules / runner.name)
 
@@ -129,7 +131,9 @@ def test_a_task_is_proven_through_mcp(jest):
         server = StdioServerParameters(command=STAYHAND, args=["mcp"], cwd=jest.path, env=dict(os.environ))
         async with stdio_client(server) as streams, ClientSession(*streams) as session:
             await session.initialize()
-            return await session.call_tool("verify_repo", {"claims": ["test/shop.test.js > ships fifty free [boundary]"]})
+            return await session.call_tool(
+                "verify_repo", {"claims": ["test/shop.test.js > ships fifty free [boundary]"]}
+            )
 
     assert anyio.run(verify).structured_content["fix_proven"]
     stayhand("task", "done", task, cwd=jest.path)
