@@ -114,16 +114,19 @@ def test_identical_waiting_calls_share_one_answer(project, pay_async, paid, capl
 
 
 @sqlite_only
-def test_waiting_calls_with_keys_of_their_own_are_no_retries(project, pay_async, paid, caplog):
+@pytest.mark.parametrize("keys", ["aba", "baa"])
+def test_waiting_calls_with_keys_of_their_own_are_no_retries(project, pay_async, paid, caplog, keys):
     async def keyed(key):
         with operation_key(key):
             return await pay_async(5)
 
     async def main():
-        calls = asyncio.gather(*map(keyed, ("invoice-1", "invoice-2", "invoice-1")))
-        await eventually(lambda: caplog.text.count("waits for a person") == 3)
+        calls = []
+        for key in keys:
+            calls.append(asyncio.create_task(keyed(f"invoice-{key}")))
+            await eventually(lambda: caplog.text.count("waits for a person") == len(calls))
         project.approvals.approve(waiting(project)["id"], always=True)
-        return await calls
+        return await asyncio.gather(*calls)
 
     assert (asyncio.run(main()), len(paid)) == (["paid"] * 3, 2)
 

@@ -44,10 +44,12 @@ class Facts:
         request = requests.find(tx, waiter["request"]) if waiter else None
         self.twin = None  # the identical operation of which this call is only a retry
         if waiter and request:
-            twin = repeats.twin(tx, call.run, call.tool_key, call.args_hash, request["seq"], waiter["since"])
-            # A key of its own says that it is meant as another operation.
-            is_retry = twin and (call.caller_key is None or (keyed and keyed["id"] == twin["id"]))
-            self.twin = twin if is_retry and not self.handed else None
+            twins = repeats.twins(
+                tx, call.run, call.tool_key, call.args_hash, request["seq"], waiter["since"]
+            )
+            if call.caller_key is not None:  # a key of its own says that it is meant as another operation
+                twins = [twin for twin in twins if keyed and keyed["id"] == twin["id"]]
+            self.twin = twins[0] if twins and not self.handed else None
         if request is None or requests.Question.of(request) != call.question or _is_void(request):
             request, waiter = requests.live(tx, call.question), None
         asked_as = operations.bound_to(tx, call.asked_key)

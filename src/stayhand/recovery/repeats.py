@@ -44,15 +44,15 @@ def gather(tx: Tx, presence: Presence, tool_key: str, args_hash: str, run: str) 
     return earlier
 
 
-def twin(tx: Tx, run: str, tool_key: str, args_hash: str, after_seq: int, since: int) -> Operation | None:
-    """The identical operation that this run has started while a call waited: after that event, and that time."""
+def twins(tx: Tx, run: str, tool_key: str, args_hash: str, after_seq: int, since: int) -> list[Operation]:
+    """The identical operations that this run has started while a call waited: after that event, and that time."""
     rows = operations.select(
         tx,
         "tool_key = ? AND args_hash = ? AND started_at >= ? AND id IN"
         " (SELECT about FROM events WHERE project = ? AND run = ? AND seq > ? AND kind = 'call.started') ORDER BY seq",
         *(tool_key, args_hash, since, tx.project, run, after_seq),
     )
-    return next((row for row in rows if json.loads(row["detail"]).get("transport") != "not_sent"), None)
+    return [row for row in rows if json.loads(row["detail"]).get("transport") != "not_sent"]
 
 
 def judge(earlier: list[Earlier], keyed: Operation | None, args_hash: str, targets: list[str]) -> Repeat:
