@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 
@@ -12,6 +13,10 @@ def main() -> None:
         from stayhand.doors.hooks.entry import main as hook
 
         os._exit(hook(args[1:]))  # it has flushed its answer, and tearing down would only add to the wait
+    gc.set_threshold(10_000)  # imports make many objects, and next to no garbage
     from stayhand.doors.cli.app import run
 
-    sys.exit(run(args))
+    status = run(args)
+    gc.collect()  # which closes the store
+    gc.freeze()  # or the exit would walk what is left several times
+    sys.exit(status)
