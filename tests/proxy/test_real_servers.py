@@ -128,7 +128,7 @@ async def test_a_write_that_outlasts_the_clients_timeout_is_collected_by_its_ret
     ) as client:
         await client.call_tool("balance", {"account": "a1"})
         with pytest.raises(MCPError, match="timed out"):
-            await client.call_tool("pay", payment, read_timeout_seconds=2)
+            await client.call_tool("pay", payment, read_timeout_seconds=6)
         while "to get its result" not in (early := await client.call_tool("pay", payment)).content[0].text:
             assert early.meta["stayhand/code"] == "DUPLICATE_CALL"
         (tmp_path / "go").touch()

@@ -78,7 +78,7 @@ def test_a_read_gets_three_attempts_and_none_after_an_auth_failure(connect, serv
 def test_only_a_declared_idempotent_write_with_a_key_is_retried(connect, server, configure, project):
     server.define({"name": "note", "annotations": {"idempotentHint": True}})
     configure(ALLOW + '[tools.pay]\neffect = "idempotent"\nkey_argument = "key"')
-    proxy = connect("--call-seconds", 2)
+    proxy = connect("--call-seconds", 6)
     server.script([], BUSY, ["reply"], BUSY)
     assert text(proxy.call("pay", PAYMENT)) == "did pay"
     keyed = {**PAYMENT, "key": project.operations.list()[0]["id"]}

@@ -4,13 +4,13 @@ import os
 import signal
 import threading
 
-import httpx
 import pytest
 
 from stayhand import Project
 from tests.support import stayhand, stayhand_json, until
 from tests.teams.hosts import Machine, Serve
 from tests.teams.support import ASK, call
+from tests.web.support import client
 
 AGENT = """
     import stayhand
@@ -49,8 +49,7 @@ def test_a_request_is_answered_through_another_server_and_outlives_every_restart
     first = stack.enter_context(Serve(folder, tmp_path / "first.log"))
     other_folder, env = second_host(shared, tmp_path)
     second = stack.enter_context(Serve(other_folder, tmp_path / "second.log", env=env))
-    headers = {"Authorization": f"Bearer {person['token']}"}
-    http = stack.enter_context(httpx.Client(base_url=second.url, headers=headers, trust_env=False))
+    http = stack.enter_context(client(second.url, person["token"]))
     agent = spawn(AGENT, **Machine(tmp_path / "agent", first.url, token["token"]).there)
     (request,) = until(lambda: http.get("/api/approvals").json())
 
@@ -81,9 +80,8 @@ def test_a_rule_that_needs_two_named_people_holds_across_tokens(project, configu
     request = gate.before(made)["requestId"]
 
     def approve(name):
-        headers = {"Authorization": f"Bearer {project.tokens.create(name)['token']}"}
-        url = f"{server.url}/api/approvals/{request}/answer"
-        return httpx.post(url, json={"answer": "once"}, headers=headers, trust_env=False).status_code
+        with client(server.url, project.tokens.create(name)["token"]) as http:
+            return http.post(f"/api/approvals/{request}/answer", json={"answer": "once"}).status_code
 
     assert [approve(name) for name in ("eve", "ann", "ann")] == [
         403,
@@ -115,11 +113,8 @@ def test_a_thousand_calls_wait_at_once_on_a_few_connections(
         requests.append(gate.before(made)["requestId"])
         threading.Thread(target=wait, args=(made,), daemon=True).start()
 
-    def metrics():
-        headers = {"Authorization": f"Bearer {viewer['token']}"}
-        return httpx.get(f"{server.url}/metrics", headers=headers, trust_env=False, timeout=60).text
-
-    until(lambda: "stayhand_remote_waits 1000.0" in metrics())
+    with client(server.url, viewer["token"]) as monitor:
+        until(lambda: "stayhand_remote_waits 1000.0" in monitor.get("/metrics").text)
     assert postgres.sql("SHOW max_connections") == [("100",)]
     assert (
         postgres.sql("SELECT count(*) FROM pg_stat_activity WHERE application_name = 'stayhand'")[0][0] < 20

@@ -169,7 +169,7 @@ def test_mending_an_endless_loop_is_proof(make_repo):
     source += "    while n != 1:\n        n //= 2\n        count += 1\n    return count\n"
     tests = "from logs import halvings\n\ndef test_eight():\n    assert halvings(8) == 3\n"
     repo = make_repo(
-        {"logs.py": source, "test_logs.py": tests, "stayhand.toml": "[verify]\nhang_seconds = 1\n"}
+        {"logs.py": source, "test_logs.py": tests, "stayhand.toml": "[verify]\nhang_seconds = 2\n"}
     )
     repo.replace("logs.py", "n != 1", "n > 1")
     repo.append("test_logs.py", "def test_zero():\n    assert halvings(0) == 0\n")

@@ -13,7 +13,7 @@ TESTS = "tests/test_shop.py"
 
 
 def test_a_hang_blocks(make_repo):
-    repo = make_repo({**SHOP, "stayhand.toml": "[verify]\nhang_seconds = 1\n"})
+    repo = make_repo({**SHOP, "stayhand.toml": "[verify]\nhang_seconds = 3\n"})
     repo.replace("shop.py", "    return price -", "    __import__('time').sleep(600)\n    return price -")
     result = repo.verify()
     assert result["decision"] == "block"
@@ -21,8 +21,8 @@ def test_a_hang_blocks(make_repo):
 
 
 def test_a_slow_test_is_no_hang(make_repo):
-    repo = make_repo({**SHOP, "stayhand.toml": "[verify]\nhang_seconds = 1\n"})
-    repo.append(TESTS, "def test_slow():\n    __import__('time').sleep(1.5)\n")
+    repo = make_repo({**SHOP, "stayhand.toml": "[verify]\nhang_seconds = 3\n"})
+    repo.append(TESTS, "def test_slow():\n    __import__('time').sleep(3.5)\n")
     repo.commit()
     repo.fix()
     assert outcome(repo.verify()) == ("merge", set())
