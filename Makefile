@@ -4,6 +4,9 @@ VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 PINS := requirements/dev.txt
 INSTALL := "$(BIN)/python" -m pip install --quiet --disable-pip-version-check
+DEV := --requirement $(PINS) --editable .
+# Left to itself, pytest loads every library that has a plugin, and compiles all of it again in each worker.
+PLUGINS := --disable-plugin-autoload -p anyio -p hypothesispytest -p pytest_cov -p timeout -p xdist
 PEERS := $(VENV)-peers
 SERVERS := tests/proxy/servers tests/verify/node/tools
 
@@ -13,7 +16,7 @@ demo: $(VENV)/.demo
 	"$(BIN)/stayhand" demo $(ARGS)
 
 test: $(VENV)/.dev servers
-	"$(BIN)/pytest" --numprocesses logical --dist worksteal $(ARGS)
+	"$(BIN)/pytest" $(PLUGINS) --numprocesses logical --dist worksteal $(ARGS)
 
 lint: $(VENV)/.dev
 	"$(BIN)/ruff" check .
@@ -40,7 +43,9 @@ $(VENV)/.demo: $(VENV)/pyvenv.cfg $(PINS) pyproject.toml
 	touch $@
 
 $(VENV)/.dev: $(VENV)/pyvenv.cfg $(PINS) pyproject.toml
-	$(INSTALL) --no-compile --requirement $(PINS) --editable .
+	$(INSTALL) --constraint $(PINS) uv
+	@# uv is several times quicker, but knows nothing of an index that is named in pip's settings.
+	"$(BIN)/uv" pip install --quiet --python "$(BIN)/python" $(DEV) || $(INSTALL) --no-compile $(DEV)
 	@# On every core, where pip would use one. Some packages hold templates that are not valid Python.
 	-"$(BIN)/python" -m compileall -qq -j 0 src $(VENV)/lib
 	touch $@ $(VENV)/.demo

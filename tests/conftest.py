@@ -1,3 +1,4 @@
+import gc
 import os
 import subprocess
 import sys
@@ -9,6 +10,20 @@ import pytest
 from stayhand.hosts import AGENT_SHELLS
 from tests.postgres import Postgres, binaries
 from tests.support import use_engine
+
+
+def pytest_configure():
+    gc.set_threshold(10_000)  # imports make many objects, and next to no garbage
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or every full collection would walk all that the tests have imported
+
+
+@pytest.hookimpl(optionalhook=True, wrapper=True)
+def pytest_xdist_auto_num_workers():
+    """One more than there are cores: a test spends part of its time waiting for a disk, a poll or a timeout."""
+    return (yield) + 1
 
 
 @pytest.fixture(autouse=True)

@@ -8,6 +8,9 @@ import pytest
 from stayhand.doors.web.server import in_background
 from tests.web.support import AGENT, client
 
+# The headless shell is the same engine. The whole browser also builds a window, unseen, for each profile.
+BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
+
 
 @pytest.fixture
 def server(project):
@@ -47,7 +50,7 @@ def agent(spawn):
 def browser():
     from playwright.sync_api import expect, sync_playwright
 
-    chromium = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    chromium = next(filter(None, map(shutil.which, BROWSERS)), None)
     if chromium is None:
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("Chromium is not installed")
     expect.set_options(timeout=45_000)
