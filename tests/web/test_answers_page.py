@@ -92,7 +92,9 @@ def test_unknown_outcomes_are_paged_and_settling_one_renews_its_repeat(page, age
     repeat = page.locator("article[id^=req_]")
     expect(repeat).to_contain_text("may repeat it")
     expect(repeat.get_by_role("button")).to_have_text(["Approve once", "Deny"])
-    page.get_by_role("link", name="Older unknown outcomes").click()
+    # By key: cards that are still arriving can move the link from under a click.
+    page.get_by_role("link", name="Older unknown outcomes").press("Enter")
+    page.wait_for_url(re.compile("/operations"))
     expect(page.locator("article")).to_have_id(oldest)
     button(page, "It did not happen").click()
     expect(page.get_by_role("dialog")).to_contain_text("pay (to: acme, amount: 10) for billing")
