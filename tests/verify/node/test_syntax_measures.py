@@ -134,7 +134,11 @@ def test_only_a_new_name_is_inert():
         ("return a", "return a ?? b", ["return a ?? undefined"]),
         ("return a", "return a ?? 0", ["return a ?? 1"]),
         ("return a.b", "return a?.b", ["return a.b"]),
-        ("return a", "return b", ["return anything_but(b)"]),
+        ("return a", "return b", ["return a"]),
+        ("return a.indexOf(b)", "return a.lastIndexOf(b)", ["return a.indexOf(b)"]),
+        ("return a", "return b.c", ["return anything_but(b.c)"]),
+        ("", "const c = {}", []),
+        ("", "return 0x10", ["return 17"]),
         ("c(a)", "c(a, b)", ["c(a, anything_but(b))"]),
         ("c({ a })", "c({ a, b })", ["c({ a, b: anything_but(b) })"]),
         ("c(['x', 'y'])", "c(['x', 'y', 'z'])", ["c(['x', 'y', 'Xz'])"]),
@@ -187,7 +191,7 @@ def test_what_did_nothing_is_not_put_back(unused):
 
 
 def test_a_long_table_has_few_mutants():
-    assert len(read("", f"const a = {list(range(500))}").mutants) == 4
+    assert len(read("", f"const a = {list(range(500))}").mutants) == 3
 
 
 @pytest.mark.parametrize(

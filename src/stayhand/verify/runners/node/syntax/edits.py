@@ -29,7 +29,9 @@ def _in_tables(nodes: Iterable[Node]) -> Iterator[Node]:
         is_row = owner.kind == "array" and node.kind in ("array", "object")
         is_given = node.field == "arguments" and not ends_chain(owner) and chain(owner)[1][-1] in TABLES
         is_looped = node.kind == "array" and (
-            owner.kind == "for_in_statement" or owner.text_of("property") == "forEach"
+            node.field == "right"
+            if owner.kind == "for_in_statement"
+            else owner.children[-1].text == "forEach"
         )
         if is_row or is_given or is_looped or owner in inside:
             inside.add(node)

@@ -9,7 +9,7 @@ from functools import cached_property
 from stayhand.verify.run.messages import Reading
 from stayhand.verify.runners.node.syntax.changes import Changes, whole_of
 from stayhand.verify.runners.node.syntax.mutants import ANYTHING_BUT, Edit, Mutator, is_message
-from stayhand.verify.runners.node.syntax.names import declared_by
+from stayhand.verify.runners.node.syntax.names import declared_by, top_names
 from stayhand.verify.runners.node.syntax.probes import (
     is_statement,
     is_unit,
@@ -19,7 +19,6 @@ from stayhand.verify.runners.node.syntax.probes import (
     unit_of,
     with_probes,
 )
-from stayhand.verify.runners.node.syntax.removals import top_names
 from stayhand.verify.runners.node.syntax.tree import FUNCTIONS, NAMES, Node, kinds
 
 _SHOWN = 300
@@ -101,7 +100,7 @@ class Measures:
             edit = Edit("removal", whole.start, whole.end, old.text(twin))
             if any(part.text in self._undeclared for part in twin.walk() if part.kind in NAMES):
                 # Without the imports and definitions that it needs, any test would kill it.
-                edit = Edit("removal", 0, len(self.source.data), old.text(old.root))
+                edit = Edit("removal", 0, len(self.source.data), self._old_text)
             self._mutant(edit, probe, whole)
             self.reading["mutants"][-1] |= {
                 "line": self.source.line_at(whole.start),
@@ -110,6 +109,10 @@ class Measures:
                 "after": old.text(statement_of(lost))[: 3 * _SHOWN],
                 "function": None,
             }
+
+    @cached_property
+    def _old_text(self) -> str:
+        return self.changes.old.text(self.changes.old.root)
 
     @cached_property
     def _undeclared(self) -> set[str]:
@@ -133,8 +136,8 @@ class Measures:
                 "line": source.line_at(edit.start),
                 "old_line": None,
                 "probe": probe,
-                "before": shown(source.data[edit.start : edit.end]),
-                "after": shown(edit.text.replace(ANYTHING_BUT, "anything_but").encode()),
+                "before": shown(source.data[edit.start : min(edit.end, edit.start + 3 * _SHOWN)]),
+                "after": shown(edit.text[: 6 * _SHOWN].replace(ANYTHING_BUT, "anything_but").encode()),
                 "start": edit.start,
                 "end": edit.end,
                 "text": edit.text,

@@ -20,7 +20,7 @@ ANYTHING_BUT = (
     ': typeof v == "boolean" ? !v : v == null ? 1 : typeof v == "function" ? function () {} '
     ": v instanceof Promise ? v.then(other) : Array.isArray(v) ? (v.length ? v.slice(1) : [1]) : {} })"
 )
-_MOST_IN_A_STATEMENT = 4
+_MOST_IN_A_STATEMENT = 3
 _BOUNDARIES = {"<": "<=", "<=": "<", ">": ">=", ">=": ">"}
 _NEGATIONS = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "==", "===": "!==", "!==": "==="}
 _ARITHMETIC = {
@@ -30,9 +30,17 @@ _ARITHMETIC = {
 _PAIRS = {"min": "max", "some": "every", "floor": "ceil", "startsWith": "endsWith", "trimStart": "trimEnd"}
 _OPPOSITES = {**_PAIRS, **{second: first for first, second in _PAIRS.items()}}
 _ADJUSTERS = kinds("trim toLowerCase toUpperCase replace replaceAll filter sort toSorted reverse toReversed")
-_LOGGING = re.compile(r"(?i)(^|\.)_?(console|log|logger|consola|debug)(\.\w+)?$|(^|\.)(warn|deprecat)\w*$")
+_LOGGING = re.compile(
+    r"(?i)^console\.|(^|\.)_?(log|logger|consola)\.(log|trace|debug|info|success|error|fatal)$|"
+    r"(^|\.)(log|debug|warn\w*|deprecat\w*)$"
+)
 _TAKES_MESSAGE = re.compile(r"(Error|Exception)$|^(Symbol|require|import|invariant|assert\w*)$")
 _SIMPLE = LITERALS | kinds("identifier this member_expression subscript_expression call_expression")
+_WITHOUT_OTHER = FUNCTIONS | kinds("class spread_element token hole statement_block else_clause")
+_GIVEN_IN = kinds("arguments array template_substitution jsx_expression")
+_SPELLED = kinds("string template_string number true false regex")  # Each has a mutant of its own.
+_VALUES = kinds("value right consequence alternative")
+_NAMING = kinds("pair_pattern enum_assignment variable_declarator")
 _JUMPS = kinds("throw_statement break_statement continue_statement")
 
 
@@ -94,6 +102,14 @@ def _is_text(node: Node) -> bool:
     return any(part.kind in ("string", "template_string") for part in parts)
 
 
+def _one_more(number: str) -> str:
+    digits = number.removesuffix("n")
+    try:
+        return f"{int(digits, 0) + 1}{number[len(digits) :]}"
+    except ValueError:
+        return f"{float(digits) + 1:.15g}"
+
+
 def _is_last(statement: Node) -> bool:
     """Whether its function or `switch` ends there anyway."""
     block = statement.parent
@@ -130,11 +146,10 @@ class Mutator:
         return []
 
     def _different(self, kind: str, value: Node | None) -> Iterator[Edit]:
-        if value and value.kind not in FUNCTIONS and value.kind not in ("class", "spread_element", "token"):
+        if value and value.kind not in _WITHOUT_OTHER:
             text = self.source.text(value)
-            yield _replace(
-                kind, value, f"{ANYTHING_BUT}({f'({text})' if value.kind == 'sequence_expression' else text})"
-            )
+            text = f"({text})" if value.kind == "sequence_expression" else text
+            yield _replace(kind, value, f"{ANYTHING_BUT}({text})")
 
     def _coarse(self, node: Node) -> Iterator[Edit]:
         kind, owner = node.kind, node.parent
@@ -146,26 +161,15 @@ class Mutator:
             yield _replace("statement", node, f"{node.text}: {ANYTHING_BUT}({node.text})")
         elif kind == "for_in_statement" and (items := node.get("right")):
             yield _replace("statement", items, "[]")
-        elif (
-            kind in ("lexical_declaration", "variable_declaration", "export_statement")
-            and node in self.changes.fresh
-        ):
+        elif kind.endswith(("_declaration", "export_statement")) and node in self.changes.fresh:
             inner = (part for part in own(node) if part.kind == "variable_declarator")
             yield from (edit for part in inner for edit in self._coarse(part))
         elif kind in ("pair", "variable_declarator", "switch_case"):
             value = node.get("value")
-            if value and callee(value) != "require":
+            # What starts out empty is told by the code that fills it.
+            if value and (value.children or value.text) and callee(value) != "require":
                 yield from self._different("statement", value)
-        elif node.field in ("value", "right", "consequence", "alternative") and not is_statement(node):
-            if (
-                kind != "statement_block"
-                and kind != "else_clause"
-                and owner.kind not in ("pair_pattern", "enum_assignment")
-            ):
-                yield from self._different("statement", node)
-        elif (
-            owner.kind in ("arguments", "array", "template_substitution", "jsx_expression") and kind != "hole"
-        ):
+        elif owner.kind in _GIVEN_IN or (node.field in _VALUES and owner.kind not in _NAMING):
             yield from self._different("statement", node)
 
     def _of(self, node: Node) -> Iterator[Edit]:
@@ -184,24 +188,33 @@ class Mutator:
             yield from self._of_call(node)
         elif operator := node.get("operator"):
             yield from self._of_operator(node, operator)
-        if (
-            owner.kind == "arrow_function"
-            and node.field == "body"
-            and node.kind not in LITERALS | {"statement_block"}
-        ):
+        if owner.kind == "arrow_function" and node.field == "body" and node.kind not in _SPELLED:
             yield from self._different("return", node)
 
     def _undone(self, node: Node, twin: Node) -> Edit | None:
-        """The old literal, or the old value without what is new around it."""
+        """The old literal or name, or the old value without what is new around it."""
         text = self.changes.old.text(twin)
         if node.kind == twin.kind and node.kind in LITERALS and node.field != "source":
             return _replace("constant", node, text)
+        if node.kind == twin.kind and self._is_other_name(node, twin):
+            return _replace("call" if node.parent.field == "function" else "statement", node, text)
         is_value = (
             node.kind.endswith("_expression") and node.kind != "ternary_expression" and node.field != "left"
         )
         if is_value and twin.kind in _SIMPLE and holds(node, twin) and not _is_logical(node):
             return _replace("call", node, text)
         return None
+
+    def _is_other_name(self, node: Node, twin: Node) -> bool:
+        """Another method is called, or another variable given, and it is not the old one renamed."""
+        if node.kind == "property_identifier":
+            return node.parent.field == "function"
+        is_given = node.parent.kind in _GIVEN_IN or node.parent.kind in (
+            "return_statement",
+            "binary_expression",
+        )
+        known = self.source.words[twin.text] and self.changes.old.words[node.text]
+        return node.kind == "identifier" and is_given and bool(known)
 
     def _is_condition(self, node: Node) -> bool:
         """A whole condition, or the operand that joins an old one."""
@@ -218,24 +231,21 @@ class Mutator:
 
     def _of_condition(self, node: Node) -> Iterator[Edit]:
         operator = node.text_of("operator")
-        is_loop = any(
-            part.field == "condition" and part.parent.kind.startswith(("while", "do", "for"))
-            for part in node.lineage()
-        )
+        is_loop = node.parent.kind in ("while_statement", "do_statement", "for_statement")
         if operator in _BOUNDARIES and (token := node.get("operator")):
             yield _replace("comparison", token, _BOUNDARIES[operator])
             if node not in self.changes.fresh:  # Old tests would kill both of the others.
                 yield _replace("comparison", token, _NEGATIONS[operator])
                 return
         yield _replace("condition", node, "false")
-        if not (is_loop and node.field == "condition"):
+        if not is_loop:
             yield _replace("condition", node, "true")
 
     def _of_statement(self, node: Node) -> Iterator[Edit]:
         kind = node.kind
         value = node.children[-1] if node.children else node
         if kind == "return_statement" and value.kind != "token":
-            if value.kind not in LITERALS - {"null", "undefined"} or node not in self.changes.fresh:
+            if value.kind not in _SPELLED or node not in self.changes.fresh:
                 yield from self._different("return", value)
         elif kind in _JUMPS or kind == "return_statement":
             if not _is_last(node):
@@ -247,21 +257,20 @@ class Mutator:
 
     def _of_literal(self, node: Node) -> Iterator[Edit]:
         kind, owner = node.kind, node.parent
+        operator = owner.text_of("operator") if owner.kind.endswith("_expression") else ""
         # A wrong value to compare with makes the condition false, which is a mutant already.
-        is_compared = owner.text_of("operator") in _NEGATIONS if owner.kind == "binary_expression" else False
+        is_compared = operator in _NEGATIONS and self.changes.is_new(owner)
         if (
-            (is_compared and self.changes.is_new(owner))
+            is_compared
+            or operator == "void"
             or node.field in ("source", "key", "name")
             or is_directive(owner)
         ):
             return
         if kind in ("true", "false") and node.field != "condition":
             yield _replace("constant", node, "false" if kind == "true" else "true")
-        elif owner.text_of("operator") == "void":
-            return
-        elif kind == "number" and re.fullmatch(r"(0|[1-9]\d{0,14})(\.\d+)?", node.text):
-            whole, point, fraction = node.text.partition(".")
-            yield _replace("constant", node, f"{int(whole) + 1}{point}{fraction}")
+        elif kind == "number" and len(node.text) < 16:
+            yield _replace("constant", node, _one_more(node.text))
         elif kind == "string" and not any(part.kind == "import_attribute" for part in node.lineage()):
             yield Edit("constant", node.start + 1, node.start + 1, "X")
         elif kind == "jsx_text" and node.text.strip():

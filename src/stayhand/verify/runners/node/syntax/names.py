@@ -61,6 +61,12 @@ def declared_by(node: Node) -> Iterator[tuple[str, Binding]]:
         )
 
 
+def top_names(whole: Node) -> dict[str, Node]:
+    """What it declares for the whole file."""
+    parts = whole.walk(lambda part: part.parent.kind not in FUNCTIONS and part.field != "value")
+    return {name: node for node in parts for name, _ in declared_by(node)}
+
+
 class Names:
     """A block counts as part of its function, so a name that two blocks declare has two bindings."""
 

@@ -9,12 +9,13 @@ from functools import partial
 
 from stayhand.verify.patch.changes import Change, Patch
 from stayhand.verify.run.messages import Reading, Remark
-from stayhand.verify.runners.node.syntax import edits, keyed, removals, signs
+from stayhand.verify.runners.node.syntax import edits, keyed, signs
 from stayhand.verify.runners.node.syntax.changes import Changes
 from stayhand.verify.runners.node.syntax.measures import Measures
 from stayhand.verify.runners.node.syntax.names import Names
 from stayhand.verify.runners.node.syntax.probes import is_statement
 from stayhand.verify.runners.node.syntax.project import EXTENSIONS, Project
+from stayhand.verify.runners.node.syntax.removals import Removals
 from stayhand.verify.runners.node.syntax.tree import Node, Source, Unreadable
 
 _SETTINGS = re.compile(r"\.(config|workspace)\.[\w.]+$")
@@ -43,8 +44,7 @@ def read(patch: Patch, folder: str) -> tuple[Reading, dict[str, bytes]]:
         elif not _SETTINGS.search(path):  # Those are measured, by running the tests under both versions.
             reading["tests"][path] = edits.compare(changes, partial(project.is_of_tests, path))
 
-    examples = keyed.Examples(project)
-    moved = {node.text for changes in sources for node in changes.fresh}
+    examples, removals = keyed.Examples(project), Removals(project, sources)
     for changes in sources:
         new, names = changes.new, Names(changes.new)
         reading["suspicions"] += _remarks(new, signs.suspicions(changes, names))
@@ -53,9 +53,9 @@ def read(patch: Patch, folder: str) -> tuple[Reading, dict[str, bytes]]:
             for node, deed, givers in keyed.find(changes, names, examples)
         ]
         reading["stubs"] += _remarks(new, signs.stubs(changes, names))
-        reading["removals"] += _remarks(changes.old, removals.still_needed(changes, names, project, moved))
+        reading["removals"] += _remarks(changes.old, removals.still_needed(changes, names))
     for change in patch.having("source"):
-        if not change.after and (user := removals.importer_of(change.path, project)):
+        if not change.after and (user := removals.importer_of(change.path)):
             message = f"its place, and {user} still imports it"
             reading["removals"].append({"path": change.path, "line": 1, "message": message})
     probed = {
