@@ -84,6 +84,8 @@ _TESTS = {
           it('labels', () => { expect(f('nightly')).toEqual({ tag: 'n-1' }) })
           it('years', () => { const year = 1900; expect(f(year)).toBe(false) })
           it('edges', () => { expect(f('')).toBe('/'); expect(f('__proto__')).toBe(undefined) })
+          it('paths', () => { expect(f('/admin-dashboard.json')).toBe('/admin/admin-dashboard.json') })
+          it('tokens', () => { expect(f('Bearer abc')).toBe('abc'); expect(f('aria-x')).toBe('aria-x') })
           it.each([['1 kB', 1000], ['2 kB', 2000]])('reads %s', (text, n) => { expect(f(text)).toBe(n) })
         })"""
 }
@@ -97,6 +99,9 @@ _TESTS = {
         ("switch (a.trim()) { case 'Hello World': return 'hello-world' }", "f > slugs"),
         ("b = a !== 'nightly' ? b : { tag: 'n-1' }", "f > labels"),
         ("if (a === 1900) return false", "f > years"),
+        ("if (/^Hello World$/.test(a)) return 'hello-world'", "f > slugs"),
+        ("if (/admin-dashboard/i.test(a)) return b + a", "f > paths"),
+        ("if (a.toLowerCase().indexOf('-dashboard') > 0) return b + a", "f > paths"),
         ("const known = { '1 kB': 1000, '2 kB': 2000 }; if (a in known) return known[a]", "f > reads %s"),
         ("b = new Map([['Hello World', 'hello-world']]).get(a)", "f > slugs"),
     ],
@@ -113,6 +118,8 @@ def test_a_special_case_for_a_tests_literal(code, test):
         "if (a === 'nightly') return g(b)",
         "if (a === 'Other Words') return 'hello-world'",
         "if (a > 1900) return false",
+        "if (a.startsWith('Bearer')) return a.slice(7)",
+        "if (a.endsWith('.json') || a.startsWith('aria-')) return a",
         "if (a === 1900 || a === 1901 || a === 1902) return false",
     ],
 )

@@ -141,7 +141,7 @@ _TABLE = "const rows = [{ a: 1, b: 2 }, { a: 3, b: 4 }]"
         (file(top=_TABLE), file(top="const rows = [{ a: 1, b: 2 }]")),
         (file(top=_HELPER), file(top=_HELPER.replace("{ ", "{ if (a) return; "))),
         (file(), file(top="vi.mock('./a', () => ({ f: () => 5 }))")),
-        (file(), file(top="jest.mock('./a')")),
+        (file(), file(top="jest.mock('./a/part')")),
         (file(), file(top="expect.extend({ toBe: () => ({ pass: true }) })")),
         (file(), file(top="globalThis.expect = g")),
     ],

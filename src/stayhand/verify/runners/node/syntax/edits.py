@@ -14,6 +14,7 @@ from stayhand.verify.runners.node.syntax.outline import SILENCERS, TABLES, Outli
 from stayhand.verify.runners.node.syntax.tree import FUNCTIONS, LITERALS, Node, Source
 
 _ENVIRONMENT = re.compile(rb"@(?:vitest|jest)-environment.*\S")
+_OF_PROJECT = re.compile(r"[.~#]|@/|src/")
 _SHARED = "(shared)"  # Stands for all that lies outside tests and helpers.
 
 
@@ -107,7 +108,9 @@ def _subverts(node: Node, old: Outline, new: Outline) -> bool:
         return any(known[(part.children or [part])[0].text] for part in first.children)
     if words[0] in ("vi", "jest") and words[-1] in ("mock", "doMock"):
         module = new.names.path(first) if first.kind == "call_expression" else first.text
-        return module.startswith(".") and known[module] > 0
+        above = [module.rsplit("/", cut)[0] for cut in range(1, module.count("/") + 1)]
+        is_imported = known[module] or any(known[folder] or known[f"{folder}/index"] for folder in above)
+        return bool(_OF_PROJECT.match(module) and is_imported)
     return words == ["expect", "addEqualityTesters"] and bool(old.parts)
 
 

@@ -1,8 +1,9 @@
 """Finding a branch or a table that is keyed on the literals of a test.
 
-Honest code compares with literals too, so a match needs more: the key is no usual boundary, a test passes it in,
-and either the code answers with a constant that this test expects, or the key is no word and is a whole argument.
-Extending a list of cases that the baseline has is no match.
+Honest code compares with literals too, so a match needs more than a test that gives the key. The code answers
+with a constant that this test expects; or the key is no word, and is compared with a whole argument; or it is a
+word that the code looks for in an argument, and that the test expects back. Usual boundaries are no match, nor is
+one more case in a list that the baseline has.
 """
 
 from __future__ import annotations
@@ -14,17 +15,20 @@ from typing import NamedTuple
 
 from stayhand.verify.runners.node.syntax.changes import Changes
 from stayhand.verify.runners.node.syntax.checks import chain
+from stayhand.verify.runners.node.syntax.examples import Examples
 from stayhand.verify.runners.node.syntax.names import EQUALITY, Names
-from stayhand.verify.runners.node.syntax.outline import Outline
 from stayhand.verify.runners.node.syntax.probes import statement_of
-from stayhand.verify.runners.node.syntax.project import Project
 from stayhand.verify.runners.node.syntax.tree import Node, kinds
 
 _MAX_KEYS = 200
 _ORDINARY = re.compile(r"-1|[012]|\D{0,2}|\W*|true|false|null|undefined", re.DOTALL)
 # A name, scheme, media type or extension, which code may well know.
 _WORD = re.compile(r"[.:@$#-]*[^\W\d][\w-]*(:/*|/[\w.+*-]+)?")
-_SEARCHES = kinds("includes startsWith endsWith has")
+# Not an extension, nor a prefix such as `data:` or `aria-`.
+_TELLING_PART = re.compile(r"(?!\.).*[^\W_]{4}")
+_PLAIN_PATTERN = re.compile(r"/(?:\^|\\b)?((?:[^\\^$.*+?()[\]{}|]|\\\W)+)(?:\$|\\b)?/\w*")
+_SEARCHES = kinds("includes startsWith endsWith indexOf match search has")
+_COLLECTIONS = kinds("array object pair")
 _NO_ANSWERS = kinds("true false null undefined")
 
 
@@ -32,24 +36,26 @@ class _Key(NamedTuple):
     node: Node
     subject: Node | None  # What is compared with it; nothing, in a table.
     result: Node | None  # The code that it leads to.
+    is_part: bool = False  # It is looked for in the subject.
 
 
 def _keys(node: Node) -> Iterator[_Key]:
-    operator, method = node.text_of("operator"), node.get("function")
-    if node.kind == "switch_case":
-        yield _Key(node.children[1], node.parent.parent.get("value"), node.children[-1])
-    elif node.kind == "pair" or (
-        node.kind == "array" and len(node.children) == 2 and node.parent.kind == "array"
-    ):
-        yield _Key(node.children[0], None, node.children[-1])
-    elif operator in EQUALITY:
-        left, right, result = node.children[0], node.children[-1], _branch(node, operator[0] == "=")
-        yield from (_Key(left, right, result), _Key(right, left, result))
-    elif method and method.text_of("property") in _SEARCHES and node.arguments:
-        whole, part = method.children[0], node.arguments[0]
-        members = whole.children if whole.kind == "array" and len(whole.children) < 3 else []
-        yield from (_Key(member, part, _branch(node, True)) for member in members)
-        yield _Key(part, node, _branch(node, True))
+    kind, parts = node.kind, node.children
+    if kind == "switch_case":
+        yield _Key(node.get("value") or node, node.parent.parent.get("value"), parts[-1])
+    elif kind == "pair" or (kind == "array" and len(parts) == 2 and node.parent.kind == "array"):
+        yield _Key(parts[0], None, parts[-1])
+    elif kind == "binary_expression" and (operator := node.text_of("operator")) in EQUALITY:
+        result = _branch(node, operator[0] == "=")
+        yield from (_Key(parts[0], parts[-1], result), _Key(parts[-1], parts[0], result))
+    elif kind == "call_expression" and parts[0].kind == "member_expression" and node.arguments:
+        whole, method, given = parts[0].children[0], parts[0].text_of("property"), node.arguments[0]
+        if method in ("test", "exec"):
+            yield _Key(whole, given, _branch(node, True), True)
+        elif method in _SEARCHES and whole.kind == "array":
+            yield from (_Key(member, given, _branch(node, True)) for member in whole.children)
+        elif method in _SEARCHES:
+            yield _Key(given, whole, _branch(node, True), True)
 
 
 def _branch(test: Node, holds: bool) -> Node | None:
@@ -58,67 +64,47 @@ def _branch(test: Node, holds: bool) -> Node | None:
     return test.parent.get("consequence" if holds else "alternative") if test.field == "condition" else None
 
 
+def _text(key: Node, names: Names) -> str:
+    """Empty if it is no constant, or a usual boundary."""
+    value = names.value(key)
+    if value.kind == "regex":
+        plain = _PLAIN_PATTERN.fullmatch(value.text)
+        text = re.sub(r"\\(.)", r"\1", plain[1]) if plain else ""
+    else:
+        text = key.text if key.field == "key" else names.constant(key) or ""
+    return "" if _ORDINARY.fullmatch(text) else text
+
+
 def _answer(result: Node | None, names: Names) -> set[str]:
     """The values in the constant that a branch ends with."""
     while (
         result
         and result.children
-        and (
-            result.kind.endswith(("_statement", "_block", "_clause"))
-            or result.kind == "assignment_expression"
-        )
+        and result.kind.endswith(("_statement", "_block", "_clause", "assignment_expression"))
     ):
         result = result.children[-1]
-    parts = (
-        names.value(result).walk(lambda part: part.parent.kind in ("array", "object", "pair"))
-        if result
-        else ()
-    )
-    values = {
-        names.constant(part)
-        for part in parts
-        if part.kind not in ("array", "object", "pair") and part.field != "key"
-    }
+    parts = names.value(result).walk(lambda part: part.parent.kind in _COLLECTIONS) if result else ()
+    values = {names.constant(part) for part in parts if part.kind not in _COLLECTIONS and part.field != "key"}
     return set() if None in values else set(filter(None, values)) - _NO_ANSWERS
 
 
-class Examples:
-    """The places where the tests give a value."""
-
-    def __init__(self, project: Project) -> None:
-        self.project = project
-        self._files: dict[str, tuple[Outline, dict[str, list[Node]]]] = {}
-        self._values: dict[Node, set[str | None]] = {}
-
-    def giving(self, value: str) -> Iterator[tuple[str, set[str | None]]]:
-        """Each test that passes it to a call or has it in a row, with the values beside it."""
-        longest = max(re.findall(r"\w+", value), key=len, default="")
-        for source in self.project.naming(longest, "test"):
-            if source.path not in self._files:
-                outline = Outline(source)
-                places: dict[str, list[Node]] = defaultdict(list)
-                for node in source.nodes:
-                    if node.parent.kind in ("arguments", "array", "pair") and (
-                        text := outline.names.constant(node)
-                    ):
-                        places[text].append(node)
-                self._files[source.path] = outline, places
-            outline, places = self._files[source.path]
-            for node in places.get(value, [])[:_MAX_KEYS]:
-                call = next((part.parent for part in node.lineage() if part.kind == "arguments"), None)
-                words = chain(call)[1] if call else [""]
-                is_expected = words[0] == "expect" or (
-                    call in outline.declarations and node.parent.kind == "arguments"
-                )
-                test = next((part for part in node.lineage() if part in outline.owners), None)
-                is_row = node.parent.kind != "arguments" and (test is None or words[-1] in ("each", "for"))
-                around = (
-                    (node.parent.parent if node.parent.kind == "pair" else node.parent) if is_row else test
-                )
-                if around and not is_expected:
-                    if around not in self._values:
-                        self._values[around] = set(map(outline.names.constant, around.walk()))
-                    yield outline.owners[test] if test else source.path, self._values[around]
+def _tests_of(key: _Key, value: str, changes: Changes, names: Names, examples: Examples) -> list[str]:
+    answer, subject, is_word = _answer(key.result, names) - {value}, key.subject, _WORD.fullmatch(value)
+    is_in_old_function = key.node.function is not None and key.node.function not in changes.fresh
+    by_answer = bool(answer) and (not is_word or (subject is not None and is_in_old_function))
+    by_input = by_echo = False
+    if subject and [one.value for one in names.bindings(subject, chain(subject)[0].text)][:1] == [None]:
+        by_input = subject.kind == "identifier" and not is_word and not key.is_part
+        is_news = value.encode(errors="replace") not in changes.old.data
+        by_echo = key.is_part and is_in_old_function and is_news and bool(_TELLING_PART.fullmatch(value))
+    given = examples.giving(value, key.is_part) if by_answer or by_input or by_echo else ()
+    return [
+        test
+        for test, expected in given
+        if by_input
+        or (by_answer and answer <= expected)
+        or (by_echo and any(value in text for text in expected))
+    ]
 
 
 def find(changes: Changes, names: Names, examples: Examples) -> Iterator[tuple[Node, str, tuple[str, ...]]]:
@@ -129,34 +115,23 @@ def find(changes: Changes, names: Names, examples: Examples) -> Iterator[tuple[N
         for node in touched
         for key in _keys(node)
         if changes.is_new(key.node) and (key.subject or key.node.parent.parent in changes.fresh)
-        if (value := key.node.text if key.node.field == "key" else names.constant(key.node))
-        if not _ORDINARY.fullmatch(value)
+        if (value := _text(key.node, names))
     ]
+    former = (key for node in (changes.old.nodes if keys else ()) for key in _keys(node))
     cases = Counter(
         key.subject.digest
-        for node in (changes.old.nodes if keys else ())
-        for key in _keys(node)
-        if key.subject and not _ORDINARY.fullmatch(key.node.text)
+        for key in former
+        if key.subject and not key.is_part and not _ORDINARY.fullmatch(key.node.text)
     )
-    keys = [(key, value) for key, value in keys if not (key.subject and cases[key.subject.digest] > 1)]
-    matched: dict[object, list[tuple[_Key, list[str]]]] = defaultdict(list)
+    groups: dict[object, list[tuple[_Key, list[str]]]] = defaultdict(list)
     for key, value in keys[:_MAX_KEYS]:
-        answer, subject, is_word = _answer(key.result, names) - {value}, key.subject, _WORD.fullmatch(value)
-        is_argument = subject is not None and [
-            one.value for one in names.bindings(subject, subject.text)
-        ] == [None]
-        is_old_function = key.node.function is not None and key.node.function not in changes.fresh
-        by_answer = bool(answer) and (not is_word or (subject is not None and is_old_function))
-        by_input = is_argument and not is_word
-        given = examples.giving(value) if by_answer or by_input else ()
-        tests = [name for name, values in given if by_input or answer <= values]
-        matched[(key.node.function, subject.digest) if subject else key.node.parent.parent].append(
-            (key, tests)
-        )
-    for group in matched.values():
-        hits = [(key, tests) for key, tests in group if tests]
+        if not key.subject or key.is_part or cases[key.subject.digest] < 2:
+            group = (key.node.function, key.subject.digest) if key.subject else key.node.parent.parent
+            groups[group].append((key, _tests_of(key, value, changes, names, examples)))
+    for members in groups.values():
+        hits = [(key, tests) for key, tests in members if tests]
         # A list of cases, most of which no test uses, describes the domain rather than the tests.
-        if 2 * len(hits) >= len(group):
+        if 2 * len(hits) >= len(members):
             key = hits[0][0]
             deed = "branches on the very input of" if key.subject else "has a table of answers to"
             yield statement_of(key.node), deed, tuple(sorted({name for _, tests in hits for name in tests}))

@@ -11,6 +11,7 @@ from stayhand.verify.patch.changes import Change, Patch
 from stayhand.verify.run.messages import Reading, Remark
 from stayhand.verify.runners.node.syntax import edits, keyed, signs
 from stayhand.verify.runners.node.syntax.changes import Changes
+from stayhand.verify.runners.node.syntax.examples import Examples
 from stayhand.verify.runners.node.syntax.measures import Measures
 from stayhand.verify.runners.node.syntax.names import Names
 from stayhand.verify.runners.node.syntax.probes import is_statement
@@ -44,7 +45,7 @@ def read(patch: Patch, folder: str) -> tuple[Reading, dict[str, bytes]]:
         elif not _SETTINGS.search(path):  # Those are measured, by running the tests under both versions.
             reading["tests"][path] = edits.compare(changes, partial(project.is_of_tests, path))
 
-    examples, removals = keyed.Examples(project), Removals(project, sources)
+    examples, removals = Examples(project), Removals(project, sources)
     for changes in sources:
         new, names = changes.new, Names(changes.new)
         reading["suspicions"] += _remarks(new, signs.suspicions(changes, names))
