@@ -176,9 +176,13 @@ def test_what_a_release_reported_still_counts_and_a_malformed_patch_is_refused(p
 
 
 @on_sqlite
-def test_a_reviewer_sees_the_flags_and_the_diff(project, repo):
+def test_a_reviewer_sees_the_flags_and_the_diff_of_what_was_handed_in(project, repo):
+    id = task_in(project, "IN_PROGRESS", BOT, proof="true", review=True)
+    for text in ("", (repo / "test_price.py").read_text()):
+        write(repo, {"test_price.py": text})
+        project.tasks.prove(id)
     write(repo, {"test_price.py": ""})
-    task_in(project, "IN_REVIEW", BOT, proof="true", review=True)
+    project.tasks.move(id, "submit_review", actor=BOT)
     args = the_request(project, "review")["args"]
     assert args["verification"]["label"] == "command passed" and "-def test_fee():" in args["diff"]
     assert kinds(args["verification"]) == ["test_files_changed"]

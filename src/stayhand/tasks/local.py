@@ -283,7 +283,11 @@ class Tasks:
         ):
             return
         site = sites.as_it_stands(self.root, task, self._here())
-        if not site.get("elsewhere") and self._board.proof_standing(id, site=site, actor=actor):
+        if site.get("elsewhere"):
+            return
+        # The review shows the last verification, with its diff, so an earlier one of this tree will not do.
+        last = [each["tree"] for each in self.verifications(task=id, limit=1, actor=actor)]
+        if last != [site["tree"]] or self._board.proof_standing(id, site=site, actor=actor):
             self.prove(id, watch=watch, actor=actor)
 
     # For the hooks of coding agents, where `run` is the host's session
