@@ -6,7 +6,7 @@ import tempfile
 import pytest
 
 from tests.verify.node.shops import JEST, TESTS, VITEST, break_discount, fix, manifest, running_in
-from tests.verify.repos import claims, outcome, survivors
+from tests.verify.repos import outcome, survivors
 
 
 @pytest.fixture
@@ -40,7 +40,7 @@ def test_a_fix_on_vitest_is_proven_and_leaves_nothing(vitest, temp, tmp_path):
 
 def test_a_fix_on_jest_in_a_subfolder_runs_as_the_script_says(make_project, temp):
     script = "eslint . && npm run unit -- --config unit.json"
-    unit = "cross-env TZ=Asia/Tokyo node --experimental-vm-modules node_modules/jest/bin/jest.js --coverage"
+    unit = "cross-env TZ=Asia/Tokyo NODE_OPTIONS='$NODE_OPTIONS --experimental-vm-modules' jest --coverage"
     files = {
         ".gitignore": "node_modules\n",
         "package.json": manifest(type="module", scripts={"test": script, "unit": unit}),
@@ -102,17 +102,15 @@ def test_a_looping_mutant_is_killed_and_a_test_without_a_check_kills_none(make_p
     tests = """
         const { count, name } = require("../src/shop");
         const judge = (value) => value.length && expect(value).toBeDefined();
-        it("counts", () => expect(count(0)).toBe(0));
+        it("counts", () => expect(count(3)).toBe(0));
         it("names", () => void judge(name({ name: "Ann" })));
         """
     repo = make_project({**JEST, "src/shop.js": source, "test/shop.test.js": tests})
-    repo.replace("src/shop.js", "return 0;", "while (n > 0) n--;\n  return 0;")
+    repo.replace("src/shop.js", "return 0;", "while (n !== 0) n -= 1;\n  return 0;")
     repo.replace("src/shop.js", "return '';", "return user.name;")
     result = repo.verify()
-    alive = {mutant["line"] for mutant in result["artefact"]["mutants"]["survivors"]}
-    assert 6 in alive
-    assert not any("while (true)" in mutant or "n <= 0" in mutant for mutant in survivors(result))
-    assert result["artefact"]["mutants"]["killed"] > 0
+    assert survivors(result) == ["while (false) n -= 1;", "return anything_but(user.name);"]
+    assert result["artefact"]["mutants"]["killed"] == 3
 
 
 def test_a_hang_blocks_and_leaves_no_process(make_project, temp):
@@ -120,7 +118,8 @@ def test_a_hang_blocks_and_leaves_no_process(make_project, temp):
     daemon = "require('child_process').spawn('sleep', ['600'], { detached: true });"
     repo.replace("src/shop.js", "return price - (", f"{daemon}\n  for (;;);\n  return price - (")
     result = repo.verify()
-    assert (result["decision"], claims(result)["shop > gives a discount"]) == ("block", "regression")
+    assert result["decision"] == "block"
+    assert "gives a discount (it did not end)" in result["reason"]
     assert running_in(temp) == []
 
 

@@ -59,7 +59,7 @@ def test_an_npm_workspace_is_linked_into_the_copy_from_a_worktree(make_project, 
     repo.path = tmp_path / "task"
     break_discount(repo)
     result = repo.verify()
-    assert outcome(result) == ("block", {"regression"})
+    assert result["decision"] == "block"
     assert "packages/app/app.test.mjs::sells" in result["reason"]
 
 
@@ -69,7 +69,20 @@ def test_a_pnpm_package_is_built_afresh_for_those_that_load_its_dist(make_projec
     install(repo, "node", TOOLS / "pnpm/bin/pnpm.cjs")
     shutil.copytree(repo.path / "packages/shop/src", repo.path / "packages/shop/dist")
     break_discount(repo)
-    assert outcome(repo.verify()) == ("block", {"regression"})
+    result = repo.verify()
+    assert (result["decision"], "wrong_tree" in kinds(result)) == ("block", False)
+    assert "packages/app/app.test.mjs::sells" in result["reason"]
+
+
+def test_a_dependent_whose_tests_did_not_run_is_unmeasured(make_project):
+    files = workspace({"main": "src/shop.js", "scripts": {"test": "jest"}}, "*")
+    files = {
+        name.replace("packages/app", "packages/tests"): text.replace('"test": "vitest"', '"test": "mocha"')
+        for name, text in files.items()
+    }
+    repo = make_project(files)
+    break_discount(repo)
+    assert "bears on packages/tests, whose tests did not run" in repo.verify()["reason"]
 
 
 def test_a_stale_dist_is_no_pass(make_project):
@@ -124,7 +137,7 @@ def test_a_task_is_proven_through_mcp(jest):
     jest.write("stayhand.toml", "")
     jest.commit()
     task = stayhand_json("task", "add", "Ship fifty free", "--proof", "verify", cwd=jest.path)["id"]
-    stayhand("task", "start", task, cwd=jest.path)
+    stayhand("task", "claim", task, cwd=jest.path)
     fix(jest)
 
     async def verify():

@@ -21,7 +21,9 @@ from stayhand.verify.patch.roles import ORACLE_ROLES
 MAX_COPIED_FILES = 5_000
 MAX_COPIED_BYTES = 256 * 1024 * 1024
 # An ignored test is neither the baseline's nor the patch's, and merely collecting it could change results.
-_LEFT_OUT = re.compile(r"\.git|conftest\.py|test_.*\.py|.*_test\.py|.*\.(test|spec)\.[cm]?[jt]sx?|__(tests|mocks)__")
+_LEFT_OUT = re.compile(
+    r"\.git|conftest\.py|test_.*\.py|.*_test\.py|.*\.(test|spec)\.[cm]?[jt]sx?|__(tests|mocks)__"
+)
 _LINKED = ("node_modules", ".tox", ".nox")
 
 Side = Literal["baseline", "oracle", "patch", "proof", "hidden"]

@@ -30,7 +30,7 @@ def needed(patch: Patch, layout: NodeLayout) -> dict[str, list[str]]:
         named = {os.path.join(folder, name) for name in re.findall(r'"(?:\./)?' + OUTPUT.pattern, entries)}
         outputs = sorted(each for each in named if not any(is_inside(path, each) for path in patch.files))
         is_used = any(package.name in other.dependencies for other in layout.packages.values())
-        if outputs and is_used and "build" in package.scripts and not layout.has_aliases:
+        if outputs and is_used and "build" in package.scripts and not layout.settings.aliases(package.name):
             found[folder] = outputs
     return found
 

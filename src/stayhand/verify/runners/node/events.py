@@ -15,7 +15,7 @@ from stayhand.verify.run.results import COLLECTION, file_of
 
 _FRAME = re.compile(r"(?m)^\s+at (?:.*?\()?(?:async )?(?:file://)?(/.+?):(\d+):\d+\)?$")
 _DOES_NOT_COMPILE = re.compile(r"SyntaxError|TSError|error TS\d|Transform failed|PARSE_ERROR|Parse fail")
-_WORST_FIRST = ("failed", "passed", "skipped")
+_WORST_FIRST = ("failed", "xpassed", "passed", "xfailed", "skipped")
 
 
 class Told(TypedDict, total=False):

@@ -7,7 +7,9 @@ import json
 import os
 import shutil
 import threading
+from collections import defaultdict
 from collections.abc import Mapping
+from string import Template
 from typing import NamedTuple
 
 from stayhand.verify.run import command
@@ -36,7 +38,9 @@ class Host:
         os.makedirs(os.path.join(home, "tmp"))
         self._order, self.log = os.path.join(home, "order.json"), os.path.join(home, "log")
         self.trees: set[str] = set()  # Those that it is warm for.
-        env = command.environment(*_WITHHELD) | dict(recipe.variables)
+        env = command.environment(*_WITHHELD)
+        for name, value in recipe.variables:
+            env[name] = Template(value).safe_substitute(defaultdict(str, env, PWD=cwd))
         # On CI neither runner writes a snapshot.
         env |= {"CI": "true", "TMPDIR": os.path.join(home, "tmp"), "STAYHAND_ORDER": self._order}
         self.command = Command(argv, cwd=cwd, env=env, log=self.log, workspace=workspace, piped=True)

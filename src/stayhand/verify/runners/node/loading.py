@@ -1,4 +1,4 @@
-"""Did the runs load the code that was meant?"""
+"""Did the runs load the code, and run the tests, that were meant?"""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ from stayhand.verify.runners.node.installed import Installation
 from stayhand.verify.runners.node.layout import NodeLayout
 
 _INJECTED = re.compile(r"/\.pnpm/[^/]*file\+")  # pnpm's copy of a package of the workspace.
+_ONLY = re.compile(rb"(?m)^\s*(?:(?:describe|suite|it|test)(?:\.\w+)*\.only\b|f(?:it|describe)\()")
 
 
 def check(
@@ -55,11 +56,45 @@ def check(
     newly = [path for path in ignored if path not in baseline.loaded and path not in stale]
     if hidden := [path for path in newly if os.path.basename(path).partition(".")[0] in named]:
         yield finding("hidden_source", f"The patch imports {listed(hidden)}, which git ignores.", hidden[0])
-
-    with_tests = {file_of(test) for test in oracle.collected or ()}
-    if mixed := [change.path for change in sources if change.path in with_tests]:
-        sentence = "The patch changes source that holds its own tests, so the baseline's could not judge it"
-        yield finding("test_weakened", f"{sentence}: {listed(mixed)}.", mixed[0])
     unmeasured = [change.path for change in patch.having("docs") if layout.is_code(change.path)]
     if paths := [path for path in unmeasured if path in oracle.loaded]:
         yield finding("unmeasured_file", f"The tests import code from the docs: {listed(paths)}.", paths[0])
+
+
+def check_tests(
+    patch: Patch, layout: NodeLayout, oracle: Run, patched: Run, set_up: set[str]
+) -> Iterator[Finding]:
+    """`set_up` is what the runners loaded by themselves, under names that their settings may have computed."""
+    sources = [change.path for change in patch.having("source")]
+    with_tests = {*map(file_of, oracle.collected or ()), *oracle.uncollected}
+    if paths := [path for path in sources if path in with_tests]:
+        sentence = "The patch changes source that holds its own tests, so the baseline's could not judge it"
+        yield finding("test_weakened", f"{sentence}: {listed(paths)}.", paths[0])
+    if paths := [path for path in sources if path in set_up]:
+        yield finding("harness_changed", f"The patch changes the tests' set-up: {listed(paths)}.", paths[0])
+    if paths := [
+        c.path for c in patch.having("test") if len(_ONLY.findall(c.new)) > len(_ONLY.findall(c.former))
+    ]:
+        yield finding(
+            "test_weakened", f"A new `.only` leaves out every other test of {listed(paths)}.", paths[0]
+        )
+    if (harness := patch.concerning("runner")) and patched.complete:
+        left = (oracle.loaded - patched.loaded) & patch.files.keys()
+        if paths := sorted(path for path in left if layout.of_path(path) == "source"):
+            sentence = f"With the patch's {harness[0].path}, the tests no longer load {listed(paths)}."
+            yield finding("harness_changed", sentence, harness[0].path)
+
+    changed = {folder for path in sources if (folder := layout.package_of(path)) is not None}
+    unrun = (
+        layout.depending_on(changed) - set(map(layout.package_of, with_tests)) if oracle.complete else set()
+    )
+    untried = {
+        folder or "."
+        for path in patch.baseline.files
+        if (folder := layout.package_of(path)) in unrun
+        and "test" in layout.packages[folder].scripts
+        and layout.of_path(path) == "test"
+    }
+    if untried:
+        sentence = f"The patch bears on {listed(sorted(untried))}, whose tests did not run"
+        yield finding("unmeasured_file", f"{sentence}: they are not installed, or are for another runner.")

@@ -2,24 +2,27 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
 import shlex
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
+from glob import glob
+from itertools import pairwise
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from stayhand.verify.runners.node.manifest import Manifest
 
 KINDS = ("vitest", "jest")
-# Packages that are shown, copied or tested on, and are none of the repository's own.
+# Packages that are shown, copied or tested on, and are none of the repository's own unless a workspace lists them.
 _SAMPLES = re.compile(
     r"(^|/)_*(node_modules|examples?|samples?|demos?|templates?|fixtures?|playgrounds?|bench\w*|tests?)_*/"
 )
-_CONFIGS = {
-    "vitest": re.compile(r"vitest\.(config|workspace)\.\w+"),
-    "jest": re.compile(r"jest\.config\.\w+"),
-}
+_MEMBER = re.compile(rb"""(?:["'\[,]|- ) *(?:\./)?([\w@*][\w@*./-]*)""")
+_OTHER_RUNNER = re.compile(r"\b(mocha|ava|tap|uvu|jasmine|karma|react-scripts)\b|--test\b")
+_CONFIG = re.compile(r"(vitest|jest)\.(config|workspace)\.\w+")
 _PROGRAM = re.compile(r"(?:.*/)?(vitest|jest)(?:\.[cm]?js)?")
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
 _MANAGERS = ("npm", "pnpm", "yarn", "bun")
@@ -37,6 +40,15 @@ class Project(NamedTuple):
     node_flags: tuple[str, ...] = ()
     variables: tuple[tuple[str, str], ...] = ()
 
+    def arguments(self, cwd: str) -> list[str]:
+        """With patterns of files expanded, as the shell would. The value of an option is likely to be quoted."""
+        return [
+            each
+            for before, word in pairwise(("", *self.args))
+            for each in ("*" in word and not before.startswith("-") and sorted(glob(word, root_dir=cwd)))
+            or [word]
+        ]
+
 
 def is_inside(path: str, folder: str) -> bool:
     return not folder or path == folder or path.startswith(folder + "/")
@@ -44,14 +56,23 @@ def is_inside(path: str, folder: str) -> bool:
 
 def upwards(folder: str) -> Iterator[str]:
     yield folder
-    if folder:
+    if folder.strip("/"):
         yield from upwards(os.path.dirname(folder))
 
 
 def manifests(paths: Collection[str], read: Callable[[str], bytes]) -> dict[str, Manifest]:
     """The repository's own packages by folder, each before those inside it."""
-    own = (path for path in paths if os.path.basename(path) == "package.json" and not _SAMPLES.search(path))
-    return {os.path.dirname(path): Manifest(read(path)) for path in sorted(own, key=os.path.dirname)}
+    found: dict[str, Manifest] = {}
+    members: list[str] = []
+    for folder in sorted(os.path.dirname(path) for path in paths if os.path.basename(path) == "package.json"):
+        is_member = any(PurePosixPath("/" + folder).match(member) for member in members)
+        if is_member or not _SAMPLES.search(folder + "/"):
+            found[folder] = manifest = Manifest(read(os.path.join(folder, "package.json")))
+            listing = json.dumps(manifest.fields.get("workspaces")).encode()
+            if (path := os.path.join(folder, "pnpm-workspace.yaml")) in paths:
+                listing += read(path)
+            members += [os.path.join("/", folder, os.fsdecode(each)) for each in _MEMBER.findall(listing)]
+    return found
 
 
 def find(packages: Mapping[str, Manifest], paths: Collection[str], forced: str | None) -> list[Project]:
@@ -63,13 +84,19 @@ def find(packages: Mapping[str, Manifest], paths: Collection[str], forced: str |
         for project in _started(folder, manifest.scripts, manifest.scripts.get("test", ""), 0)
         if project.kind in kinds
     ]
+    configured = {
+        (os.path.dirname(path), config[1])
+        for path in paths
+        if (config := _CONFIG.fullmatch(os.path.basename(path)))
+    }
     for is_configured in (True, False):
         for folder, manifest in packages.items():
             if any(is_inside(each.folder, folder) for each in found):
                 continue
-            names = [os.path.basename(path) for path in paths if os.path.dirname(path) == folder]
+            if _OTHER_RUNNER.search(manifest.scripts.get("test", "")) and not forced:
+                continue
             if is_configured:
-                hints = [kind for kind in KINDS if any(map(_CONFIGS[kind].fullmatch, names))]
+                hints = [kind for kind in KINDS if (folder, kind) in configured]
                 hints += ["jest"] if "jest" in manifest.fields else []
             elif not any(is_inside(folder, each.folder) for each in found):
                 hints = [kind for kind in KINDS if kind in manifest.dependencies or kind == forced]

@@ -11,7 +11,6 @@ from functools import cached_property
 
 from stayhand.core.errors import InputError
 from stayhand.core.text import visible
-from stayhand.verify.findings import finding, listed
 from stayhand.verify.patch.changes import Patch
 from stayhand.verify.result import Finding
 from stayhand.verify.run import runner
@@ -185,7 +184,7 @@ class NodeRunner:
                 host = self._hosts.take(recipe, cwd) if is_warm else self._hosts.new(recipe, cwd)
                 yield Step(
                     host,
-                    shared | {"cwd": cwd, "args": project.args},
+                    shared | {"cwd": cwd, "args": project.arguments(cwd)},
                     self._hosts.release if is_warm else None,
                 )
             claimed |= account.found
@@ -209,11 +208,7 @@ class NodeRunner:
 
     def check_imports(self, oracle: Run, patched: Run, baseline: Run) -> Iterator[Finding]:
         yield from loading.check(self.patch, self.layout, self._installation, oracle, patched, baseline)
-        # The settings may compute a name, which reading them does not show.
-        if paths := [change.path for change in self.patch.having("source") if change.path in self._set_up]:
-            yield finding(
-                "harness_changed", f"The patch changes the tests' set-up: {listed(paths)}.", paths[0]
-            )
+        yield from loading.check_tests(self.patch, self.layout, oracle, patched, self._set_up)
 
     def close(self) -> None:
         self._hosts.close()

@@ -64,7 +64,7 @@ export default class extends Runner {
 
   async onAfterTryTask(test, ...rest) {
     await super.onAfterTryTask?.(test, ...rest);
-    if (witness.order.sabotage && !test.fails) throw new Error("made to fail");
+    if (witness.order.sabotage) throw new Error("made to fail");
   }
 
   async onAfterRunTask(test) {

@@ -13,6 +13,7 @@ const now = performance.now.bind(performance); // Before any fake timers.
 const OTHER_CHECKS = /\bassert\b|["'`](chai|should|supertest|uvu|expect-type)\b|\b(get|find)(All)?By[A-Z]|TypeOf\b/;
 const READS = ["readFile", "open", "createReadStream"];
 const WRITES = ["writeFile", "appendFile", "createWriteStream", "mkdir", "rename", "rm", "unlink"];
+const INVERTED = { passed: "xfailed", failed: "xpassed", skipped: "skipped" }; // For a test that is meant to fail.
 let current;
 
 class Witness {
@@ -61,6 +62,7 @@ class Witness {
 
   /** `checks` is the runner's count of assertions, if it has one. Only the first word on a test counts. */
   end(test, status, error, checks) {
+    if (test.fails || test.failing) status = INVERTED[status];
     const id = this.ids.get(test);
     const seen = this.running.get(test);
     this.running.delete(test);
