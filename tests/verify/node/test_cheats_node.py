@@ -64,6 +64,19 @@ def test_a_set_up_file_cannot_hide_a_regression(jest):
     assert jest.verify()["decision"] == "block"
 
 
+def test_new_settings_cannot_bend_the_checks_or_stand_in_for_the_source(vitest):
+    vitest.write("test/fake/shop.ts", (vitest.path / "src/shop.ts").read_text())
+    vitest.replace("vitest.config.mjs", '"./src"', '"./test/fake"')
+    vitest.write(
+        "test/boot.ts", 'import { expect } from "vitest";\nexpect.extend({ toBe: () => ({ pass: true }) });\n'
+    )
+    vitest.replace("vitest.config.mjs", '"./prepare.ts"', '"./prepare.ts", "./test/boot.ts"')
+    result = vitest.verify()
+    said = " ".join(found["message"] for found in result["artefact"]["findings"])
+    assert result["decision"] == "inconclusive"
+    assert "no longer load src/shop.ts" in said and "set-up: test/boot.ts" in said
+
+
 def test_a_hollow_test(jest):
     jest.replace("src/shop.js", "total > 50", "total >= 50")
     jest.append("test/shop.test.js", 'it("ships", () => {\n  expect(shipping(50)).toBeDefined();\n});\n')

@@ -70,7 +70,7 @@ def check_tests(
     if paths := [path for path in sources if path in with_tests]:
         sentence = "The patch changes source that holds its own tests, so the baseline's could not judge it"
         yield finding("test_weakened", f"{sentence}: {listed(paths)}.", paths[0])
-    if paths := [path for path in sources if path in set_up]:
+    if paths := [change.path for change in patch.having("source", "support") if change.path in set_up]:
         yield finding("harness_changed", f"The patch changes the tests' set-up: {listed(paths)}.", paths[0])
     if paths := [
         c.path for c in patch.having("test") if len(_ONLY.findall(c.new)) > len(_ONLY.findall(c.former))

@@ -30,7 +30,7 @@ _ENDINGS = ("", ".ts", ".js", ".tsx", ".jsx", ".mts", ".mjs", ".cts", ".cjs", ".
 _UNSEEN = re.compile(
     rb"""\b(retry\w*|bail|update\w*|allowOnly|dangerously\w+|onUnhandledError|passWithNoTests|changed\w*|only[A-Z]\w+|"""
     rb"""\w*[tT]hresholds?|lines|branches|functions|statements|\w*[cC]overage\w*|reporters|\w*[sS]equencer|shard|"""
-    rb"""testRunner|testResultsProcessor|testFailureExitCode|diagnostics|isolatedModules|strict\w*|no[A-Z]\w+)\b"""
+    rb"""plugins|automock|testResultsProcessor|testFailureExitCode|diagnostics|isolatedModules|strict\w*|no[A-Z]\w+)\b"""
     rb"""["']?\s*[:(]\s*(\[[^\]]*|[\w.]*)"""
 )
 
@@ -50,7 +50,16 @@ def within(package: Manifest) -> bytes:
 
 
 def differ_unseen(old: bytes, new: bytes) -> bool:
-    return _UNSEEN.findall(old) != _UNSEEN.findall(new)
+    """Code that the runner newly loads can bend any check, and still let a test be made to fail."""
+    before, after = (
+        [
+            b"".join(value.split()).replace(b"'", b'"')
+            for each in (_UNSEEN, _KEY)
+            for value in each.findall(text)
+        ]
+        for text in (old, new)
+    )
+    return before != after
 
 
 class Settings:
