@@ -64,7 +64,9 @@ def visit(browser):
     contexts, faults = [], []
 
     def open_page(url, **options):
-        contexts.append(browser.new_context(**{"viewport": {"width": 1280, "height": 1400}, **options}))
+        # Without motion, as a button that is fading in has too little contrast for an audit.
+        usual = {"viewport": {"width": 1280, "height": 1400}, "reduced_motion": "reduce"}
+        contexts.append(browser.new_context(**usual | options))
         contexts[-1].set_default_timeout(45_000)
         contexts[-1].on("weberror", lambda fault: faults.append(fault.error))
         contexts[-1].on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))

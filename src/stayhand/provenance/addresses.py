@@ -22,7 +22,8 @@ _LINK = (
     rf"""|(?<=[("'=])//[\w\[]{_TAIL}++"""
     rf"|(?<![\w@-])(?<![\w-]\.){_DOTTED}(?![\w.+%'-]{{0,64}}+@)(?::\d++)?(?:[/?#]{_TAIL}*+)?"
 )
-_PARTS = r"(?s)(?:([^/]*?)://)?+(?:([^/?#]*)@)?+([^/?#]*+)(.*+)"
+# Not `(?:...)?+`: before Python 3.11.5, that keeps what it took on the way to failing.
+_PARTS = r"(?s)(?>(?:([^/]*?)://)?)(?>(?:([^/?#]*)@)?)([^/?#]*+)(.*+)"
 _HOST = r"[\w.-]{1,253}+(?::\d{1,5}+)?"
 # Each starts with a set of characters, which the engine can skip to.
 _IBAN = r"[0-9](?<=\b[a-z]{2}[0-9])[0-9](?:[ -]{1,2}+[a-z0-9]{4}\b){2,7}(?:[ -]{1,2}+[a-z0-9]{1,3}+\b)?"
