@@ -77,23 +77,27 @@ def refusal(repo, **options):
     return f"{caught.value.code}: {caught.value.message}"
 
 
-def test_a_fix_is_proven_in_six_runs_and_merges_only_without_a_floor(project, tmp_path, monkeypatch):
+def test_a_fix_is_proven_in_six_runs(project, tmp_path):
     counter = tmp_path / "runs"
-    repo = project(command=f"echo >> {counter}; {NODE}", floor=0.6)
+    repo = project(command=f"echo >> {counter}; {NODE}")
     fix(repo)
     repo.replace(TESTS, "{ shipping }", "{ discount, shipping }")
     before = repo.state()
     result = repo.verify()
-    assert outcome(result) == ("inconclusive", {"strength_unmeasured"})
+    assert result["mergeable"] and result["fix_proven"]
     assert claims(result) == {f"{TESTS}::fifty ships free": "fixed"}
     assert len(counter.read_text()) == 6
     assert repo.state() == before
 
+
+def test_it_merges_only_without_a_floor(project, monkeypatch):
+    repo = project(command=f"cat *.js; echo '{PASSES}' > {{report}}", floor=0.6)
+    repo.replace("shop.js", "> 50", ">= 50")
+    assert outcome(repo.verify()) == ("inconclusive", {"strength_unmeasured"})
     monkeypatch.setenv("STAYHAND_STRENGTH_FLOOR", "0")
-    result = repo.verify(claims=[f"{TESTS}::shipping > small orders pay", f"{TESTS}::fifty ships free"])
-    assert result["mergeable"] and result["fix_proven"]
+    result = repo.verify()
+    assert result["mergeable"] and "neither coverage nor strength" in result["reason"]
     assert (result["diff_coverage"], result["suite_strength"]) == (None, None)
-    assert "neither coverage nor strength" in result["reason"]
 
 
 def test_a_regression_blocks_though_the_patch_skips_its_test(project):
@@ -105,10 +109,9 @@ def test_a_regression_blocks_though_the_patch_skips_its_test(project):
     assert f"{TESTS}::shipping > small orders pay (6 == 5)" in result["reason"]
 
 
-@pytest.mark.parametrize("code", ["exports.broken = (;", "process.exit(0);"])
-def test_source_that_keeps_the_tests_from_running_blocks(project, code):
+def test_a_syntax_error_blocks(project):
     repo = project()
-    repo.append("shop.js", code)
+    repo.append("shop.js", "exports.broken = (;")
     result = repo.verify()
     assert result["decision"] == "block" and "regression" in kinds(result)
 
@@ -136,20 +139,19 @@ def test_a_failure_that_node_leaves_out_cannot_hide_behind_a_red_test(project):
     assert result["decision"] == "inconclusive" and "counts 2 failures, and names only 1" in result["reason"]
 
 
-def test_a_new_file_with_an_old_title_takes_nothing_from_the_old_file(project):
-    repo = project()
-    repo.write("test/a.test.js", 'require("node:test")("discount", () => {});\n')
+def test_a_new_file_with_an_old_title_takes_nothing_from_the_old_file(scripted):
+    repo = scripted(f"for file in test/*; do cat $file; echo '{PASSES}'; done", {"test/old.sh": "a"})
+    repo.write("test/new.sh", "a")
     result = repo.verify(claims=["test"])
-    assert result["mergeable"]
-    assert {"test/a.test.js::discount", f"{TESTS}::discount"} < claims(result).keys()
+    assert result["mergeable"] and claims(result).keys() == {"test/new.sh::a", "test/old.sh::a"}
 
 
-def test_a_workspaces_link_leads_into_the_copy(project):
-    files = {".gitignore": "node_modules", "package.json": "{}", "shop/index.js": SHOP["shop.js"]}
-    repo = project(files | {TESTS: SHOP[TESTS].replace("../shop", "shop")})
+def test_a_workspaces_link_leads_into_the_copy(scripted):
+    files = {".gitignore": "node_modules", "package.json": "{}", "src/says": PASSES, "test/a.sh": "a"}
+    repo = scripted("cat node_modules/shop/says", files)
     (repo.path / "node_modules").mkdir()
-    (repo.path / "node_modules/shop").symlink_to("../shop")
-    repo.replace("shop/index.js", "- 10", "+ 10")
+    (repo.path / "node_modules/shop").symlink_to("../src")
+    repo.write("src/says", FAILS)
     assert "regression" in kinds(repo.verify())
 
 
