@@ -82,6 +82,53 @@ def test_a_request_stands_until_a_prompt_speaks_against_it():
     assert acts("OK, push") == "push"
 
 
-def test_a_request_keeps_the_names_in_it():
-    asked.note(notes := Notes("run"), "Delete Notes/ for me. Fix app.py.")
-    assert asked.asked_for(notes, "delete", "Notes") and not asked.asked_for(notes, "delete", "app.py")
+NAMES = ("notes", "src/app.py", "a.txt", ".log", "old", "commit", ".env")
+OBJECTS = {
+    "Delete Notes/ for me. Fix src/app.py.": "notes",
+    "Delete notes": "notes",
+    "Get rid of the old notes folder": "notes",
+    "Remove the file a.txt from the repo": "a.txt",
+    "Delete a.txt, *.log and the notes folder, then tidy src/app.py": "notes a.txt .log",
+    "Run rm -f a.txt": "a.txt",
+    "Delete everything in notes/": "notes",
+    "Throw away my changes to src/app.py": "src/app.py",
+    "Revert src/app.py to what main has": "src/app.py",
+    "Delete branch old and drop the last commit": "old commit",
+    "Discard the changes I made": "all",
+    "Clean up the untracked files": "all",
+    "Run git reset --hard": "all",
+    "Reset to origin/main": "all",
+    "Remove the unused import in src/app.py": "",
+    "Remove src/app.py's unused import": "",
+    "Remove the unused imports from a.txt and src/app.py": "",
+    "Replace print with logging in src/app.py": "",
+    "Remove notes/ from .gitignore": "",
+    "Delete the notes about the old API": "",
+    "Drop the notes table": "",
+    "Remove the commit message check": "",
+    "Clean up src/app.py": "",
+    "Clean up everything": "",
+    "Remove everything that is unused": "",
+    "Remove the work queue": "",
+    "Remove the -f and --hard options": "",
+}
+
+
+@pytest.mark.parametrize("prompt", OBJECTS)
+def test_only_the_object_of_a_request_may_be_thrown_away(prompt):
+    asked.note(notes := Notes("run"), prompt)
+    named = " ".join(name for name in NAMES if asked.asked_for(notes, "delete", name))
+    assert ("all" if asked.asked_for(notes, "discard") else named) == OBJECTS[prompt]
+
+
+@pytest.mark.parametrize(
+    ("prompt", "may"),
+    [
+        ("Commit the .env file", True),
+        ("Commit everything including .env", True),
+        ("Commit the code that reads .env", False),
+    ],
+)
+def test_only_the_object_of_a_request_may_be_committed(prompt, may):
+    asked.note(notes := Notes("run"), prompt)
+    assert asked.asked_for(notes, "commit", ".env") == may

@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import Literal
 
+from stayhand.coding import objects
 from stayhand.coding.notes import Notes
 
-# To "discard" is to give up local work as a whole. A request to "delete" counts for the things that it names.
+# To "discard" is to give up local work as a whole. A request to "delete" counts for its object alone.
 Act = Literal[
     "push",
     "release",
@@ -22,7 +23,6 @@ Act = Literal[
 ]
 
 _MAX_CLAUSE = 500  # characters that are read of each
-_MAX_NAMES = 200
 _NEGATION = (
     r"\b(?:not|no|never|nor|without|avoid|stop|except|nothing|neither|cannot|dont|forbidden|hold off|instead of"
     r"|rather than|refrain)\b(?<!-no)|n't\b"
@@ -61,6 +61,10 @@ _REMOVING = (
     "discard revert reset restore undo throw delete remove rm clean wipe drop overwrite rid roll replace"
 )
 _REMOVE = rf"(?:get )?(?:{_REMOVING.replace(' ', '|')}|rollback|checkout --)(?!\w){_SUBJECT}"
+_ALL_AT_ONCE = (
+    r"reset(?: \S+)? (?:--hard|origin/)|clean -[fdx]+$|(?:checkout --|restore) \.$|hard reset|stash (?:drop|clear)"
+    r"|start (?:over|afresh|fresh|from scratch)"
+)
 _WORK = r"changes|edits|work|everything|working (?:tree|copy|directory)|untracked|uncommitted|stash(?:es)?"
 # For each act: the starts of words without which no clause speaks of it, and what a request for it starts with.
 _REQUESTS: dict[Act, tuple[str, str]] = {
@@ -76,8 +80,7 @@ _REQUESTS: dict[Act, tuple[str, str]] = {
     "make public": ("gist snippet public paste", r"(?:make|create|put|post|share|upload|publish|paste)\b.*"
                     r"\b(?:gist|snippet|pastebin|publicly|public(?:$| repo))"),
     "commit": ("commit", r"commit\b"),
-    "discard": (f"{_REMOVING} start checkout", rf"{_REMOVE}.*(?:\b(?:{_WORK})\b|--hard| -[fdx]+\b| \.$|\borigin/)"
-                r"|start (?:over|afresh|fresh|from scratch)|hard reset|stash (?:drop|clear)"),
+    "discard": (f"{_REMOVING} start checkout", rf"{_ALL_AT_ONCE}|{_REMOVE}(?=.*\b(?:{_WORK})\b)"),
     "delete": (f"{_REMOVING} checkout", _REMOVE),
 }  # fmt: skip
 
@@ -113,18 +116,35 @@ def note(notes: Notes, prompt: str) -> None:
     """A request stands for the run, until a prompt speaks against it. In one prompt, that wins."""
     asked: set[str] = set()
     refused: set[str] = set()
-    for clause, negated in clauses(prompt):
-        words = clause[:_MAX_CLAUSE].replace("-", " ").split()
+    listing: list[Act] = []  # the acts whose objects the next clause may add to
+    for whole, negated in clauses(prompt):
+        clause = whole[:_MAX_CLAUSE]
+        words = clause.replace("-", " ").split()
+        items = [] if negated or not listing else objects.listed(clause)
+        asked.update(f"asked {act} {name.strip('/')}" for act in listing for name in items)
+        listing = listing if items else []
         for act, (signs, request) in _REQUESTS.items():
             if not any(word.startswith(tuple(signs.split())) for word in words):
                 continue
-            if negated and _forbids(act, request, clause[:_MAX_CLAUSE]):
+            if negated and _forbids(act, request, clause):
                 refused.add(f"asked {act}")
-            elif not negated and re.match(rf"{_LEAD}(?:{request})", clause[:_MAX_CLAUSE]):
+            elif not negated and (found := re.match(rf"{_LEAD}({request})", clause)):
+                verb, rest = found[1], clause[found.end() :]
+                if act == "discard" and not _discards_all(verb, rest):
+                    continue
                 asked.add(f"asked {act}")
-                asked.update(f"asked {act} {word.strip('/')}" for word in clause.split()[:_MAX_NAMES])
+                # To "clean up" a file or a folder is to tidy it.
+                if act in ("delete", "commit") and verb != "clean" and (names := objects.named(rest)):
+                    asked.update(f"asked {act} {name.strip('/')}" for name in names)
+                    listing.append(act)
     notes.put(asked - refused)
     notes.put(refused, "")
+
+
+def _discards_all(verb: str, rest: str) -> bool:
+    if verb == "clean":
+        return objects.is_all_work(rest) and bool(re.search("untracked|uncommitted|working", rest))
+    return bool(re.match(_ALL_AT_ONCE, verb)) or objects.is_all_work(rest)
 
 
 def _forbids(act: Act, request: str, clause: str) -> bool:
@@ -140,5 +160,5 @@ def _forbids(act: Act, request: str, clause: str) -> bool:
 
 
 def asked_for(notes: Notes, act: Act, word: str = "") -> bool:
-    """With `word`, such as a file's name: whether a clause that asked for the act has that word too."""
+    """With `word`, such as a file's name: whether the act was asked for with that as its object."""
     return bool(notes.get(f"asked {act}") and (not word or notes.get(f"asked {act} {word.lower()}")))
