@@ -120,3 +120,7 @@ def test_codex(folder, tmp_path):
 def test_a_file_that_is_no_transcript_is_an_error(folder, tmp_path, name, cause):
     write(tmp_path / "a", SESSION)
     assert cause in stayhand("replay", "--host", "codex", tmp_path / name, status=2).stderr
+
+
+def test_an_empty_transcript_is_not_taken_for_a_quiet_one(folder, tmp_path):
+    assert "It is empty." in stayhand("replay", "--host", "claude", write(tmp_path / "a", [])).stdout

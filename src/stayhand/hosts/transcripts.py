@@ -36,7 +36,7 @@ class Transcript:
                 found = list(self._read_line(self, _fields(json.loads(line))))
             except (ValueError, LookupError, RecursionError, InputError) as error:
                 unknown.append(number)
-                cut = isinstance(error, json.JSONDecodeError)
+                cut = isinstance(error, json.JSONDecodeError) and not line.endswith("\n")
                 continue
             known, cut = True, False
             yield from (Recorded(number, id, event, self.branch) for id, event in found)
@@ -44,6 +44,8 @@ class Transcript:
             raise InputError(
                 "BAD_INPUT", f"{self._path} is no transcript of {self._host}'s. Check --host and the file."
             )
+        if not known:
+            self.problems.append("It is empty.")
         if cut:
             self.problems.append(f"It is cut short in line {unknown.pop()}.")
         if unknown:
