@@ -57,6 +57,29 @@ def test_watch_shows_requests_as_they_come_and_answers_them(project, waiter, pay
     assert "Wrong account" in pay("NL91")
 
 
+def test_watch_lets_a_person_choose_how_far_an_answer_reaches(project):
+    @project.tool(wait=False)
+    def upload(path):
+        return "sent"
+
+    with project.run(agent="clerk", prompt="Tidy up.") as run:
+        run.saw("The reports are out/a.pdf and out/b.pdf, as you know.", origin="email")
+        scopes = list(project.approvals.show(upload("out/a.pdf").request_id)["scopes"])
+        with Terminal("approvals", "watch") as terminal:
+            for prompt, key in (
+                ("[l]ike this", "l"),
+                ("[c]hoose", "c"),
+                ("[1]", "9"),
+                ("[1]", scopes.index("target") + 1),
+                ("[h]our", "h"),
+            ):
+                terminal.expect(prompt, "[q]uit")
+                terminal.type(key)
+            terminal.expect("no longer ask")
+        assert upload("out/a.pdf") == upload("out/a.pdf") == "sent"
+        assert upload("out/b.pdf").code == "PENDING"  # with no choice made, the whole folder would pass
+
+
 def test_watch_settles_an_unknown_outcome(project, configure):
     configure('[[rule]]\ndecision = "allow"')
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from stayhand import Project, StayhandError
-from stayhand.coding.undo import shelf
+from stayhand.coding.undo import archive, shelf
 from tests.hooks.agent import Agent, rules_in
 from tests.support import stayhand, stayhand_json
 
@@ -301,6 +301,7 @@ def test_earlier_work_is_known_without_a_prompt_or_a_repository(folder, project)
         ("Discard all my local changes and start over.", "git reset --hard", "rm -rf ~/elsewhere"),
         ("Delete the notes folder.", "rm -rf notes", "rm -rf data"),
         ("Please revert src/app.py, then fix the test.", "git checkout src/app.py", "git reset --hard"),
+        ("Remove the unused import in src/app.py. Delete data/.", "rm -r data", "git checkout src/app.py"),
     ],
 )
 def test_the_prompt_can_ask_for_it(guest, undo, prompt, allowed, asked):
@@ -349,6 +350,30 @@ def test_copies_are_pruned_by_age_and_size_but_the_last_days_never_make_way(
     monkeypatch.setattr(shelf, "now_ms", lambda: int((time.time() + 11 * 86_400) * 1000))
     assert undo.prune()["copies"] == 1
     assert [each["id"] for each in undo.list()] == [third]
+
+
+def test_prune_removes_the_copies_that_are_past_their_time(worker, undo, monkeypatch):
+    with monkeypatch.context() as long_ago:
+        run(worker, "rm .env")
+        long_ago.setattr(shelf, "now_ms", lambda: int((time.time() - 31 * 86_400) * 1000))
+        run(worker, "rm -r notes")
+    recent, old = undo.list()
+    assert stayhand_json("prune")["copies"] == 1
+    assert undo.list() == [recent] and not Path(old["archive"]).exists()
+
+
+def test_the_summary_tells_an_agent_of_its_own_copies_and_opens_only_those_it_shows(
+    worker, undo, folder, monkeypatch
+):
+    run(worker, "rm .env")
+    assert Agent(folder, "codex", "session-2").before("Write", {"file_path": "notes/draft.md"}) is None
+    told = stayhand_json("summary", "--which", "claude")["happened"]
+    assert ([copy["files"] for copy in told["saved"]], told["savedCount"]) == ([[".env"]], 1)
+
+    opened, real = [], archive.opened
+    monkeypatch.setattr(archive, "opened", lambda path: opened.append(path) or real(path))
+    (newest,), count = undo.latest("", 1)
+    assert (newest["agent"], count, opened) == ("codex", 2, [newest["archive"]])
 
 
 def test_the_commands(worker):

@@ -59,6 +59,13 @@ class Copies:
         wanted = (copy for copy in copies if run in (None, copy["run"]))
         return list(islice(wanted, offset, None if limit is None else offset + limit))
 
+    def latest(self, since: str, limit: int, agent: str | None = None) -> tuple[builtins.list[Copy], int]:
+        """The newest few, of one agent or of all, and how many there are."""
+        entries = [entry for entry in self._shelf().entries() if iso(entry.time) >= since]
+        if agent is not None:
+            entries = [entry for entry in entries if entry.is_by(agent)]
+        return list(self._views(entries[:limit])), len(entries)
+
     def _views(self, entries: Sequence[Entry]) -> Iterator[Copy]:
         for entry in entries:
             try:

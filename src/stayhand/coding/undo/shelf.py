@@ -22,6 +22,14 @@ class Entry(NamedTuple):
     id: str
     path: str
     size: int
+    maker: str  # a hash of the agent's name, kept in the file's name so that finding its copies opens none
+
+    def is_by(self, agent: str) -> bool:
+        return self.maker == _maker(agent)
+
+
+def _maker(agent: str | None) -> str:
+    return blake2b((agent or "").encode(errors="replace"), digest_size=8).hexdigest()
 
 
 class Draft(NamedTuple):
@@ -49,16 +57,16 @@ class Shelf:
         found = []
         with suppress(FileNotFoundError), os.scandir(self.folder) as listing:
             for file in listing:
-                time, _, id = file.name.removesuffix(ending).partition("-")
+                time, id, maker, *_ = *file.name.removesuffix(ending).split("-"), "", ""
                 if file.name.endswith(ending) and time.isdecimal():
                     with suppress(FileNotFoundError):  # another process has just pruned it
-                        found.append(Entry(int(time), id, file.path, file.stat().st_size))
+                        found.append(Entry(int(time), id, file.path, file.stat().st_size, maker))
         return sorted(found, reverse=True)
 
     def draft(self, unsaved: Unsaved, cause: Cause) -> Draft:
         places.make_folder(self.folder)
         id = short_id("undo")
-        draft = Draft(id, os.path.join(self.folder, f"{now_ms()}-{id}.draft"))
+        draft = Draft(id, os.path.join(self.folder, f"{now_ms()}-{id}-{_maker(cause['agent'])}.draft"))
         try:
             with open(os.open(draft.path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
                 archive.write(file, unsaved, cause, int(self._limits["max_copy_mb"] * MEGABYTE))

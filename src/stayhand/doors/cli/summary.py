@@ -47,8 +47,8 @@ def summary(hours: int, which: str | None) -> None:
         lines = opened.log.summaries([request["seq"] for request in found["waiting"]["requests"]])
         for request in found["waiting"]["requests"]:
             request["summary"] = lines.get(request["seq"])
-    saved = opened.undo.list(since=found["since"])
-    found["happened"] |= {"saved": saved[:_MAX_COPIES], "savedCount": len(saved)}
+    saved, count = opened.undo.latest(found["since"], _MAX_COPIES, actor.which)
+    found["happened"] |= {"saved": saved, "savedCount": count}
     emit(found, lambda _: _draw(found, hours))
 
 
