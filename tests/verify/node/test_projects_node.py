@@ -149,5 +149,5 @@ def test_a_task_is_proven_through_mcp(jest):
             )
 
     assert anyio.run(verify).structured_content["fix_proven"]
-    stayhand("task", "done", task, cwd=jest.path)
+    stayhand("task", "done", task, "--note", "Fifty ships free.", cwd=jest.path)
     assert stayhand_json("task", "show", task, cwd=jest.path)["status"] == "done"
