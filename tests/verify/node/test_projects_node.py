@@ -149,5 +149,4 @@ def test_a_task_is_proven_through_mcp(jest):
             )
 
     assert anyio.run(verify).structured_content["fix_proven"]
-    stayhand("task", "done", task, "--note", "Fifty ships free.", cwd=jest.path)
-    assert stayhand_json("task", "show", task, cwd=jest.path)["status"] == "done"
+    assert stayhand_json("task", "done", task, "--note", "Mended.", cwd=jest.path)["state"] == "DONE"
