@@ -8,7 +8,6 @@ from __future__ import annotations
 import _sqlite3 as sqlite3  # without `datetime`, which `sqlite3` imports and a hook would pay for
 import os
 import sys
-import time
 from contextlib import suppress
 from io import FileIO
 
@@ -17,7 +16,7 @@ from stayhand.store.base import Identity
 if sys.platform == "linux":
     import fcntl
 
-    from stayhand.store.locks import lock_bytes
+    from stayhand.store.locks import QUEUE, lock_bytes, take_turn
 
 # In the database. Whoever can lock these alone deletes the log.
 _IN_USE = (0x40000002, 510)
@@ -25,7 +24,6 @@ _IN_USE = (0x40000002, 510)
 _INDEX_IN_USE = (128, 1)
 # In the index too. It takes this lock to copy the log into the database, under a reader's snapshot.
 _READING = (123, 1)
-_LONGEST_NAP = 0.02
 
 
 class Connection(sqlite3.Connection):
@@ -59,15 +57,8 @@ class Connection(sqlite3.Connection):
 
     def begin_writing(self, seconds: float) -> bool:
         """False if another writer kept the lock for that long."""
-        if sys.platform == "linux" and self._index:
-            deadline, nap = time.monotonic() + seconds, 0.0005
-            while True:
-                with suppress(BlockingIOError):
-                    fcntl.flock(self._index, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                    break
-                if time.monotonic() > deadline:
-                    return False
-                time.sleep(nap := min(2 * nap, _LONGEST_NAP))
+        if sys.platform == "linux" and self._index and not take_turn(self._index.fileno(), seconds):
+            return False
         self.execute("BEGIN IMMEDIATE")
         return True
 
@@ -79,6 +70,7 @@ class Connection(sqlite3.Connection):
             if sys.platform == "linux" and self._index:
                 fcntl.flock(self._index, fcntl.LOCK_UN)
                 lock_bytes(self._index.fileno(), fcntl.F_UNLCK, *_READING)
+                lock_bytes(self._index.fileno(), fcntl.F_UNLCK, QUEUE, 0)
 
     def close(self) -> None:
         # The last connection folds its log into the database, unless a lock is in the way. Ours stays in the
