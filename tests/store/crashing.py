@@ -57,7 +57,8 @@ def become_mortal():
         Connection: "execute executemany executescript",
     }
     if "psycopg" in sys.modules:
-        operations[sys.modules["psycopg"].Cursor] = "execute executemany"
+        operations[sys.modules["psycopg"].Cursor] = "execute"
+        operations[import_module("stayhand.store.postgres.connections").Connection] = "send"
     for owner, names in operations.items():
         for name in names.split():
             setattr(owner, name, mortal(getattr(owner, name)))

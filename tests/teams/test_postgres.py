@@ -217,7 +217,7 @@ def test_a_suspended_writer_loses_the_lock(shared, spawn, monkeypatch, where):
         try:
             with stayhand.Project().store.write() as tx:
                 tx.hold("never", b"saved")
-                db = tx._cursor.connection
+                db = tx._db
                 assert tx.value("SELECT current_setting('idle_in_transaction_session_timeout') AS value") == "10s"
                 with db.pipeline() if sys.argv[1] == "0" else contextlib.nullcontext():
                     timeout = "SELECT set_config('idle_in_transaction_session_timeout', $1, true)"

@@ -103,7 +103,7 @@ class LocalGate:
         config = self._config()
         self._deferred.flush()  # until every result so far is labelled, no call can be judged
         self._catch_up(call["run"])
-        ruling = self._store.transact(partial(self._admit, config, call), durable=False)
+        ruling = self._store.transact(partial(self._admit, config, call), durable=False, rehearse=True)
         if self._store.shared and ruling["status"] == "run" and not call.keys() & {"owner", "detached"}:
             self._heartbeats.add(self._presence.me(), ruling["op"])
         return ruling
@@ -111,17 +111,19 @@ class LocalGate:
     def _admit(self, config: Config, call: Call, tx: Tx) -> Ruling:
         prepared = self._prepare(tx, config, call)
         if row := operations.find(tx, call["op"]):
-            tx.durable = prepared.recoverable
+            tx.durable |= prepared.recoverable
             return _again(row, prepared)
         actor = self._actor(prepared.agent, prepared.run)
-        owner = call.get("owner") or self._presence.me()
-        if prepared.run_row is None or prepared.run_row["ended_at"] is not None:
-            self._open(tx, actor, prepared.subject)
-        if config.caps:
-            from stayhand.calls import cap_clock
+        if not tx.guessing:  # a rehearsal would end at these, before it has seen what the facts take
+            if prepared.run_row is None or prepared.run_row["ended_at"] is not None:
+                self._open(tx, actor, prepared.subject)
+            if config.caps:
+                from stayhand.calls import cap_clock
 
-            cap_clock.follow(tx)
+                cap_clock.follow(tx)
         facts = self._facts(tx, config, prepared)
+        tx.will_write()
+        owner = call.get("owner") or self._presence.me()
         for row, outcome, _ in facts.earlier:
             if outcome != row["outcome"]:
                 self._receipts.abandon(tx, actor, row, outcome)
@@ -177,7 +179,9 @@ class LocalGate:
         """`after`, for a caller that will itself try again."""
         actor = self._actor(call["agent"], call["run"])
         self._store.transact(
-            lambda tx: self._receipts.report(tx, actor, self._config, call, outcome), durable=False
+            lambda tx: self._receipts.report(tx, actor, self._config, call, outcome),
+            durable=False,
+            rehearse=True,
         )
 
     def recall(self, call: Call) -> Recalled | None:

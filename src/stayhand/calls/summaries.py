@@ -50,7 +50,7 @@ def oldest(tx: Tx, config: Config) -> int:
 
 
 def erase_old(tx: Tx, config: Config) -> int:
-    return tx.run("DELETE FROM summaries WHERE project = ? AND at < ?", (tx.project, oldest(tx, config)))
+    return tx.changed("DELETE FROM summaries WHERE project = ? AND at < ?", (tx.project, oldest(tx, config)))
 
 
 def keep(tx: Tx, call: Prepared) -> None:

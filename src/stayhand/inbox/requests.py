@@ -134,7 +134,7 @@ def hold(tx: Tx, id: str, held: Json) -> None:
 def collect(tx: Tx, id: str, spent_by: str | None = None) -> None:
     """End an answered request's life: its approval is spent, or void, or its denial has been heard."""
     sql = "UPDATE requests SET live = 0, spent_by = ? WHERE project = ? AND id = ? AND live = 1 AND state <> 'open'"
-    if not tx.run(sql, (spent_by, tx.project, id)) and spent_by is not None:
+    if not tx.changed(sql, (spent_by, tx.project, id)) and spent_by is not None:
         raise RefusedError("ALREADY_ANSWERED", f"The approval of {id} was already used.")
 
 
@@ -272,7 +272,7 @@ class Inbox:
         )
 
     def _decide(self, tx: Tx, id: str, state: str, seq: int) -> None:
-        if not tx.run(
+        if not tx.changed(
             "UPDATE requests SET state = ?, decided_seq = ?, decided_at = ?"
             " WHERE project = ? AND id = ? AND state = 'open'",
             (state, seq, tx.now, tx.project, id),

@@ -1,14 +1,17 @@
 """Where a run's sources are kept, and how those that hold certain keys are found.
 
-The newest few sources are read whole and searched in memory, so a small call pays for no index, and a short run
-never has one. Older ones go to the engine's index in batches, which keeps a look-up's cost flat as a run grows.
+Sources go to the engine's index in batches, so a small call pays for no index, and a look-up's cost stays flat as a
+run grows. Those after the last batch are searched in memory, and so is a whole run that this process remembers.
 """
 
+import os
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
-from stayhand.provenance import engines
+from stayhand.provenance import engines, recent
 from stayhand.provenance.engines import Groups
+from stayhand.provenance.recent import Recent
 from stayhand.store.base import Row, Tx
 
 if TYPE_CHECKING:
@@ -37,48 +40,60 @@ class Source(NamedTuple):
     at: int
 
 
+_COLUMNS = (*Source._fields, "records", "keys", "stream")
+_STORE = f"INSERT INTO traced_sources (project, {', '.join(_COLUMNS)}) VALUES (?{', ?' * len(_COLUMNS)})"
+_STATE = (
+    "SELECT flags, intents, base, last, indexed, pending, day, stamp"
+    " FROM traced_runs WHERE project = ? AND run = ?"
+)
+
+
 class RunIndex:
     """One run's sources, for as long as one transaction."""
 
     def __init__(self, tx: Tx, run: str) -> None:
         self._tx, self._run = tx, run
-        self._engine = engines.of(tx)
-        sql = "SELECT flags, intents, base, last, indexed, pending, day FROM traced_runs WHERE project = ? AND run = ?"
-        self._row = tx.one(sql, (tx.project, run))
-        self.flags: int = self._row["flags"] if self._row else CURRENT
-        self.intents: int = self._row["intents"] if self._row else 0
-        self._recent: list[Row] | None = None
+        self._key = tx.project, run
+        known: dict[str, Row | None] = tx.scratch.setdefault("traced runs", {})
+        if run not in known:
+            known[run] = tx.one(_STATE, self._key)
+        self._row = row = known[run]
+        self.flags: int = row["flags"] if row else CURRENT
+        self.intents: int = row["intents"] if row else 0
+        self.version = row and (_version(row), row["indexed"], self.flags)  # all that its answers depend on
+        self._remembered = recent.recall(self._key, _version(row)) if row else None
 
     def add(self, label: Sequence[object], fingerprint: "Fingerprint", flags: int, intents: int = 0) -> None:
         """Append a source, after which this object is stale. `label`: its kind, tool, server, origin, trust."""
         tx, row = self._tx, self._row or self._start()
         id, keys, indexed = row["last"] + 1, fingerprint.keys(), row["indexed"]
-        tx.run(
-            "INSERT INTO traced_sources (project, id, kind, tool, server, origin, trusted, at, records, keys, stream)"
-            " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (
-                tx.project,
-                id,
-                *label,
-                tx.now,
-                " ".join(map(str, fingerprint.records)),
-                keys,
-                fingerprint.stream,
-            ),
-        )
+        source = (id, *label, tx.now, " ".join(map(str, fingerprint.records)), keys, fingerprint.stream)
+        tx.run(_STORE, (tx.project, *source))
         pending = row["pending"] + len(keys)
         if id - indexed >= _BATCH_SOURCES or pending >= _BATCH_BYTES:
-            self._engine.add(tx, row["base"], indexed, id)
+            engines.of(tx).add(tx, row["base"], indexed, id)
             indexed, pending = id, 0
+        state = {
+            "flags": self.flags | flags,
+            "intents": self.intents | intents,
+            "last": id,
+            "indexed": indexed,
+            "pending": pending,
+            "stamp": _stamp(),
+        }
         tx.run(
-            "UPDATE traced_runs SET flags = ?, intents = ?, last = ?, indexed = ?, pending = ?"
+            "UPDATE traced_runs SET flags = ?, intents = ?, last = ?, indexed = ?, pending = ?, stamp = ?"
             " WHERE project = ? AND run = ?",
-            (self.flags | flags, self.intents | intents, id, indexed, pending, tx.project, self._run),
+            (*state.values(), *self._key),
         )
         if row["day"] != (today := tx.now // _DAY_MS):  # apart, since this column is indexed
-            tx.run(
-                "UPDATE traced_runs SET day = ? WHERE project = ? AND run = ?", (today, tx.project, self._run)
-            )
+            tx.run("UPDATE traced_runs SET day = ? WHERE project = ? AND run = ?", (today, *self._key))
+        state |= {"base": row["base"], "day": today}
+        tx.scratch["traced runs"][self._run] = state
+        tx.foresee(_STATE, self._key, [state])
+        if memory := self._remembered if self._row else Recent(row["base"], []):
+            memory.add(dict(zip(_COLUMNS, source, strict=True)))
+            recent.remember(self._key, _version(state), memory)
         if indexed == id:
             prune(tx)
 
@@ -89,44 +104,52 @@ class RunIndex:
         tx.run(
             "INSERT INTO traced_runs (project, run, flags, intents, base, last, indexed, pending, day)"
             " VALUES (?, ?, 0, 0, ?, ?, ?, 0, ?)",
-            (tx.project, self._run, base, base, base, day),
+            (*self._key, base, base, base, day),
         )
         return {"base": base, "last": base, "indexed": base, "pending": 0, "day": day}
+
+    def _recent(self, row: Row) -> Recent:
+        """At least the sources that the engine's index lacks."""
+        if self._remembered is None or self._remembered.after > row["indexed"]:
+            tx, sql = self._tx, f"SELECT {', '.join(_COLUMNS)} {_RANGE} ORDER BY id"
+            self._remembered = Recent(row["indexed"], tx.all(sql, (tx.project, row["indexed"], row["last"])))
+            if not tx.guessing:
+                recent.remember(self._key, _version(row), self._remembered)
+        return self._remembered
 
     def holding(self, groups: Groups, limit: int, *, newest: bool = False) -> Iterator[int]:
         """The ids of the sources that hold a key of every group: at most `limit` of the indexed ones, then the
         recent ones. With `newest`, the other way round."""
         if (row := self._row) is None:
             return
-        if self._recent is None:
-            sql = f"SELECT id, keys {_RANGE} ORDER BY id"
-            self._recent = self._tx.all(sql, (self._tx.project, row["indexed"], row["last"]))
+        memory, base, indexed = self._recent(row), row["base"], row["indexed"]
         if newest:
-            yield from reversed(list(self._among_recent(groups)))
-        if row["indexed"] > row["base"]:
-            yield from self._engine.find(self._tx, row["base"], row["indexed"], groups, limit, newest)
+            yield from memory.holding(groups, indexed, row["last"], newest)
+        if indexed > base == memory.after:
+            yield from islice(memory.holding(groups, base, indexed, newest), limit)
+        elif indexed > base:
+            yield from engines.of(self._tx).find(self._tx, base, indexed, groups, limit, newest)
         if not newest:
-            yield from self._among_recent(groups)
+            yield from memory.holding(groups, indexed, row["last"], newest)
 
-    def _among_recent(self, groups: Groups) -> Iterator[int]:
-        for source in self._recent or ():
-            holds = source["keys"].__contains__
-            for group in groups:
-                if not any(map(holds, group)):
-                    break
-            else:
-                yield source["id"]
+    def _stored(self, id: int, columns: str) -> Row:
+        if self._remembered and id in self._remembered.sources:
+            return self._remembered.sources[id]
+        row = self._tx.one(f"SELECT {columns} {_RANGE}", (self._tx.project, id - 1, id))
+        assert row is not None, "pruning takes a source out of the index in the same transaction"
+        return row
 
     def source(self, id: int) -> Source:
-        return self._labels(id - 1, id, "ASC", 1)[0]
+        return _label(self._stored(id, ", ".join(Source._fields)))
 
     def words(self, id: int) -> tuple[bytes, str]:
         """A source's stream, and the bounds of its records."""
-        row = self._tx.one(f"SELECT stream, records {_RANGE}", (self._tx.project, id - 1, id))
-        assert row is not None, "pruning takes a source out of the index in the same transaction"
+        row = self._stored(id, "stream, records")
         return bytes(row["stream"]), row["records"]
 
     def holds(self, id: int, key: str) -> bool:
+        if self._remembered and id in self._remembered.sources:
+            return key in self._remembered.sources[id]["keys"]
         sql = f"SELECT 1 AS value {_RANGE} AND keys LIKE ?"
         return bool(self._tx.value(sql, (self._tx.project, id - 1, id, f"%{key}%")))
 
@@ -134,13 +157,27 @@ class RunIndex:
         """The first and the last `count` sources, in order."""
         if (row := self._row) is None:
             return []
-        found = (self._labels(row["base"], row["last"], order, count) for order in ("ASC", "DESC"))
-        return sorted({source for end in found for source in end})
+        sql, span = (
+            f"SELECT {', '.join(Source._fields)} {_RANGE}",
+            (self._tx.project, row["base"], row["last"]),
+        )
+        found = (
+            self._tx.all(f"{sql} ORDER BY id {order} LIMIT ?", (*span, count)) for order in ("ASC", "DESC")
+        )
+        return sorted({_label(source) for end in found for source in end})
 
-    def _labels(self, after: int, last: int, order: str, count: int) -> list[Source]:
-        sql = f"SELECT {', '.join(Source._fields)} {_RANGE} ORDER BY id {order} LIMIT ?"
-        rows = self._tx.all(sql, (self._tx.project, after, last, count))
-        return [Source(*(row[name] for name in Source._fields)) for row in rows]
+
+def _label(source: Row) -> Source:
+    return Source(*(source[name] for name in Source._fields))
+
+
+def _version(row: Row) -> tuple[int, int]:
+    return row["last"], row["stamp"]
+
+
+def _stamp() -> int:
+    """Not a count, which would come round again after a rollback or a restored backup."""
+    return int.from_bytes(os.urandom(8), signed=True)
 
 
 def prune(tx: Tx, days: int = KEPT_DAYS) -> int:
@@ -156,9 +193,11 @@ def prune(tx: Tx, days: int = KEPT_DAYS) -> int:
         # The row stays, so that a run which is carried on later does not pass for one that has read nothing.
         # One that is pruned early may well be, and what it read may have named anything.
         flags = run["flags"] | OVERFLOWED if days < KEPT_DAYS and run["flags"] & TAINTED else run["flags"]
+        tx.scratch.get("traced runs", {}).pop(run["run"], None)
         tx.run(
-            "UPDATE traced_runs SET flags = ?, last = ?, indexed = ?, day = ? WHERE project = ? AND run = ?",
+            "UPDATE traced_runs SET stamp = ?, flags = ?, last = ?, indexed = ?, day = ? WHERE project = ? AND run = ?",
             (
+                _stamp(),
                 flags,
                 last,
                 min(last, run["indexed"]),
@@ -183,6 +222,7 @@ def unindex_ended(tx: Tx) -> int:
         return 0
     indexed = max(run["base"], run["indexed"] - _PRUNED_AT_ONCE)
     engines.of(tx).remove(tx, run["base"], indexed, run["indexed"])
+    tx.scratch.get("traced runs", {}).pop(run["run"], None)
     tx.run(
         "UPDATE traced_runs SET indexed = ? WHERE project = ? AND run = ?", (indexed, tx.project, run["run"])
     )

@@ -38,7 +38,7 @@ def prompted(tx: Tx, run: str, prompt: str, trusted: bool, parent: str | None = 
             return  # what it repeats of the person's prompt is vouched for there
         outer = _evidence(tx, parent)
         trusted = outer.is_early or not (outer.tainted or outer.overflowed)
-    _add(tx, run, _source(tx, run, labels.prompted, prompt, trusted))
+    _add(tx, run, _source(tx, run, prompt, labels.prompted, prompt, trusted))
 
 
 def saw(tx: Tx, run: str, content: object, origin: str, trusted: bool) -> None:
@@ -46,7 +46,7 @@ def saw(tx: Tx, run: str, content: object, origin: str, trusted: bool) -> None:
     from stayhand.provenance import labels
 
     # The application chose it, and not the model.
-    _add(tx, run, _source(tx, run, labels.saw, content, origin, trusted), "firm")
+    _add(tx, run, _source(tx, run, content, labels.saw, content, origin, trusted), "firm")
 
 
 def label(
@@ -62,7 +62,7 @@ def label(
     """Add a call's result, and what the call wrote. A host's `builtin` tool is spared the cost of notes."""
     from stayhand.provenance import labels
 
-    source = _source(tx, run, labels.label, spec, args, result)
+    source = _source(tx, run, (args, result), labels.label, spec, args, result)
     if source is None or builtin:
         _add(tx, run, source, "loose")
         return
@@ -71,14 +71,17 @@ def label(
     def notes(tx: Tx) -> Notes:
         return Notes(_evidence(tx, run), spec, args, _values(tx, spec, args), source, completed)
 
-    noted = _traced(tx, (Notes, spec, args, result, completed), notes, run)
+    noted = _traced(tx, (Notes, spec, completed), (args, result), notes, run)
     _add(tx, run, source._replace(flags=source.flags | noted.flags), *noted.words)
 
 
-def _source(tx: Tx, run: str, make: Callable[..., NewSource | None], *content: object) -> NewSource | None:
+def _source(
+    tx: Tx, run: str, given: object, make: Callable[..., NewSource | None], *arguments: object
+) -> NewSource | None:
     from stayhand.provenance.fingerprints import Hasher
 
-    return _traced(tx, (make, *content), lambda tx: make(Hasher(tx.hash_key, _root(tx, run)), *content))
+    root = _root(tx, run)
+    return _traced(tx, (make, root, arguments), given, lambda tx: make(Hasher(tx.hash_key, root), *arguments))
 
 
 def _add(tx: Tx, run: str, source: NewSource | None, *notes: str) -> None:
@@ -91,7 +94,7 @@ def _add(tx: Tx, run: str, source: NewSource | None, *notes: str) -> None:
 
 def assess(tx: Tx, run: str, spec: ToolSpec, args: Json, trust: TrustTable) -> list[Check]:
     """The default policy's checks on a call. Their messages never quote a value."""
-    return _traced(tx, (assess, spec, args, trust), lambda tx: _assess(tx, run, spec, args, trust), run)
+    return _traced(tx, (assess, spec, trust), args, lambda tx: _assess(tx, run, spec, args, trust), run)
 
 
 def _assess(tx: Tx, run: str, spec: ToolSpec, args: Json, trust: TrustTable) -> list[Check]:
@@ -109,14 +112,14 @@ def targets(tx: Tx, spec: ToolSpec, args: Json) -> list[Target]:
     """What "calls like this" have in common."""
     from stayhand.provenance import scopes
 
-    return _traced(tx, (targets, spec, args), lambda tx: scopes.targets(_values(tx, spec, args), spec))
+    return _traced(tx, (targets, spec), args, lambda tx: scopes.targets(_values(tx, spec, args), spec))
 
 
 def outline(tx: Tx, spec: ToolSpec, args: Json) -> object:
     """A call's arguments without their free text."""
     from stayhand.provenance import scopes
 
-    return _traced(tx, (outline, spec, args), lambda tx: scopes.outline(args, _values(tx, spec, args)))
+    return _traced(tx, (outline, spec), args, lambda tx: scopes.outline(args, _values(tx, spec, args)))
 
 
 def is_local(tx: Tx, spec: ToolSpec, args: Json) -> bool:
@@ -124,7 +127,7 @@ def is_local(tx: Tx, spec: ToolSpec, args: Json) -> bool:
     from stayhand.provenance.stakes import act_of
 
     return _traced(
-        tx, (is_local, spec, args), lambda tx: act_of(spec, args, _values(tx, spec, args)).stake != "high"
+        tx, (is_local, spec), args, lambda tx: act_of(spec, args, _values(tx, spec, args)).stake != "high"
     )
 
 
@@ -132,7 +135,7 @@ def trace(tx: Tx, run: str, args: Json) -> list[Origin]:
     """Where each value came from. docs/provenance.md describes the fields."""
     from stayhand.provenance import origins
 
-    return _traced(tx, (trace, args), lambda tx: origins.trace(_evidence(tx, run), args), run)
+    return _traced(tx, (trace,), args, lambda tx: origins.trace(_evidence(tx, run), args), run)
 
 
 def influence(tx: Tx, run: str, traced: list[Origin]) -> list[Step]:
@@ -148,7 +151,8 @@ def comes_from(tx: Tx, run: str, value: object, sources: list[str]) -> bool | No
 
     return _traced(
         tx,
-        (comes_from, value, sources),
+        (comes_from, sources),
+        value,
         lambda tx: origins.comes_from(_evidence(tx, run), value, sources),
         run,
     )
@@ -161,13 +165,20 @@ def prune(tx: Tx) -> None:
     index.prune(tx)
 
 
-def _traced(tx: Tx, inputs: tuple[object, ...], work: Callable[[Tx], T], run: str | None = None) -> T:
-    """Do work that depends only on its inputs and, if a run is named, on what that run has read."""
-    if not _is_large(inputs):
-        return work(tx)
-    from stayhand.provenance.index import RunIndex
+def _traced(
+    tx: Tx, inputs: tuple[object, ...], given: object, work: Callable[[Tx], T], run: str | None = None
+) -> T:
+    """Do work that depends only on its inputs, on what was `given` to be traced and, if a run is named, on that."""
 
-    return tx.unlocked(lambda tx: (tx.hash_key, run and RunIndex(tx, _root(tx, run)).ends(1), inputs), work)
+    def everything(tx: Tx) -> object:
+        from stayhand.provenance.index import RunIndex
+
+        row = runs.find(tx, run) if run else None
+        # The policy looks at the clock only to tell whether an hour has passed.
+        state = run and (run, row and row["subject"], RunIndex(tx, _root(tx, run)).version, tx.now // 60_000)
+        return tx.hash_key, inputs, given, state
+
+    return tx.unlocked(everything, work, slow=_is_large(given))
 
 
 def _is_large(value: object) -> bool:

@@ -37,7 +37,7 @@ class Ledger:
 
     def roster(self, tx: Tx) -> Roster:
         version, roster = self._known
-        if version == (tx.project, tx.edition, tx.head.roster_seq):
+        if tx.guessing or version == (tx.project, tx.edition, tx.head.roster_seq):
             return roster
         roster = Roster()
         sql = "SELECT seq, body, signature FROM events WHERE project = ? AND about = ? ORDER BY seq"
@@ -139,6 +139,7 @@ class Ledger:
         self, tx: Tx, actor: Actor, kind: str, about: str | None, data: Json, *, notify: bool = True
     ) -> int:
         """Sign an event into the chain, and return its number. `notify` wakes whoever listens to the feed."""
+        tx.will_write()
         who, role, key, member = self.vet(tx, actor)
         key = key or self.keyring.ensure()
         if not member:

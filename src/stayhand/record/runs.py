@@ -2,7 +2,7 @@
 
 import builtins
 from collections.abc import Callable
-from typing import NotRequired, TypedDict, cast
+from typing import NotRequired, TypedDict
 
 from stayhand.core.errors import ForbiddenError, InputError, NotFoundError
 from stayhand.core.ids import iso, iso_or_none
@@ -45,7 +45,11 @@ class RunView(TypedDict):
 
 
 def find(tx: Tx, run: str) -> Run | None:
-    return cast("Run | None", tx.one("SELECT * FROM runs WHERE project = ? AND id = ?", (tx.project, run)))
+    """Many parts of a call ask, and the store is asked once."""
+    if (key := ("run", run)) not in tx.scratch:
+        tx.scratch[key] = tx.one("SELECT * FROM runs WHERE project = ? AND id = ?", (tx.project, run))
+    row: Run | None = tx.scratch[key]
+    return row
 
 
 def root_of(row: Run) -> str:
@@ -93,12 +97,16 @@ def ensure(
     elif row["ended_at"] is not None:
         ledger.append(tx, actor, "run.resumed", None, {}, notify=False)
         tx.run("UPDATE runs SET ended_at = NULL WHERE project = ? AND id = ?", (tx.project, run))
-    return row is None or row["ended_at"] is not None
+    else:
+        return False
+    del tx.scratch["run", run]
+    return True
 
 
 def close(tx: Tx, ledger: Ledger, actor: Actor, run: str) -> None:
     sql = "UPDATE runs SET ended_at = ? WHERE project = ? AND id = ? AND ended_at IS NULL"
-    if tx.run(sql, (tx.now, tx.project, run)):
+    tx.scratch.pop(("run", run), None)
+    if tx.changed(sql, (tx.now, tx.project, run)):
         ledger.append(tx, actor._replace(run=run), "run.ended", None, {}, notify=False)
 
 

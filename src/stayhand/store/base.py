@@ -27,6 +27,9 @@ class Row(Protocol):
     def __getitem__(self, column: str, /) -> Any: ...
 
 
+Query = tuple[str, tuple[object, ...]]  # a statement that only reads, and its parameters
+
+
 class Identity(NamedTuple):
     """A project's id and its hashing key. The key never enters the database."""
 
@@ -46,6 +49,15 @@ class Head:
         self.paused = paused  # a JSON list of paused agents, or "*"
 
 
+class Ahead:
+    """What was done for one transaction while it did not hold the lock."""
+
+    def __init__(self) -> None:
+        self.queries: dict[Query, None] = {}  # what it is likely to read
+        # For each piece of work: its inputs, the reads whose answers it had to guess, and its result.
+        self.done: list[tuple[object, list[tuple[Query, list[Row]]], object]] = []
+
+
 class _Detour(BaseException):
     """Gives up the lock, for `Store.transact` to do slow work. It is no fault, so nothing else may catch it."""
 
@@ -58,10 +70,9 @@ class Tx(ABC):
 
     engine: str  # "sqlite" or "postgres"
     durable = False  # whether its commit must survive a power cut; a writer may turn this on at any point
-    done_unlocked: Sequence[
-        tuple[object, object]
-    ] = ()  # the inputs and the result of each piece of slow work
+    ahead: Ahead | None = None
     may_detour = False
+    guessing = False  # it is a `Rehearsal`: nothing that it reads may be remembered
     edition = 0  # it changes when the store may have been replaced, and what was remembered of it is void
 
     def __init__(self, identity: Identity, head: Head, now: int) -> None:
@@ -69,7 +80,9 @@ class Tx(ABC):
         self.head = head
         self.now = now  # the store's clock, read once
         self.committed: list[Callable[[], object]] = []  # called after a commit, outside the lock
-        self.scratch: dict[str, Any] = {}  # what a caller may remember only for as long as this transaction
+        self.scratch: dict[
+            object, Any
+        ] = {}  # what a caller may remember only for as long as this transaction
 
     @abstractmethod
     def one(self, sql: str, params: Sequence[Any] = ()) -> Row | None: ...
@@ -82,8 +95,12 @@ class Tx(ABC):
         """Rows one at a time, in constant memory."""
 
     @abstractmethod
-    def run(self, sql: str, params: Sequence[Any] = ()) -> int:
-        """Execute a statement, and return how many rows it changed."""
+    def run(self, sql: str, params: Sequence[Any] = ()) -> None:
+        """Execute a statement. It may be sent, and fail, as late as the next read or the commit."""
+
+    @abstractmethod
+    def changed(self, sql: str, params: Sequence[Any] = ()) -> int:
+        """Execute a statement now, and return how many rows it changed."""
 
     @abstractmethod
     def many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None: ...
@@ -111,16 +128,30 @@ class Tx(ABC):
         row = self.one(sql, params)
         return None if row is None else row["value"]
 
-    def unlocked(self, inputs: "Callable[[Tx], object]", work: "Callable[[Tx], T]") -> T:
-        """The result of slow work that only reads. Under `Store.transact`, no writer waits while it is done.
+    def will_write(self) -> None:
+        """End a rehearsal here, before the work that goes into a write."""
+        return
+
+    def fetch(self, queries: Iterable[Query]) -> None:
+        """Read these at once, where that spares round trips."""
+        return
+
+    def foresee(self, sql: str, params: Sequence[Any], rows: list[Row]) -> None:
+        """Tell later rehearsals what a read gives after this transaction."""
+        return
+
+    def unlocked(self, inputs: "Callable[[Tx], object]", work: "Callable[[Tx], T]", *, slow: bool) -> T:
+        """The result of work that only reads, taken from the rehearsal if that guessed right. Otherwise, if the
+        work is `slow`, `Store.transact` gives up the lock for it.
 
         `inputs` gives all that the work depends on. A result is used only while those are what they were.
         """
-        wanted = inputs(self)
-        for given, result in self.done_unlocked:
-            if given == wanted:
-                return cast(T, result)
-        if self.may_detour:
+        if self.ahead and self.ahead.done:
+            wanted = inputs(self)
+            for given, guesses, result in self.ahead.done:
+                if given == wanted and all(self.all(*query) == rows for query, rows in guesses):
+                    return cast(T, result)
+        if slow and self.may_detour:
             raise _Detour(inputs, work)
         return work(self)
 
@@ -138,17 +169,29 @@ class Store(ABC):
     def write(self, *, durable: bool = True) -> AbstractContextManager[Tx]:
         """Lock the project's head. Without `durable`, the commit survives a kill but not a power cut."""
 
-    def transact(self, act: Callable[[Tx], T], *, durable: bool = True) -> T:
-        """Run `act` in a writing transaction, which rolls back and starts over for each `Tx.unlocked`."""
-        done: list[tuple[object, object]] = []
+    def write_for(self, ahead: Ahead, *, durable: bool) -> AbstractContextManager[Tx]:
+        """`write`, fetching with the lock what a rehearsal has asked for."""
+        return self.write(durable=durable)
+
+    def rehearse(self, act: Callable[[Tx], object]) -> Ahead:
+        """Do ahead what can be done of `act` without the lock, where holding it takes round trips."""
+        return Ahead()
+
+    def transact(self, act: Callable[[Tx], T], *, durable: bool = True, rehearse: bool = False) -> T:
+        """Run `act` in a writing transaction, which rolls back and starts over for each slow `Tx.unlocked`.
+
+        With `rehearse`, it may first be run on guesses up to its first write, and must have no effect until then.
+        """
+        ahead, detours = self.rehearse(act) if rehearse else Ahead(), 0
         while True:
             try:
-                with self.write(durable=durable) as tx:
-                    tx.done_unlocked, tx.may_detour = done, len(done) < _MAX_DETOURS
+                with self.write_for(ahead, durable=durable) as tx:
+                    tx.ahead, tx.may_detour = ahead, detours < _MAX_DETOURS
                     return act(tx)
             except _Detour as detour:
+                detours += 1
                 with self.read() as tx:
-                    done.append((detour.inputs(tx), detour.work(tx)))
+                    ahead.done.append((detour.inputs(tx), [], detour.work(tx)))
 
     def try_writing(self) -> None:
         """Raise what recording a call would, and leave nothing behind: not even a store that is still to be made."""

@@ -49,7 +49,10 @@ class SqliteTx(Tx):
     def stream(self, sql: str, params: Sequence[Any] = ()) -> Iterator[Row]:
         return self._db.execute(sql, params)
 
-    def run(self, sql: str, params: Sequence[Any] = ()) -> int:
+    def run(self, sql: str, params: Sequence[Any] = ()) -> None:
+        self._db.execute(sql, params)
+
+    def changed(self, sql: str, params: Sequence[Any] = ()) -> int:
         return self._db.execute(sql, params).rowcount
 
     def many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:

@@ -99,7 +99,7 @@ class Bridge:
                 f"DELETE FROM {_MESSAGE} AND ts IS NULL AND claimed_at < ?",
                 (tx.project, id, tx.now - _CLAIM_MS),
             )
-            if not tx.run(
+            if not tx.changed(
                 "INSERT INTO slack_messages (project, request, channel, claimed_at, answers, arguments)"
                 " VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
                 (tx.project, id, channel, tx.now, len(request["answers"]), shown),

@@ -38,7 +38,7 @@ class JoinedStore(Store):
             raise _WritesAfterAllError
         return self._join()
 
-    def transact(self, act: Callable[[Tx], T], *, durable: bool = True) -> T:
+    def transact(self, act: Callable[[Tx], T], *, durable: bool = True, rehearse: bool = False) -> T:
         with self.write() as tx:  # only the one who opened it can start it over
             return act(tx)
 

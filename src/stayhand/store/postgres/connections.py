@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any, TypeVar
 
@@ -13,11 +13,13 @@ import psycopg
 from psycopg.abc import Buffer
 from psycopg.adapt import AdaptersMap, Loader
 from psycopg.conninfo import conninfo_to_dict
-from psycopg.pq import TransactionStatus
+from psycopg.pq import PipelineStatus, TransactionStatus
+from psycopg.pq.abc import PGresult
 from psycopg.rows import DictRow, dict_row
 from psycopg.types.numeric import Int8BinaryDumper
 
 from stayhand.core.errors import InputError, StoreError
+from stayhand.store.postgres.pipeline import Pipeline, Statement
 
 T = TypeVar("T")
 
@@ -36,13 +38,16 @@ _DEFAULTS = {
     "keepalives_interval": "5",
     "keepalives_count": "3",
 }
-_SESSION = (
-    f"SET search_path = {SCHEMA}; SET lock_timeout = '{BUSY_SECONDS}s'; SET jit = off;"
+_SETTINGS = (
+    f"SELECT set_config('search_path', '{SCHEMA}', here), set_config('lock_timeout', '{BUSY_SECONDS}s', here),"
+    " set_config('jit', 'off', here),"
     # A statement keeps its plan, and one made while a table was small would go on reading all of it.
-    "SET enable_seqscan = off;"
+    " set_config('enable_seqscan', 'off', here),"
     # A crash of PostgreSQL leaves the agents running, so a commit that it forgot would be acted on.
-    "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'"
+    " CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', 'on', here) END"
+    " FROM (VALUES ({})) AS setting (here)"
 )
+_SESSION, _EACH_TIME = _SETTINGS.format("false"), Statement(_SETTINGS.format("true"))
 
 
 class _Number(Loader):
@@ -64,11 +69,16 @@ class Connection(psycopg.Connection[DictRow]):
     # A pooler such as PgBouncer may give each transaction another session, so nothing can be kept in one:
     # no setting, no prepared statement and no LISTEN.
     pooled = False
+    batches: Pipeline
 
-    def begin(self, how: str, statements: str) -> psycopg.Cursor[DictRow]:
-        """Start a transaction and run the statements, in one round trip. The cursor is the last one's."""
-        settings = _SESSION.replace("SET ", "SET LOCAL ").replace("false)", "true)") if self.pooled else ""
-        return self.execute(f"BEGIN {how}; {settings}; {statements}".encode(), prepare=False).set_result(-1)
+    def send(self, statements: Sequence[Statement]) -> list[PGresult]:
+        results: list[PGresult] = self.wait(self.batches.exchange(statements))
+        return results
+
+    def begin(self, how: str, statements: Sequence[Statement]) -> list[PGresult]:
+        """Start a transaction and run the statements, in one round trip."""
+        start = [Statement(f"BEGIN {how}"), *([_EACH_TIME] if self.pooled else [])]
+        return self.send([*start, *statements])[len(start) :]
 
     def wait(self, gen: Any, interval: float = 0.1, timeout: float | None = None) -> Any:
         """psycopg would wait for ever on a server that is frozen, since its kernel still answers."""
@@ -122,17 +132,17 @@ class Database:
             row_factory=dict_row,
             cursor_factory=psycopg.RawCursor,
             context=_TYPES,
-            prepare_threshold=1,
+            prepare_threshold=None,  # psycopg would drop our prepared statements with its own
             **self._settings,
         )
-        db.prepared_max = 500
         try:
             # A pooler makes up the process id that it tells its clients.
-            backend = db.execute("SELECT pg_backend_pid() AS pid", prepare=False).fetchall()[0]["pid"]
-            if backend == db.info.backend_pid:
-                db.execute(_SESSION, prepare=False)
-            else:
-                db.pooled, db.prepare_threshold = True, None
+            db.pooled = (
+                db.execute("SELECT pg_backend_pid() AS pid").fetchall()[0]["pid"] != db.info.backend_pid
+            )
+            db.batches = Pipeline(db, prepares=not db.pooled)
+            if not db.pooled:
+                db.execute(_SESSION)
         except BaseException:
             db.close()
             raise
@@ -209,9 +219,11 @@ class Database:
 
 
 def _is_reusable(db: Connection) -> bool:
+    if db.closed or db.pgconn.pipeline_status != PipelineStatus.OFF:
+        return False
     if db.pgconn.transaction_status in (TransactionStatus.INTRANS, TransactionStatus.INERROR):
         try:
-            db.execute("ROLLBACK", prepare=False)
+            db.execute("ROLLBACK")
         except psycopg.Error:
             return False
     return db.pgconn.transaction_status == TransactionStatus.IDLE

@@ -8,6 +8,7 @@ from hashlib import blake2b
 from stayhand.core.errors import StoreError
 from stayhand.store.base import migrations, too_new
 from stayhand.store.postgres.connections import SCHEMA, Connection
+from stayhand.store.postgres.pipeline import Statement
 
 STEPS = migrations("postgres")
 LATEST = STEPS[-1][0]
@@ -29,9 +30,9 @@ def lock_number(name: str) -> int:
 def version(db: Connection) -> int:
     """The number of the last migration, or 0. It may be called inside a transaction."""
     sql = "SELECT 1 FROM pg_catalog.pg_tables WHERE schemaname = $1 AND tablename = 'format'"
-    if not db.execute(sql, (SCHEMA,), prepare=False).fetchone():
+    if not db.execute(sql, (SCHEMA,)).fetchone():
         return 0
-    found: int = db.execute(f"SELECT version FROM {SCHEMA}.format", prepare=False).fetchall()[0]["version"]
+    found: int = db.execute(f"SELECT version FROM {SCHEMA}.format").fetchall()[0]["version"]
     if found > LATEST:
         raise too_new(found, LATEST)
     return found
@@ -40,11 +41,9 @@ def version(db: Connection) -> int:
 def migrate(db: Connection, *, keep: bool = True) -> None:
     """One transaction: it is all there, or none of it. Those who come second wait, and find nothing to do."""
     db.patience = None  # an index on a large table takes as long as it takes
-    db.begin(
-        "ISOLATION LEVEL READ COMMITTED",
-        "SET LOCAL statement_timeout = 0;"
-        f"SET LOCAL idle_in_transaction_session_timeout = '10s'; SELECT pg_advisory_xact_lock({lock_number('format')})",
-    )
+    limits = ("SET LOCAL statement_timeout = 0", "SET LOCAL idle_in_transaction_session_timeout = '10s'")
+    lock = f"SELECT pg_advisory_xact_lock({lock_number('format')})"
+    db.begin("ISOLATION LEVEL READ COMMITTED", [Statement(sql, once=True) for sql in (*limits, lock)])
     if not (found := version(db)):
         _begin_schema(db)
     for number, path in STEPS:

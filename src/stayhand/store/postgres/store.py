@@ -4,35 +4,35 @@ from __future__ import annotations
 
 import os
 import time
+from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager, closing, suppress
+from functools import partial
 from hashlib import sha256
 
 import psycopg
-from psycopg.pq import TransactionStatus
+from psycopg.pq.abc import PGresult
 from psycopg.rows import DictRow
-from psycopg.sql import quote
 
 from stayhand.core.errors import StoreError
 from stayhand.core.places import try_writing
 from stayhand.store import identity as identities
 from stayhand.store import whereabouts
-from stayhand.store.base import GENESIS, NEW_PROJECT, Head, Identity, Store, Tx, too_new
+from stayhand.store.base import GENESIS, NEW_PROJECT, Ahead, Head, Identity, Query, Row, Store, Tx, too_new
 from stayhand.store.postgres import schema
 from stayhand.store.postgres.connections import BUSY_SECONDS, STALL_SECONDS, Connection, Loan, database
-from stayhand.store.postgres.listener import DEAF_POLL_SECONDS, Listener, channel
+from stayhand.store.postgres.listener import DEAF_POLL_SECONDS, Listener
+from stayhand.store.postgres.rehearsal import Guesses, Rehearsal
 from stayhand.store.postgres.transaction import PostgresTx
 from stayhand.store.sqlite import DATABASE, SqliteStore
 from stayhand.store.transaction import Steps, Transaction, release
 
 RESOLVE_SECONDS = 5
-_WRITE = (
-    f"SET LOCAL idle_in_transaction_session_timeout = '{STALL_SECONDS}s'; SELECT pg_advisory_xact_lock({{}})"
-)
+_LOCK = f"SELECT set_config('idle_in_transaction_session_timeout', '{STALL_SECONDS}s', true), pg_advisory_xact_lock(?)"
 # A statement of its own after the lock, so that it sees the last writer's commit and reads the clock after it.
 _HEAD = (
     "SELECT version, (extract(epoch FROM clock_timestamp()) * 1000)::bigint AS now,"
     " format.tableoid::bigint AS edition, seq, hash, roster_seq, paused, key_check"
-    " FROM format LEFT JOIN projects ON project = {}"
+    " FROM format LEFT JOIN projects ON project = ?"
 )
 # That timeout misses a writer that was suspended in the middle of a batch or of a long reply.
 _EVICT = (
@@ -49,25 +49,29 @@ class _Place:
     def __init__(self, identity: Identity) -> None:
         self.identity = identity
         self.key_check = identities.key_check(identity)
-        self._head = _HEAD.format(quote(identity.project))
+        self.guesses = Guesses()
         self._lock = schema.lock_number(identity.project)
 
-    def begin_reading(self, db: Connection) -> DictRow:
-        return db.begin("ISOLATION LEVEL REPEATABLE READ READ ONLY", self._head).fetchall()[0]
+    def begin_reading(self, db: Connection) -> list[PGresult]:
+        head = db.batches.statement(_HEAD, (self.identity.project,))
+        return db.begin("ISOLATION LEVEL REPEATABLE READ READ ONLY", [head])
 
-    def begin_writing(self, db: Connection) -> DictRow:
+    def begin_writing(self, db: Connection, queries: Collection[Query] = ()) -> list[PGresult]:
+        """The project's row, and then the queries' answers, unless one of them failed."""
         try:
-            return self._lock_head(db)
+            return self._lock_head(db, queries)
         except psycopg.errors.LockNotAvailable:
             db.execute("ROLLBACK")
             if not db.execute(_EVICT, (self._lock, STALL_SECONDS)).fetchone():
                 raise
-        return self._lock_head(db)
+        except (psycopg.DataError, psycopg.NotSupportedError, psycopg.ProgrammingError):
+            # The project's row may tell why, as after a newer program's migration.
+            db.execute("ROLLBACK")
+        return self._lock_head(db, ())
 
-    def _lock_head(self, db: Connection) -> DictRow:
-        return db.begin(
-            "ISOLATION LEVEL READ COMMITTED", f"{_WRITE.format(self._lock)}; {self._head}"
-        ).fetchall()[0]
+    def _lock_head(self, db: Connection, queries: Collection[Query]) -> list[PGresult]:
+        reads = (_LOCK, (self._lock,)), (_HEAD, (self.identity.project,)), *queries
+        return db.begin("ISOLATION LEVEL READ COMMITTED", [db.batches.statement(*each) for each in reads])[1:]
 
 
 class PostgresStore(Store):
@@ -92,6 +96,13 @@ class PostgresStore(Store):
     def write(self, *, durable: bool = True) -> AbstractContextManager[Tx]:
         """Every commit is durable: a crash of PostgreSQL is a power cut that the agents live through."""
         return Transaction(self._transaction(writing=True))
+
+    def write_for(self, ahead: Ahead, *, durable: bool) -> AbstractContextManager[Tx]:
+        return Transaction(self._transaction(writing=True, queries=ahead.queries))
+
+    def rehearse(self, act: Callable[[Tx], object]) -> Ahead:
+        place = self._place
+        return Rehearsal(place.identity, place.guesses).of(act) if place else Ahead()
 
     def try_writing(self) -> None:
         with self.read() as tx:
@@ -119,7 +130,7 @@ class PostgresStore(Store):
     def close(self) -> None:
         self.database.close()
 
-    def _transaction(self, *, writing: bool) -> Steps:
+    def _transaction(self, *, writing: bool, queries: Collection[Query] = ()) -> Steps:
         try:
             place = self._prepare(writing)
             if place is None:
@@ -138,11 +149,15 @@ class PostgresStore(Store):
             try:
                 if writing and not turn.acquire(timeout=BUSY_SECONDS):
                     raise self.database.busy()
-                db, row = self.database.take(loan, place.begin_writing if writing else place.begin_reading)
+                begin = partial(place.begin_writing, queries=queries) if writing else place.begin_reading
+                db, (head, *answers) = self.database.take(loan, begin)
+                row = db.batches.rows(head)[0]
                 tx = self._enter(db, place, row, writing, expected)
                 tx.edition = row["edition"]
+                if row["seq"] is not None:
+                    tx.keep(queries, answers)
                 yield tx
-                lost = _commit(db, tx)
+                lost = tx.commit()
                 end()
             except BaseException:  # which may have interrupted `end` itself
                 end()
@@ -199,9 +214,7 @@ class PostgresStore(Store):
             f"Cannot use {self._folder}: {error.strerror}. Check who owns it, or set {whereabouts.KEY_VARIABLE}.",
         )
 
-    def _enter(
-        self, db: Connection, place: _Place, row: DictRow, writing: bool, expected: bool
-    ) -> PostgresTx:
+    def _enter(self, db: Connection, place: _Place, row: Row, writing: bool, expected: bool) -> PostgresTx:
         if row["version"] > schema.LATEST:  # a newer program has migrated it while this one ran
             raise too_new(row["version"], schema.LATEST)
         if row["seq"] is not None:
@@ -212,14 +225,11 @@ class PostgresStore(Store):
                     f"Set {whereabouts.KEY_VARIABLE} from `stayhand store key` on a machine where it works.",
                 )
             head = Head(row["seq"], row["hash"], row["roster_seq"], row["paused"])
-            return PostgresTx(db, place.identity, head, row["now"])
+            return PostgresTx(db, place.identity, head, row["now"], place.guesses)
         self._check_absent(expected)
-        tx = PostgresTx(db, place.identity, Head(), row["now"])
+        tx = PostgresTx(db, place.identity, Head(), row["now"], place.guesses)
         if writing:
-            tx.run(
-                NEW_PROJECT,
-                (tx.project, GENESIS, place.key_check),
-            )
+            tx.run(NEW_PROJECT, (tx.project, GENESIS, place.key_check))
         return tx
 
     def _check_absent(self, expected: bool) -> None:
@@ -240,9 +250,8 @@ class PostgresStore(Store):
         """The reply to COMMIT was lost. Return if the commit is there, and otherwise raise."""
 
         def last_event(db: Connection) -> DictRow | None:
-            place.begin_writing(
-                db
-            )  # under the lock, so that the commit in doubt has ended one way or the other
+            # Under the lock, so that the commit in doubt has ended one way or the other.
+            place.begin_writing(db)
             sql = "SELECT body FROM events WHERE project = $1 AND seq = $2"
             return db.execute(sql, (tx.project, tx.head.seq)).fetchone()
 
@@ -261,16 +270,3 @@ class PostgresStore(Store):
             f"The database {self.database.name} went away during a commit, which may or may not have been saved. "
             "Look once it is back, before you try again.",
         )
-
-
-def _commit(db: Connection, tx: PostgresTx) -> psycopg.Error | None:
-    """Commit. If the connection breaks meanwhile, return that error, since the commit may have happened."""
-    if db.pgconn.transaction_status != TransactionStatus.INTRANS:  # COMMIT would roll back, and not say so
-        raise psycopg.OperationalError("the transaction was aborted")
-    try:
-        db.execute(f"NOTIFY {channel(tx.project)}; COMMIT" if tx.notified else "COMMIT", prepare=False)
-    except psycopg.Error as error:
-        if not db.closed:
-            raise
-        return error
-    return None

@@ -1,11 +1,10 @@
-"""One PostgreSQL transaction: the shared SQL dialect, and payloads that are stored encrypted."""
+"""One PostgreSQL transaction: writes that travel with the next read, and payloads that are stored encrypted."""
 
 from __future__ import annotations
 
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
 from hashlib import blake2b
 from itertools import count
 from typing import Any
@@ -13,67 +12,104 @@ from typing import Any
 import psycopg
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305
-from psycopg.rows import DictRow
+from psycopg.pq.abc import PGresult
 
 from stayhand.core.errors import InputError
-from stayhand.store.base import Head, Identity, Row, Tx
+from stayhand.store.base import Head, Identity, Query, Row, Tx
 from stayhand.store.postgres.connections import Connection
+from stayhand.store.postgres.listener import channel
+from stayhand.store.postgres.pipeline import Statement
+from stayhand.store.postgres.rehearsal import Guesses
 
 _BATCH = 500
 _SALT = 24
-_PLACEHOLDER = re.compile(r"""'[^']*'|"[^"]*"|--[^\n]*|\?""")
+_CHANGES = re.compile(r"(?:INSERT INTO|UPDATE|DELETE FROM) (\w+)")
 _cursors = count()
-
-
-@lru_cache(maxsize=1024)
-def _numbered(sql: str) -> bytes:
-    """`?` becomes `$1`, `$2` and so on, except in quotes and comments."""
-    places = count(1)
-    return _PLACEHOLDER.sub(lambda found: f"${next(places)}" if found[0] == "?" else found[0], sql).encode()
 
 
 class PostgresTx(Tx):
     engine = "postgres"
-    notified = False
 
-    def __init__(self, db: Connection, identity: Identity, head: Head, now: int) -> None:
+    def __init__(self, db: Connection, identity: Identity, head: Head, now: int, guesses: Guesses) -> None:
         super().__init__(identity, head, now)
-        self._cursor = db.cursor()
+        self._db, self._guesses = db, guesses
+        self._unsent: list[Statement] = []
+        self._fetched: dict[Query, list[Row]] = {}  # each until a write to a table that it names
+        self._notified = False
 
-    def _execute(self, sql: str, params: Sequence[Any]) -> psycopg.Cursor[DictRow]:
+    def _statement(self, sql: str, params: Sequence[Any]) -> Statement:
         try:
-            return self._cursor.execute(_numbered(sql), params)
+            return self._db.batches.statement(sql, params)
         except psycopg.DataError:
-            _refuse_nul(params)
+            if any(isinstance(value, str) and "\0" in value for value in params):
+                raise InputError(
+                    "BAD_INPUT", "Some text holds a NUL character, which PostgreSQL cannot store. Remove it."
+                ) from None
             raise
 
+    def _send(self, *statements: Statement) -> list[PGresult]:
+        unsent, self._unsent = self._unsent, []
+        return self._db.send([*unsent, *statements])[len(unsent) :]
+
+    def fetch(self, queries: Iterable[Query]) -> None:
+        if wanted := [query for query in queries if query not in self._fetched]:
+            self.keep(wanted, self._send(*(self._statement(*query) for query in wanted)))
+
+    def keep(self, queries: Iterable[Query], results: list[PGresult]) -> None:
+        for query, result in zip(queries, results, strict=False):
+            rows = self._fetched[query] = self._db.batches.rows(result)
+            self._guesses.learn(query, rows)
+
+    def foresee(self, sql: str, params: Sequence[Any], rows: list[Row]) -> None:
+        self._guesses.learn((sql, tuple(params)), rows)
+
     def one(self, sql: str, params: Sequence[Any] = ()) -> Row | None:
-        return self._execute(sql, params).fetchone()
+        return next(iter(self.all(sql, params)), None)
 
     def all(self, sql: str, params: Sequence[Any] = ()) -> list[Row]:
-        return list(self._execute(sql, params).fetchall())
+        if (rows := self._fetched.get((sql, tuple(params)))) is not None:
+            return list(rows)
+        return self._db.batches.rows(self._send(self._statement(sql, params))[0])
 
     def stream(self, sql: str, params: Sequence[Any] = ()) -> Iterator[Row]:
         name = f"stream_{next(_cursors)}"  # it ends with the transaction
-        self._cursor.execute(
-            f"DECLARE {name} NO SCROLL CURSOR FOR ".encode() + _numbered(sql), params, prepare=False
-        )
-        while rows := self._cursor.execute(f"FETCH {_BATCH} FROM {name}", prepare=False).fetchall():
+        declare = self._statement(f"DECLARE {name} NO SCROLL CURSOR FOR {sql}", params)
+        self._unsent.append(declare._replace(once=True))
+        while rows := self._db.batches.rows(
+            self._send(Statement(f"FETCH {_BATCH} FROM {name}", once=True))[0]
+        ):
             yield from rows
 
-    def run(self, sql: str, params: Sequence[Any] = ()) -> int:
-        return self._execute(sql, params).rowcount
+    def run(self, sql: str, params: Sequence[Any] = ()) -> None:
+        if len(self._unsent) >= _BATCH:
+            self._send()
+        self._unsent.append(self._statement(sql, params))
+        table = found[1] if (found := _CHANGES.match(sql)) else ""
+        self._fetched = {query: rows for query, rows in self._fetched.items() if table not in query[0]}
+
+    def changed(self, sql: str, params: Sequence[Any] = ()) -> int:
+        self.run(sql, params)
+        return self._send(self._unsent.pop())[0].command_tuples or 0
 
     def many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
-        listed = list(rows)
-        if len(listed) == 1:  # a pipeline costs more than it saves
-            self._execute(sql, listed[0])
-        elif listed:
-            try:
-                self._cursor.executemany(_numbered(sql), listed)
-            except psycopg.DataError:
-                _refuse_nul(value for row in listed for value in row)
+        for row in rows:
+            self.run(sql, row)
+
+    def commit(self) -> psycopg.Error | None:
+        """If the connection breaks meanwhile, return that error, since the commit may have happened."""
+        if self._db.pgconn.transaction_status != psycopg.pq.TransactionStatus.INTRANS:
+            raise psycopg.OperationalError(
+                "the transaction was aborted"
+            )  # COMMIT would roll back, and not say so
+        if self._notified:
+            self._unsent.append(Statement(f"NOTIFY {channel(self.project)}"))
+        try:
+            self._send(Statement("COMMIT", once=True))
+        except psycopg.Error as error:
+            if not self._db.closed:
                 raise
+            return error
+        return None
 
     def hold(self, name: str, payload: bytes, *, durable: bool = False) -> None:
         salt = os.urandom(_SALT)
@@ -105,11 +141,4 @@ class PostgresTx(Tx):
         return [row["name"] for row in self.all("SELECT name FROM held WHERE project = ?", (self.project,))]
 
     def notify(self) -> None:
-        self.notified = True
-
-
-def _refuse_nul(values: Iterable[object]) -> None:
-    if any(isinstance(value, str) and "\0" in value for value in values):
-        raise InputError(
-            "BAD_INPUT", "Some text holds a NUL character, which PostgreSQL cannot store. Remove it."
-        )
+        self._notified = True
