@@ -11,22 +11,24 @@ import subprocess
 import sys
 from pathlib import Path
 
-ROOT = Path(__file__).parent.parent
+from bench.report import ROOT
 
 
-def commands(peers: Path | None, patches: list[str]) -> dict[str, list[str]]:
+def commands(peers: Path | None, patches: list[str], released: Path | None = None) -> dict[str, list[str]]:
     def module(name: str, *args: object, python: object = sys.executable) -> list[str]:
         return list(map(str, (python, "-m", f"bench.{name}", *args)))
 
     python = peers and peers / "bin" / "python"
+    beside = ("--released", released) if released else ()
     return {
-        "calls": module("calls"),
+        "calls": module("calls", *beside),
         **({"peers": module("peers", python=python)} if python else {}),
         "proxy": module("proxy", "--peers", python or sys.executable),
         "verify": module(
             "verify", *patches, *(("--peer", peers / "bin" / "adversary-gate-mcp") if peers else ())
         ),
-        **{name: module(name) for name in ("hook", "tasks", "provenance", "agentdojo", "dashboard", "teams")},
+        **{name: module(name) for name in ("hook", "tasks", "provenance", "agentdojo", "dashboard")},
+        "teams": module("teams", *beside),
         **{name: module(name) for name in ("commands", "undo", "log", "faults", "proxy_faults", "soak")},
     }
 
@@ -38,8 +40,12 @@ def main() -> int:
         "--peers", type=Path, metavar="VENV", help="An environment with requirements/peers.txt."
     )
     parser.add_argument("--patches", default="", metavar='"REPO COMMIT..."', help="Real commits, for verify.")
+    parser.add_argument(
+        "--released", type=Path, metavar="VENV", help="An environment with a release, for calls and teams."
+    )
     options = parser.parse_args()
-    known = commands(options.peers and options.peers.absolute(), shlex.split(options.patches))
+    peers, released = (venv and venv.absolute() for venv in (options.peers, options.released))
+    known = commands(peers, shlex.split(options.patches), released)
     if unknown := set(options.names) - known.keys():
         parser.error(f"unknown: {', '.join(sorted(unknown))}. Choose from {', '.join(known)}.")
     compileall.compile_dir(ROOT / "src", quiet=1)  # as an install does; start-up times depend on it

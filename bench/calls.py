@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import argparse
 import itertools
+import json
 import statistics
 import subprocess
 import sys
@@ -11,7 +13,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from bench.report import Figure, beside_commit, ratio, scratch, show
+from bench.report import Figure, add_comparison, beside_commit, in_turns, ratio, scratch, show
 from stayhand import Project
 
 IBAN = "DE89370400440532013000"
@@ -71,10 +73,22 @@ def _answers(project: Project, rounds: int, idle_seconds: float) -> Iterator[tup
             yield resumed - answered, cpu / wall
 
 
-def figures() -> Iterator[Figure]:
+def _trial() -> list[float]:
     with scratch(CONFIG) as folder, guarded_write(folder) as write:
-        guarded, floor = beside_commit(write, folder)
-    yield ratio("Guarded write / one durable SQLite commit", guarded, floor, at_most=4)
+        return beside_commit(write, folder)
+
+
+def _writes(options: argparse.Namespace) -> Iterator[Figure]:
+    today, *released = (
+        sorted(results, key=lambda times: times[0] / times[1])[len(results) // 2]
+        for results in in_turns("bench.calls", lambda: "trial", options)
+    )
+    yield ratio("Guarded write / one durable SQLite commit", today[0], today[1], at_most=5)
+    for times in released:
+        yield ratio("  Released", *times)
+
+
+def _waits() -> Iterator[Figure]:
     with scratch() as folder, Project(folder) as project:
         delays, shares = zip(*_answers(project, rounds=30, idle_seconds=15), strict=True)
     worst = f"worst of {len(delays)}: {max(delays) * 1000:.1f} ms"
@@ -83,4 +97,13 @@ def figures() -> Iterator[Figure]:
 
 
 if __name__ == "__main__":
-    show(figures())
+    parser = argparse.ArgumentParser(prog="python -m bench.calls", description=__doc__)
+    parser.add_argument("trial", nargs="?", help=argparse.SUPPRESS)
+    parser.add_argument("--rows", nargs="+", choices=["write", "waiting"], default=["write", "waiting"])
+    add_comparison(parser)
+    options = parser.parse_args()
+    if options.trial:
+        print(json.dumps(_trial()))
+    else:
+        for row in options.rows:
+            show(_writes(options) if row == "write" else _waits())

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import argparse
+import json
 import os
 import sqlite3
 import statistics
@@ -12,9 +14,10 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from unittest.mock import patch
 
+ROOT = Path(__file__).parent.parent
 STAYHAND = str(Path(sys.executable).with_name("stayhand"))
 
 
@@ -58,6 +61,24 @@ def medians(*actions: Callable[[], object], rounds: int, batch: int = 1) -> list
                 if turn:  # the first turn warms up
                     taken.append(time.perf_counter() - start)
     return [statistics.median(taken) for taken in times]
+
+
+def add_comparison(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--released", type=Path, metavar="VENV", help="An environment with a release, to measure beside this."
+    )
+    parser.add_argument("--rounds", type=int, default=1, help="Trials of each. The median one is shown.")
+
+
+def in_turns(module: str, trial: Callable[[], object], options: argparse.Namespace) -> list[list[Any]]:
+    """The results of today's code, and then of the release. The module takes a trial and prints one, as JSON."""
+    pythons = [sys.executable, *([options.released.absolute() / "bin/python"] if options.released else [])]
+    results: list[list[Any]] = [[] for _ in pythons]
+    for _ in range(options.rounds):
+        for python, own in zip(pythons, results, strict=True):
+            said = subprocess.check_output([python, "-m", module, json.dumps(trial())], cwd=ROOT)
+            own.append(json.loads(said))
+    return results
 
 
 def durable_commit(folder: Path) -> Callable[[], object]:
