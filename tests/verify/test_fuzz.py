@@ -11,11 +11,13 @@ from hypothesis import strategies as st
 
 from stayhand.verify.api import patch_diff
 from stayhand.verify.patch import diff
+from stayhand.verify.policy import Policy
 from stayhand.verify.run import keeper
-from stayhand.verify.runners.pytest import guest, manifests
+from stayhand.verify.runners.pytest import guest
 from stayhand.verify.runners.pytest.guest import boot
 from stayhand.verify.runners.pytest.guest.analysis import analyse
 from stayhand.verify.runners.pytest.guest.statements import Source, compare
+from stayhand.verify.runners.pytest.layout import PytestLayout
 
 
 def seeded(examples):
@@ -136,7 +138,8 @@ manifest_texts = st.lists(st.sampled_from(MANIFEST_PIECES), max_size=12).map(b""
 @example("pyproject.toml", b"", b"a = " + b"[" * 5000)
 @example("pyproject.toml", b"", b"a" + b".a" * 50_000 + b" = 1")
 def test_any_manifest_gets_a_role(name, old, new):
-    assert manifests.role_of(name, old, new) in ("harness", "dependencies", "other", "inert")
+    layout = PytestLayout([], lambda _: b"", Policy())
+    assert layout.of_change(name, old, new) in ("harness", "dependencies", "other", "inert")
 
 
 def indented(block):
