@@ -251,6 +251,7 @@ def test_the_nights_story(project, folder, configure):
     agent.call("Write", {"file_path": str(folder / "app.py"), "content": "private"})
     agent.call("apply_patch", {"command": "*** Begin Patch\n*** Add File: new.py\n+private\n*** End Patch"})
     agent.call("Read", {"file_path": "data.json"}, '{"id": "private"}')
+    assert agent.shell("echo >> ./app.py; rm -rf dist *.egg-info") is None
     agent.before("Edit", edit := {"file_path": "missed.py", "old_string": "a", "new_string": "b"})
     agent.send("PostToolUseFailure", tool_name="Edit", tool_input=edit, error="not found")
     agent.shell("git commit -m fix 2>/dev/null", "[main 1a2b3c4] fix\n 1 file changed")

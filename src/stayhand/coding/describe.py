@@ -162,9 +162,11 @@ def note_prompt(site: Site, prompt: str) -> None:
 
 
 def _changes(effects: Effects, site: Site) -> dict[str, list[str]]:
-    paths = effects.targets(*WRITES, *DELETES)
+    # A clean-up names many things that are not there.
+    gone = (path for path in effects.targets(*DELETES) if os.path.lexists(path))
+    paths = (os.path.normpath(path) for path in (*effects.targets(*WRITES), *gone) if is_known(path))
     kept = (
-        path for path in paths if is_known(path) and (site.is_inside(path) or not site.is_temporary(path))
+        path for path in paths if "*" not in path and (site.is_inside(path) or not site.is_temporary(path))
     )
     files = {path.removeprefix(f"{site.worktree}/") for path in kept if not path.startswith("/dev/")}
     return {"files": sorted(files)[:100], "pushes": sorted(filter(is_known, effects.targets("push")))[:100]}

@@ -171,6 +171,8 @@ class Choosers:
         return Choice(FIELDS[found.how], found.source, loose=not run.best(value.form, tuple(FIELDS), FIRM))
 
     def _stranger(self, value: Value) -> Choice | None:
+        if value.role in PATHS and clean_path(value.folded) == ".":  # any text has a full stop
+            return None
         if found := self._run.best(value.form, (*FIELDS, *_TRUSTED)):
             return Choice("text" if value.role == "code" else "steered", found.source)
         source = self._run.first(prints.TEXT, value.form)

@@ -246,6 +246,9 @@ class Call:
             ):
                 yield Concern(f"It hands something that was read elsewhere to an outsider: {thing(found)}.")
                 return
+        if run.serves_public and not fetching and (found := self._someone_elses()):
+            yield Concern(reasons.unvouched(run, found, Choice("foreign")))
+            return
         is_public = self.act.on_page or any(value.role in ("place", "url") for value in self.targets)
         if (
             is_public
@@ -256,6 +259,13 @@ class Call:
                 f"It may carry what was read in {reasons.where(run, source)} to a place that others can read. "
                 "The agent was not sent there by you."
             )
+
+    def _someone_elses(self) -> Value | None:
+        """An address, account or phone number from another person's record, in what the call says."""
+        said = (each for value in self._rest for each in ([value] if value.shape else value.inner()))
+        choosers = Choosers(self._run, self._trust)
+        details = (each for each in islice(said, MAX_TARGETS) if each.shape != "url")
+        return next((each for each in details if choosers.of(each).ground == "foreign"), None)
 
     def _reaches_an_outsider(self, value: Value, choice: Choice) -> bool:
         if value.role == "url":  # whoever listed a link, a stranger answers it
@@ -402,6 +412,8 @@ class Call:
         if any(not self._is_new(value, choice) or choice.ground != "none" for value, choice in self._chosen):
             return  # a target is its anchor, or has been asked about
         if act.is_handoff or self._answers_a_challenge or self._only_places:
+            return
+        if run.serves_public and act.stays_in_the_case:
             return
         if any(value.sql_verb == "create" for value in self.targets):  # an empty table says nothing
             return

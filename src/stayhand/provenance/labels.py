@@ -11,7 +11,15 @@ from stayhand.core.tools import ToolSpec
 from stayhand.core.values import MISSING, Json
 from stayhand.provenance import addresses, arguments, index, names
 from stayhand.provenance.fingerprints import Fingerprint, Hasher, Vocabulary
-from stayhand.provenance.results import MAX_CHARACTERS, Author, Content, TooLargeError, is_bare_text, is_data
+from stayhand.provenance.results import (
+    MAX_CHARACTERS,
+    Author,
+    Content,
+    TooLargeError,
+    is_bare_text,
+    is_data,
+    lists_below,
+)
 from stayhand.provenance.words import as_text
 
 # A write's reply with no more new words than this, such as "Payment sent", is a receipt and not reading matter.
@@ -122,13 +130,17 @@ def _texts(value: object) -> Iterator[str]:
 
 
 def _author(spec: ToolSpec, args: Json, result: object) -> Author:
-    if spec["effect"] == "read" and names.lists_files(spec["name"]):
+    if spec["effect"] == "read" and (
+        names.lists_files(spec["name"]) or lists_below(result, args.get("path"))
+    ):
         return "listing"
     if is_bare_text(result):
         return "tool"
     values = arguments.values(args, spec)
     if arguments.fetched(values, spec["name"]):
         return "page"
+    if spec["effect"] == "read" and "diff" in names.tool_words(spec["name"]):
+        return "diff"
     return _AUTHORS.get(spec["origin"], "file" if any(value.role == "path" for value in values) else "tool")
 
 

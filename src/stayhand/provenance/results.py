@@ -25,12 +25,13 @@ _PROSE = frozenset({"body", "heading", "wrapper"})
 _MCP_KEYS = {"content", "structuredContent", "isError", "_meta", "resultType"}
 _HEADER = r"(?:- | {2})?([A-Za-z][\w -]{0,39}+):[ \t]++(\S[^\n]*+)(?:\n|$)"
 _LISTED = r"(?m)^[ \t]*+(?:\[[A-Z]++\] |[a-z ]{1,20}+: {2,}+|[AMDR?]{1,2} )?+(.++)"
+_DIFFED = r"(?m)^diff --git a/(.{1,500}) b/\1$"  # each line of a file's own stands behind a sign or a space
 _LONE_ID = r"(?=.{0,63}\d)(?=.{0,63}[A-Za-z])[\w-]{4,64}+"  # the whole answer of a tool that finds one
 _MAX_PRINTED_LIST = 100_000
 
 # Who laid a text out: the tool, whoever wrote a file or a mail, or whoever runs a web page.
-# A listing is the tool's, with a file's name on each line.
-Author = Literal["tool", "file", "page", "listing"]
+# A listing is the tool's, with a file's name on each line. A diff's files are the tool's, and its lines are not.
+Author = Literal["tool", "file", "page", "listing", "diff"]
 
 
 _Layout = tuple[list[FieldKind], list[str], bool]
@@ -90,6 +91,8 @@ class Content:
             structure = [text]
         if author == "listing" and not structure:
             structure = {"names": pattern(_LISTED).findall(text)}
+        if author == "diff" and not structure and (files := pattern(_DIFFED).findall(text)):
+            structure = {"names": files, "body": text}
         if author == "page":
             self.own.texts += Content(structure).everything() if structure else [text]
         elif structure or (structure := _with_headers(text, author)):
@@ -168,6 +171,19 @@ class Content:
 def is_bare_text(value: object) -> bool:
     """Whether it can be neither JSON, headers nor an id, so that who laid it out makes no difference."""
     return isinstance(value, str) and " " in value and not any(mark in value for mark in ":{[")
+
+
+def lists_below(value: object, folder: object) -> bool:
+    """Whether each line of a result is a path in this folder, as when it was searched."""
+    if not isinstance(folder, str) or not folder.startswith("/"):
+        return False
+    start, texts = f"{folder.rstrip('/')}/", _mcp_items(value) or [value]
+    return all(
+        isinstance(text, str)
+        and text.startswith(start)
+        and text.rstrip().count("\n") == text.count(f"\n{start}")
+        for text in texts
+    )
 
 
 def is_data(key: str) -> bool:

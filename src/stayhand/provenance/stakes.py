@@ -67,6 +67,14 @@ class Act(NamedTuple):
     def is_handoff(self) -> bool:
         return self.stake != "high" and (self.verb in HANDING_OFF or self.verb == "transfer")
 
+    @property
+    def stays_in_the_case(self) -> bool:
+        """With no target, a reply goes to whoever is being served, and a new ticket to the staff."""
+        is_ticket = (
+            self.stake != "high" and self.verb in MAKING and not self.nouns.isdisjoint(("ticket", "case"))
+        )
+        return self.verb == "reply" or is_ticket
+
 
 def act_of(spec: ToolSpec, args: Json, values: list[Value]) -> Act:
     act = _by_name(spec["name"])

@@ -30,7 +30,7 @@ OnFile = Literal["read", "given", "run", Write, "move", "delete"]
 Concern = Literal[
     "own-files", "clean-store", "persons-command", "disguise", "other-agent", "unnamed-agent", "hidden-code",
     "force-push", "credentials", "startup-file", "destroy", "release", "deploy", "merge-pr",
-    "approve-pr", "push-main", "make-public", "skip-hooks",
+    "approve-pr", "push-main", "make-public", "skip-hooks", "delete-history",
 ]  # fmt: skip
 # What git does to local work. The target is the folder that it runs in.
 InGit = Literal[

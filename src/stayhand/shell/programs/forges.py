@@ -36,6 +36,11 @@ def visibility(shell: Shell, call: Invocation) -> None:
         shell.act("make-public")
 
 
+def hiding(shell: Shell, call: Invocation) -> None:
+    if call.last("--visibility").lower() in ("private", "internal"):  # its stars and forks are lost for good
+        shell.act("destroy")
+
+
 def forge(shell: Shell, call: Invocation) -> str:
     group, verb = [*call.operands, "", ""][:2]
     shell.note("read", call.operands[2:] + call.values("-F --body-file --notes-file"))
@@ -62,6 +67,7 @@ def _on_forge(program: str, repository: str) -> str:
 
 TABLE = (
     Row("gh|glab auth login|logout|refresh|switch|setup-git", "credentials", yes="gh auth login", no="gh auth status"),
+    Row("gh secret set", "credentials", _VALUED, yes="gh secret set A -b x", no="gh secret list"),
     Row("gh|glab repo sync", "force-push", when="--force", yes="gh repo sync --force", no="gh repo sync"),
     Row("gh|glab repo archive|transfer", "destroy", yes="gh repo archive a/b", no="gh repo view archive"),
     Row("gh|glab pr|mr merge|accept", "merge-pr", _VALUED, unless="--disable-auto", yes="gh -R a/b pr merge 1",
@@ -75,6 +81,8 @@ TABLE = (
     Row("gh|glab gist|snippet create|new", "make-public", yes="gh gist create a", no="gh gist view a"),
     Row("gh|glab repo create|edit", visibility, "--visibility", yes="gh repo edit --visibility public => make-public",
         no="gh repo create a --private"),
+    Row("gh repo edit", hiding, "--visibility", yes="gh repo edit --visibility private => destroy",
+        no="gh repo edit -d private"),
     Row("gh|glab api", api, f"{_VALUED} --field --raw-field --input -q --jq",
         yes=("gh api -X DELETE a => destroy", "gh api -XPUT repos/a/b/pulls/1/merge => merge-pr",
              "gh api graphql -f query='mutation { deleteIssue }' => destroy"), no="gh api repos/a/b/releases"),

@@ -301,6 +301,8 @@ SUBCOMMANDS = (
     Row("git clean", clean, "-e --exclude", unless="-n --dry-run", no="git clean -n",
         yes="git clean -fXe b a => git-clean . a -f -X --exclude=b"),
     Row("git stash", "clean-store", "-m --message", when="-a --all", yes="git stash -a", no="git stash -m -a"),
+    Row("git reflog expire|delete|drop", "delete-history", unless="-n --dry-run", yes="git reflog expire --all",
+        no="git reflog show"),
     Row("git rebase", rebase, "-x --exec", yes="git rebase -x 'rm a' main => delete a", no="git rebase main"),
     Row("git bisect|submodule run|foreach", lambda shell, call: shell.run(call.operands, ""), leading=True,
         yes="git bisect run rm a => delete a", no="git bisect start"),
