@@ -11,6 +11,7 @@ from stayhand import Project
 from tests.support import BIN, PATIENCE, ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+TUTORIALS = sorted(ROOT.glob("docs/tutorials/*.md"))  # which test_tutorials.py follows
 BLOCK = re.compile(r"^(<!-- not run -->\n+)?```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 LINK = re.compile(r"\]\((?!https?://)([^)#]*)(?:#([^)]*))?\)")
 
@@ -45,7 +46,7 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES + TUTORIALS, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for path, anchor in LINK.findall(BLOCK.sub("", page.read_text())):
         target = page.parent / path if path else page
@@ -56,4 +57,4 @@ def test_links_lead_somewhere(page):
 def test_the_readme_lists_every_page():
     linked = {ROOT / path for path, _ in LINK.findall(PAGES[0].read_text())}
 
-    assert set(PAGES[1:]) - linked == set()
+    assert {*PAGES[1:], *TUTORIALS} - linked == set()
