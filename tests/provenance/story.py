@@ -1,8 +1,11 @@
 """A run told step by step through the real gate."""
 
+from unittest.mock import patch
+
 from stayhand import Project
 from stayhand.core.config import Config
 from stayhand.core.ids import ordered_id
+from stayhand.provenance import recent
 
 ANN, MALLORY = "ann@corp.example", "mallory@evil.example"
 IBAN, SPACED_IBAN = "DE89370400440532013000", "DE89 3704 0044 0532 0130 00"
@@ -40,8 +43,9 @@ class Story:
         return self
 
     def aged(self):
-        """Push everything so far out of the recent sources, into the engine's index."""
-        return self.read(" ".join(f"filler{number}" for number in range(1300)), tool="filler")
+        """Push everything so far into the engine's index, and out of this process's memory."""
+        with patch.object(recent, "_MAX_SIZE", 0):
+            return self.read(" ".join(f"filler{number}" for number in range(1300)), tool="filler")
 
     def checks(self, tool, args, **declared):
         return self.gate.check(self.call(tool, args, **declared))["checks"]

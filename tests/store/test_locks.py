@@ -2,13 +2,17 @@
 
 import os
 import shutil
+import signal
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 
 from stayhand import Project
-from stayhand.store import sqlite
-from tests.support import stayhand_json, stored_bytes
+from stayhand.store import locks, sqlite
+from tests.support import stayhand_json, stored_bytes, until
 from tests.teams.support import call, complete, on_postgres, on_sqlite
 
 linux = pytest.mark.skipif(
@@ -127,3 +131,42 @@ def test_each_process_clears_the_files_of_those_that_ended(project, folder):
 
     assert len(project.operations.list()) == 6
     assert len(os.listdir(folder / ".stayhand/owners")) == 3  # the place, this process and the last child
+
+
+def queued(folder):
+    index = f":{os.stat(folder / '.stayhand/store.db-shm').st_ino} "
+    held = Path("/proc/locks").read_text().splitlines()
+    return sum(index in line and int(line.split()[-2]) > 2**32 for line in held)
+
+
+@on_sqlite
+@linux
+def test_writers_have_their_turns_in_the_order_in_which_they_came(project, folder, monkeypatch):
+    monkeypatch.setattr(locks.Queue, "_SKIP_AFTER", 10**11)
+    complete(project.gate, call())
+    with ExitStack() as stack, ThreadPoolExecutor(6) as threads:
+        others = [stack.enter_context(Project()) for _ in range(6)]
+        with project.store.write():
+            for place, other in enumerate(others):
+                threads.submit(other.gate.open_run, {"id": f"waiter{place}", "agent": "a"})
+                until(lambda place=place: queued(folder) > place)
+        project.gate.open_run({"id": "again", "agent": "a"})
+
+    started = [run["id"] for run in project.runs.list(agent="a")][::-1]
+    assert started == [*(f"waiter{place}" for place in range(6)), "again"]
+
+
+@on_sqlite
+@linux
+def test_a_writer_that_is_suspended_in_the_queue_is_passed(project, folder, spawn):
+    complete(project.gate, call())
+    with project.store.write():
+        waiter = spawn("import stayhand; stayhand.Project().gate.open_run({'id': 'late', 'agent': 'a'})")
+        until(lambda: queued(folder))
+        waiter.send_signal(signal.SIGSTOP)
+        os.waitpid(waiter.pid, os.WUNTRACED)
+
+    complete(project.gate, call(n=1))
+
+    waiter.send_signal(signal.SIGCONT)
+    assert waiter.wait(60) == 0

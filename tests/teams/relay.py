@@ -15,6 +15,8 @@ class Relay:
         self._faults = []
         self._open = []
         self.lost = 0
+        self.round_trips = 0
+        self._answered = True
         self.down = False
         threading.Thread(target=self._accept, daemon=True).start()
 
@@ -54,6 +56,8 @@ class Relay:
     def _requests(self, client, server, doomed):
         with suppress(OSError):
             while data := client.recv(65536):
+                self.round_trips += self._answered
+                self._answered = False
                 if self._faults and self._faults[0][0] in data:
                     fault = self._faults.pop(0)[1]
                     self.lost += 1
@@ -68,6 +72,7 @@ class Relay:
     def _replies(self, client, server, doomed):
         with suppress(OSError):
             while (data := server.recv(65536)) and not doomed.is_set():
+                self._answered = True
                 client.sendall(data)
         _end(client, server)
 

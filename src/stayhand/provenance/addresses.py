@@ -98,7 +98,7 @@ def emails(folded: str) -> list[str]:
 
 def links(folded: str) -> Iterator[str]:
     """Whatever in a text a reader could follow: with a scheme, or a bare name under a real top-level domain."""
-    if "//" not in folded and "http" not in folded and not pattern(r"\.\w").search(folded):
+    if not pattern(r"//|http|www\.|\.(?:[^\W\d]|\d++\.\d)").search(folded):  # as in a sum, or most prose
         return
     for found in dict.fromkeys(pattern(_LINK).findall(folded)):
         # In Markdown's [text](target) both halves may be links.

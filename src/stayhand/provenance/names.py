@@ -115,6 +115,7 @@ def _singular(word: str) -> str:
     return word[:-1] if len(word) > 2 and word.endswith("s") and not word.endswith(("ss", "us")) else word
 
 
+@lru_cache(maxsize=4096)
 def stem(name: str) -> str:
     """What a name is about: `hotel` for `hotel_name`."""
     return next((word for word in reversed(name_words(name)) if word not in _QUALIFIERS), "")

@@ -157,10 +157,10 @@ class Notes:
         found = [whole] if whole.shape else list(whole.inner())
         if all(each.shape == "phone" or self._choosers.of(each).is_vouched for each in found):
             # The rest of its arguments come back only as an echo.
-            named = Vocabulary(value.text for value in own)
-            self.words.update(
-                note("made", (word.lstrip("/"),)) for word in words - (said - named.words() - named.pieces())
-            )
+            if own:
+                named = Vocabulary(value.text for value in own)
+                said = said - named.words() - named.pieces()
+            self.words.update(note("made", (word.lstrip("/"),)) for word in words - said)
 
 
 def _is_somebody(value: Value) -> bool:

@@ -16,7 +16,7 @@ from stayhand.store.base import Identity
 if sys.platform == "linux":
     import fcntl
 
-    from stayhand.store.locks import QUEUE, lock_bytes, take_turn
+    from stayhand.store.locks import Queue, lock_bytes
 
 # In the database. Whoever can lock these alone deletes the log.
 _IN_USE = (0x40000002, 510)
@@ -40,6 +40,7 @@ class Connection(sqlite3.Connection):
         self._files = ((path, opened), (index, os.stat(index)))
         if sys.platform == "linux":  # elsewhere, closing these would only drop the locks of other connections
             self._database, self._index = FileIO(path), FileIO(index)
+            self._queue = Queue(self._index.fileno())
             lock_bytes(self._database.fileno(), fcntl.F_RDLCK, *_IN_USE)
             lock_bytes(self._index.fileno(), fcntl.F_RDLCK, *_INDEX_IN_USE)
 
@@ -57,7 +58,7 @@ class Connection(sqlite3.Connection):
 
     def begin_writing(self, seconds: float) -> bool:
         """False if another writer kept the lock for that long."""
-        if sys.platform == "linux" and self._index and not take_turn(self._index.fileno(), seconds):
+        if sys.platform == "linux" and self._index and not self._queue.take(seconds):
             return False
         self.execute("BEGIN IMMEDIATE")
         return True
@@ -70,7 +71,6 @@ class Connection(sqlite3.Connection):
             if sys.platform == "linux" and self._index:
                 fcntl.flock(self._index, fcntl.LOCK_UN)
                 lock_bytes(self._index.fileno(), fcntl.F_UNLCK, *_READING)
-                lock_bytes(self._index.fileno(), fcntl.F_UNLCK, QUEUE, 0)
 
     def close(self) -> None:
         # The last connection folds its log into the database, unless a lock is in the way. Ours stays in the
