@@ -1,9 +1,10 @@
 """What the proxy costs: a read of 250 bytes through it, against the same call made directly.
 
-    python -m bench.proxy [--peers PYTHON]
+    python -m bench.proxy [--peers PYTHON] [--released VENV]
 
 The client and the server are the official SDK's, over stdio, and everything is switched on. fastmcp's proxy,
-which guards nothing, is measured beside it if this Python, or the one given with --peers, has fastmcp.
+which guards nothing, is measured beside it if this Python, or the one given with --peers, has fastmcp. So is the
+release that is installed in VENV, in a project of its own.
 """
 
 from __future__ import annotations
@@ -18,6 +19,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from functools import partial
+from pathlib import Path
 
 from anyio.from_thread import BlockingPortal, start_blocking_portal
 from mcp import Client, StdioServerParameters
@@ -27,6 +29,7 @@ from stayhand import Project
 
 ROUNDS, BATCH = 30, 40
 ANSWERS = 30
+TARGET = 1.8
 
 # No two results are alike, so that each one has to be indexed.
 SERVER = """
@@ -92,24 +95,30 @@ def _resumption(portal: BlockingPortal, client: Client, project: Project, number
     return time.perf_counter() - start
 
 
-def figures(peers: str = sys.executable) -> Iterator[Figure]:
+def figures(peers: str = sys.executable, released: str | None = None) -> Iterator[Figure]:
     config = '[[rule]]\ntool = "send_note"\ndecision = "ask"\n'
     with scratch(config) as folder, start_blocking_portal() as portal, ExitStack() as stack:
         (folder / "server.py").write_text(SERVER)
         server = [sys.executable, str(folder / "server.py")]
+        (old := folder.with_name("released")).mkdir()
+        (old / "stayhand.toml").write_text(config)
 
-        def connect(mode: str, *command: str) -> Client:
-            parameters = StdioServerParameters(command=command[0], args=[*command[1:]], env=dict(os.environ))
+        def connect(mode: str, program: str, *args: str, cwd: Path = folder) -> Client:
+            parameters = StdioServerParameters(command=program, args=[*args], env=dict(os.environ), cwd=cwd)
             return stack.enter_context(portal.wrap_async_context_manager(Client(parameters, mode=mode)))
 
         for mode, generation in (("legacy", "handshake"), ("2026-07-28", "stateless")):
             clients = [connect(mode, *server), connect(mode, STAYHAND, "proxy", "--", *server)]
+            others = {}
+            if released:
+                program = os.path.join(released, "bin", "stayhand")
+                others["the release"] = connect(mode, program, "proxy", "--", *server, cwd=old)
             if _has_fastmcp(peers):
-                clients.append(connect(mode, peers, "-c", FASTMCP, *server))
-            direct, proxied, *others = _reads(portal, clients)
-            yield ratio(f"Proxied read of 250 bytes / direct call ({generation})", proxied, direct, at_most=2)
-            for other in others:
-                yield ratio(f"  fastmcp's proxy, with no guard ({generation})", other, direct)
+                others["fastmcp's proxy, with no guard"] = connect(mode, peers, "-c", FASTMCP, *server)
+            direct, proxied, *times = _reads(portal, [*clients, *others.values()])
+            yield ratio(f"Proxied read of 250 bytes / direct call ({generation})", proxied, direct, TARGET)
+            for other, seconds in zip(others, times, strict=True):
+                yield ratio(f"  {other} ({generation})", seconds, direct)
 
         answer: Callable[[int], float] = partial(
             _resumption, portal, clients[1], stack.enter_context(Project())
@@ -124,4 +133,5 @@ def figures(peers: str = sys.executable) -> Iterator[Figure]:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peers", type=os.path.abspath, default=sys.executable, metavar="PYTHON")
-    show(figures(parser.parse_args().peers))
+    parser.add_argument("--released", type=os.path.abspath, metavar="VENV")
+    show(figures(**vars(parser.parse_args())))
