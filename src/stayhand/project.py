@@ -5,8 +5,8 @@ Each part is imported when it is first used, because a hook starts a process for
 
 from __future__ import annotations
 
+import _thread
 import os
-import threading
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
 
@@ -58,7 +58,7 @@ class _Part(Generic[T]):
         if project is None:
             return self  # type: ignore[return-value]
         name = self._build.__name__
-        with project._wiring.setdefault(os.getpid(), threading.RLock()):
+        with project._wiring.setdefault(os.getpid(), _thread.RLock()):
             if name not in project.__dict__:
                 project.__dict__[name] = self._build(project)
             part: T = project.__dict__[name]
@@ -83,7 +83,7 @@ class Project(Toolbox):
         self._project_key = os.environ.get("STAYHAND_PROJECT_KEY") or None
         self._home: str | None = places.home()
         self._opened_at = None if path is None else os.path.abspath(path)
-        self._wiring: dict[int, threading.RLock] = {}  # by process, as a fork may find it taken
+        self._wiring: dict[int, _thread.RLock] = {}  # by process, as a fork may find it taken
         if self.server_url:
             from stayhand.remote.parts import RemoteConfig
 

@@ -3,7 +3,11 @@
 import os
 import subprocess
 
+import pytest
+from platformdirs import user_data_dir
+
 from stayhand import Project
+from stayhand.core import places
 from tests.support import stayhand, stayhand_json
 
 
@@ -46,3 +50,14 @@ def test_a_mistyped_command_or_project_is_named(folder):
     assert (
         stayhand_json("approvals", "list", "--project", "nowhere", status=2)["error"]["code"] == "BAD_INPUT"
     )
+
+
+@pytest.mark.parametrize("data", [None, "", " ", "/data", "/data/", "relative"])
+@pytest.mark.parametrize("user", ["/home/ann", "/home/ann/", "/"])
+def test_the_home_folder_is_the_one_that_platformdirs_names(monkeypatch, user, data):
+    monkeypatch.delenv("STAYHAND_HOME")
+    monkeypatch.setenv("HOME", user)
+    monkeypatch.delenv("XDG_DATA_HOME", raising=False)
+    if data is not None:
+        monkeypatch.setenv("XDG_DATA_HOME", data)
+    assert places.home() == user_data_dir("stayhand", appauthor=False)

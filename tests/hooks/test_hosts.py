@@ -198,6 +198,8 @@ def test_the_hook_loads_nothing_heavy(agent):
         "pydantic",
         "mcp",
         "publicsuffixlist",
+        "threading",
+        "weakref",
     }
     assert "stayhand.calls.gate" in loaded and heavy.isdisjoint(loaded)
 

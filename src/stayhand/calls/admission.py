@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from stayhand.calls import caps, grants, handover, pins, wording
+from typing import TYPE_CHECKING
+
+from stayhand.calls import handover, pins, wording
 from stayhand.calls.judgement import Facts, Judgement
 from stayhand.calls.prepared import Prepared
-from stayhand.calls.protocol import Ruling
 from stayhand.core.ids import iso
 from stayhand.core.values import Json, canonical
 from stayhand.inbox import requests, waiters
@@ -15,6 +16,9 @@ from stayhand.record.actors import Actor
 from stayhand.record.ledger import Ledger
 from stayhand.recovery import operations, repeats
 from stayhand.store.base import Tx
+
+if TYPE_CHECKING:
+    from stayhand.calls.protocol import Ruling
 
 
 class Admission:
@@ -159,9 +163,12 @@ class Admission:
         tx, call, facts = self._tx, self._call, self._facts
         if "detached" in call.call:
             owner = f"detached:{call.call['detached']}"
-        for grant in judgement.grants:
-            grants.count_use(tx, grant)
-        caps.charge(tx, facts.charges)
+        if judgement.grants or facts.charges:
+            from stayhand.calls import caps, grants
+
+            for grant in judgement.grants:
+                grants.count_use(tx, grant)
+            caps.charge(tx, facts.charges)
         repeats.note_repeated(tx, facts.earlier)
         operations.bind_key(tx, call.caller_key, call.op)  # an earlier attempt under it had no effect
         request = facts.request["id"] if facts.request and (judgement.approved or facts.waiting) else None

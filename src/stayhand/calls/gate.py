@@ -15,7 +15,6 @@ from stayhand.calls import handover, pins, unseen, upkeep, wording
 from stayhand.calls.admission import Admission
 from stayhand.calls.judgement import Facts, Judgement, decide
 from stayhand.calls.prepared import Prepared, validate
-from stayhand.calls.protocol import Call, Ruling, RunSpec, Verdict
 from stayhand.calls.receipts import Receipts
 from stayhand.calls.waiting import Waiting
 from stayhand.core.config import Config
@@ -36,7 +35,7 @@ from stayhand.recovery.outcome import NOT_STARTED, Outcome
 from stayhand.store.base import Store, Tx
 
 if TYPE_CHECKING:
-    from stayhand.calls.protocol import Recalled
+    from stayhand.calls.protocol import Call, Recalled, Ruling, RunSpec, Verdict
     from stayhand.core.origins import Origin
 
 

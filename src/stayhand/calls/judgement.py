@@ -5,7 +5,7 @@
 
 from typing import Literal, NamedTuple
 
-from stayhand.calls import grants, policy
+from stayhand.calls import policy
 from stayhand.calls.prepared import Prepared
 from stayhand.core.config import Config
 from stayhand.core.ids import CLOCK_SLACK_MS, iso
@@ -62,8 +62,11 @@ class Facts:
         if request and request["state"] == "approved":
             queue = waiters.live(tx, presence, waiters.of(tx, request["id"]))
             self.ahead = any(waiter is None or each["place"] < waiter["place"] for each in queue)
-        asks = request or any(check["decision"] == "ask" for check in self.checks)
-        self.grants = grants.matching(tx, ledger, call) if asks else []
+        self.grants = []
+        if request or any(check["decision"] == "ask" for check in self.checks):
+            from stayhand.calls import grants
+
+            self.grants = grants.matching(tx, ledger, call)
 
 
 def _is_void(request: requests.Request) -> bool:
@@ -108,6 +111,8 @@ def decide(facts: Facts) -> Judgement:
     used: dict[str, None] = {}
     for place, check in enumerate(checks):
         if check["decision"] == "ask":
+            from stayhand.calls import grants
+
             grant = next((each["about"] for each in facts.grants if grants.covers(each["data"], check)), None)
             if grant:
                 used[grant] = None

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import json
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from stayhand.calls import caps, pins, rules
+from stayhand.calls import pins
 from stayhand.calls.prepared import Prepared
 from stayhand.core.config import Config
 from stayhand.core.verdicts import LOCAL_HINT, STRICTNESS, Check
 from stayhand.provenance import tracer
 from stayhand.store.base import Tx
+
+if TYPE_CHECKING:
+    from stayhand.calls.caps import Charge
 
 DEFAULT = "default"  # the id of every check of the default policy
 ALWAYS_ASK = "always ask"
@@ -23,8 +26,11 @@ _NEW_KEY: Check = {
 
 def gather(
     tx: Tx, config: Config, call: Prepared, *, charged: bool = False
-) -> tuple[list[Check], list[caps.Charge]]:
+) -> tuple[list[Check], list[Charge]]:
     """The checks, and what the call would cost. `charged`: a hook has already counted this very call."""
+
+    if config.rules or config.caps:
+        from stayhand.calls import rules
 
     def comes_from(value: Any, sources: list[str]) -> rules.Truth:
         return tracer.comes_from(tx, call.run, value, sources)
@@ -60,9 +66,15 @@ def gather(
         _observed(own) if config.observing and "detached" in call.call else own
     )  # a hook's are defaults too
     due = () if charged else (cap for cap in config.caps if matches(cap) is not False)
-    costs = [caps.assess(tx, cap, call) for cap in due]
+    costs = [_cost(tx, cap, call) for cap in due]
     checks += (check for check, _ in costs)
     return [_sound(check) for check in checks], [charge for _, charge in costs]
+
+
+def _cost(tx: Tx, cap: dict[str, Any], call: Prepared) -> tuple[Check, Charge]:
+    from stayhand.calls import caps
+
+    return caps.assess(tx, cap, call)
 
 
 def _default_policy(tx: Tx, config: Config, call: Prepared) -> list[Check]:

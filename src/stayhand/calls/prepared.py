@@ -7,7 +7,6 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from stayhand.calls import pins
-from stayhand.calls.protocol import Call
 from stayhand.core import settings, tools
 from stayhand.core.config import Config
 from stayhand.core.errors import InputError
@@ -21,6 +20,7 @@ from stayhand.recovery.operations import Operation
 from stayhand.store.base import Tx
 
 if TYPE_CHECKING:
+    from stayhand.calls.protocol import Call
     from stayhand.provenance.scopes import Target
 
 _MAX_SHOWN = 1000

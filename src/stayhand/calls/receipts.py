@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import builtins
 from collections.abc import Callable
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
-from stayhand.calls import caps, pins
-from stayhand.calls.protocol import Call
+from stayhand.calls import pins
 from stayhand.core import tools
 from stayhand.core.config import Config
 from stayhand.core.errors import ConfigError, ForbiddenError, InputError, RefusedError
@@ -22,6 +21,9 @@ from stayhand.recovery import operations
 from stayhand.recovery.operations import Operation
 from stayhand.recovery.outcome import Outcome, is_quiet
 from stayhand.store.base import Store, Tx
+
+if TYPE_CHECKING:
+    from stayhand.calls.protocol import Call
 
 
 class Receipts:
@@ -70,7 +72,7 @@ class Receipts:
         held = operations.parameters(tx, row["id"]) if no_effect else {}  # before the receipt erases it
         ended = operations.receive(tx, self._ledger, actor, row, outcome)
         if ended == "failed":
-            caps.refund(tx, held)
+            _refund(tx, held)
         elif ended == "unknown" and not is_quiet(outcome):
             self._inbox.announce(tx, operations.notice(tx, row))
         return ended is not None
@@ -90,8 +92,15 @@ class Receipts:
 
     def settle(self, tx: Tx, actor: Actor, row: Operation, happened: bool, by: str) -> None:
         if not happened:
-            caps.refund(tx, operations.parameters(tx, row["id"]))
+            _refund(tx, operations.parameters(tx, row["id"]))
         operations.settle(tx, self._ledger, actor, row, happened, by)
+
+
+def _refund(tx: Tx, held: Json) -> None:
+    if held.get("charges"):
+        from stayhand.calls import caps
+
+        caps.refund(tx, held)
 
 
 def _summarises(config: Callable[[], Config]) -> bool:

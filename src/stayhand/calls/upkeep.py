@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+import _thread
 import os
-import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
-from stayhand.calls import caps
 from stayhand.calls.receipts import Receipts
 from stayhand.core.config import Config
 from stayhand.core.errors import ConfigError, StayhandError, StoreError
@@ -17,6 +17,9 @@ from stayhand.inbox.presence import HEARTBEAT_SECONDS, Presence
 from stayhand.provenance import tracer
 from stayhand.record.actors import Actor
 from stayhand.store.base import Tx
+
+if TYPE_CHECKING:
+    from threading import Thread
 
 _SWEEP_EVERY_MS = 60_000
 _swept: dict[str, int] = {}
@@ -27,6 +30,8 @@ def sweep_now_and_then(
 ) -> None:
     """A process sweeps when it opens its first run, and then at most once a minute."""
     if abs(tx.now - _swept.get(tx.project, 0)) >= _SWEEP_EVERY_MS:
+        from stayhand.calls import caps
+
         _swept[tx.project] = tx.now
         receipts.abandon_unattended(tx, actor)
         waiters.sweep(tx, presence)
@@ -65,7 +70,7 @@ class DeferredWrites:
 
     def __init__(self) -> None:
         self._writes: list[Callable[[], object]] = []
-        self._flushing: dict[int, threading.Lock] = {}  # by process, as a fork may find it taken
+        self._flushing: dict[int, _thread.LockType] = {}  # by process, as a fork may find it taken
 
     def add(self, write: Callable[[], object]) -> None:
         self._writes.append(write)
@@ -73,7 +78,7 @@ class DeferredWrites:
     def flush(self) -> None:
         if not self._writes:
             return
-        with self._flushing.setdefault(os.getpid(), threading.Lock()):
+        with self._flushing.setdefault(os.getpid(), _thread.allocate_lock()):
             while self._writes:
                 try:
                     self._writes[0]()
@@ -91,9 +96,9 @@ class Heartbeats:
 
     def _reset(self) -> None:
         self._pid = os.getpid()
-        self._lock = threading.Lock()
+        self._lock = _thread.allocate_lock()
         self._ops: set[str] = set()
-        self._thread: threading.Thread | None = None
+        self._thread: Thread | None = None
 
     def add(self, owner: str, op: str) -> None:
         if self._pid != os.getpid():
@@ -101,6 +106,8 @@ class Heartbeats:
         with self._lock:
             self._ops.add(op)
             if not (self._thread and self._thread.is_alive()):
+                import threading
+
                 self._thread = threading.Thread(
                     target=self._run, args=(owner,), name="stayhand-heartbeats", daemon=True
                 )

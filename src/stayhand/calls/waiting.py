@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import threading
 import time
+from typing import TYPE_CHECKING
 
 from stayhand.core.errors import StoreError
 from stayhand.inbox import requests, waiters
@@ -11,15 +11,20 @@ from stayhand.inbox.presence import HEARTBEAT_SECONDS
 from stayhand.record.feed import Feed
 from stayhand.store.base import Store
 
+if TYPE_CHECKING:
+    from threading import Event
+
 
 class Waiting:
     def __init__(self, store: Store, feed: Feed) -> None:
         self._store = store
         self._feed = feed
-        self._sleepers: dict[str, threading.Event] = {}
+        self._sleepers: dict[str, Event] = {}
 
     def wait(self, op: str, seconds: float) -> bool:
         deadline = time.monotonic() + seconds
+        import threading
+
         woken = self._sleepers[op] = threading.Event()
         try:
             request, delay = self.look(op)

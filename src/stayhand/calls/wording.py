@@ -6,9 +6,13 @@ stranger may have written.
 
 from __future__ import annotations
 
-from stayhand.calls.protocol import Call, Ruling
+from typing import TYPE_CHECKING
+
 from stayhand.core.errors import StayhandError
 from stayhand.core.verdicts import Check
+
+if TYPE_CHECKING:
+    from stayhand.calls.protocol import Call, Ruling
 
 _NEXT = {
     "DENIED": "Do not retry it or reach the same end another way. Tell the user, and go on with other work.",

@@ -1,5 +1,7 @@
 """What the person's prompts asked for. A wrong yes lets an act through, so only a plain request counts."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator
 from typing import Literal
@@ -85,15 +87,18 @@ _REQUESTS: dict[Act, tuple[str, str]] = {
 }  # fmt: skip
 
 
+def _without_code(prompt: str) -> str:
+    return "".join(prompt.lower().replace("’", "'").split("```")[::2])
+
+
 def clauses(prompt: str) -> Iterator[tuple[str, bool]]:
     """Each clause as lower-case words with one space between, and whether a negation reaches it.
 
     One reaches to the end of its sentence, or to a "but": "don't push, merge or deploy". After a colon it
     reaches the list that follows. Quoted lines and blocks of code are not the person's words.
     """
-    text = "".join(prompt.lower().replace("’", "'").split("```")[::2])
     in_negated_list = False
-    for line in text.splitlines():
+    for line in _without_code(prompt).splitlines():
         if not line.strip() or line.lstrip().startswith(">"):
             continue
         item = re.match(r"\s*(?:[-*•]|\d+[.)])\s+", line)
@@ -114,6 +119,9 @@ def clauses(prompt: str) -> Iterator[tuple[str, bool]]:
 
 def note(notes: Notes, prompt: str) -> None:
     """A request stands for the run, until a prompt speaks against it. In one prompt, that wins."""
+    text = _without_code(prompt)
+    if not any(sign in text for signs, _ in _REQUESTS.values() for sign in signs.split()):
+        return  # and a hook compiles no pattern
     asked: set[str] = set()
     refused: set[str] = set()
     listing: list[Act] = []  # the acts whose objects the next clause may add to

@@ -6,7 +6,6 @@ import os
 from collections.abc import Iterator
 from itertools import chain, takewhile
 from typing import TYPE_CHECKING
-from zlib import crc32
 
 from stayhand.coding.site import Site, lineage, within
 from stayhand.core.hashes import blake2b
@@ -263,6 +262,11 @@ _SUSPECT = (
 
 def checks(concerns: list[tuple[str, str]], folder: str) -> tuple[list[Check], list[Check]]:
     """The blocks, and the checks that stand in for the default policy."""
+    ordinary: Check = {"rule": "coding", "decision": "allow", "message": "It is ordinary coding work."}
+    if not concerns:
+        return [], [ordinary]
+    from zlib import crc32
+
     # The same command means something else in another folder, so an approval does not follow it there.
     where = f"{crc32(folder.encode(errors='replace')):08x}"
     found: list[Check] = [
@@ -275,6 +279,5 @@ def checks(concerns: list[tuple[str, str]], folder: str) -> tuple[list[Check], l
             check["id"] += f":{blake2b(listed.encode(errors='replace'), digest_size=8).hexdigest()}"
             check["firm"] = True
     found = [check | {"suspect": True} if check["rule"] in _SUSPECT else check for check in found]
-    ordinary: Check = {"rule": "coding", "decision": "allow", "message": "It is ordinary coding work."}
     asks = [check for check in found if check["decision"] == "ask"]
     return [check for check in found if check["decision"] == "block"], asks or [ordinary]

@@ -7,7 +7,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from stayhand.calls.protocol import Call, Gate
 from stayhand.coding import defaults, tools
 from stayhand.coding.site import Site
 from stayhand.coding.undo.glance import began_ns, may_lose_work
@@ -17,6 +16,7 @@ from stayhand.core.values import Json
 from stayhand.shell.effects import DELETES, WRITES, Effects, is_known
 
 if TYPE_CHECKING:
+    from stayhand.calls.protocol import Call, Gate
     from stayhand.coding.undo.saving import Saving
     from stayhand.coding.undo.shelf import Shelf
 

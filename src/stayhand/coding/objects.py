@@ -1,5 +1,7 @@
 """What a request acts on. "Remove the unused import in app.py" names a file, but acts on an import."""
 
+from __future__ import annotations
+
 import re
 
 _PARTICLES = {"of", "away", "back", "out", "up"}  # straight after the verb, as in "get rid of"

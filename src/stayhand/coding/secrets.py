@@ -1,5 +1,7 @@
 """Files that hold secrets, which an agent may edit but should neither send away nor commit."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Iterator
 from fnmatch import fnmatchcase

@@ -37,6 +37,26 @@ _SHAPES = (
     r")"
     r"|-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:[^-]++|-(?!----END))*+(?:-----END [A-Z ]*+-----)?"
 )
+# Every match of those holds one of these.
+_SHAPE_PIECES = (
+    *(
+        "sk-",
+        "sk_",
+        "rk-",
+        "rk_",
+        "ghp_",
+        "gho_",
+        "ghu_",
+        "ghs_",
+        "ghr_",
+        "_pat_",
+        "pat-",
+        "whsec_",
+        "xox",
+        "xapp-",
+    ),
+    *("shpat_", "pypi-", "AIza", "ya29.", "hf_", "npm_", "AKIA", "ASIA", "eyJ", "SG.", "-----"),
+)
 # In each of these, group 1 stays and the rest of the match is the secret. Each has a piece of text that
 # every match holds, as compiling one costs a hook more than running it.
 _AFTER_A_MARK = (
@@ -51,6 +71,7 @@ _NAMED = (
     r"""(?<![\w-])(?:(--[\w-]++) ++(?!-)|([\w-]++)(?:\\*+["'])?[ \t]*+(?::(?!//)|=(?!=)|%3[Dd])[ \t]*+)"""
 )
 _VALUE = r"""\\++"[^"\\]*+|"(?:[^"\\]|\\.)*+|'[^']*+|(?i:bearer |basic |token )?[^\s&"']++"""
+_WORD = r"(?i:b(?:ase)?64)|[A-Z]?[a-z]++|[A-Z]+(?![a-z])"
 _REST_OF_HEADER = r"""[^\r\n"']++"""
 
 _pattern = cache(re.compile)
@@ -68,9 +89,9 @@ def is_secret_name(name: str) -> bool:
 
 @lru_cache(maxsize=2048)
 def _looks_secret(name: str) -> bool:
-    words = [
-        word.lower() for word in _pattern(r"(?i:b(?:ase)?64)|[A-Z]?[a-z]++|[A-Z]+(?![a-z])").findall(name)
-    ]
+    words = name.split("_")
+    if not (name.isascii() and all(word.isalpha() and word.islower() for word in words)):
+        words = [word.lower() for word in _pattern(_WORD).findall(name)]
     while words and words[-1] in _QUALIFIERS:
         words.pop()
     joined = "".join(words)
@@ -127,7 +148,7 @@ def _mask_text(text: str, extra: frozenset[str], depth: int) -> str:
         else:
             if (masked := _mask(parsed, extra, depth - 1)) != parsed:
                 text = json.dumps(masked, ensure_ascii=text.isascii())
-    if len(text) >= 12:
+    if len(text) >= 12 and any(map(text.__contains__, _SHAPE_PIECES)):
         text = _pattern(_SHAPES).sub(MASK, text)
     lowered = text.lower()
     for piece, source in _AFTER_A_MARK:

@@ -1,12 +1,16 @@
 """Where a call's values came from, as requests show it. docs/provenance.md describes the fields."""
 
-from typing import Literal, NotRequired, TypedDict
+from __future__ import annotations
+
+from typing import Literal, NotRequired
+
+from stayhand.core.fields import Fields
 
 Found = Literal["prompt", "field", "text", "nowhere"]
 Match = Literal["value", "domain", "passage"]
 
 
-class Origin(TypedDict):
+class Origin(Fields):
     path: str
     value: str | float
     inside: bool
@@ -23,7 +27,7 @@ class Origin(TypedDict):
     label: str
 
 
-class Step(TypedDict):
+class Step(Fields):
     """One step of the influence path. The last is the call itself, which is no source."""
 
     kind: str

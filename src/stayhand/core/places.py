@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -11,12 +12,19 @@ from stayhand.core.errors import InputError
 
 STORE_FOLDER = ".stayhand"
 TRIAL_BYTES = 65_536  # about what recording one call writes
+_DATA_FOLDERS = {"linux": ".local/share", "darwin": "Library/Application Support"}
 
 
 def home() -> str:
     """The user's own folder, for keys and the default project."""
     if chosen := os.environ.get("STAYHAND_HOME"):
         return os.path.abspath(os.path.expanduser(chosen))
+    # The usual answers of `platformdirs`, whose import would be a sixth of a hook's time.
+    user, data = os.environ.get("HOME", ""), os.environ.get("XDG_DATA_HOME")
+    if sys.platform == "linux" and data and data.startswith("/"):
+        return os.path.join(data, "stayhand")
+    if not data and user.startswith("/") and (folder := _DATA_FOLDERS.get(sys.platform)):
+        return f"{user.rstrip('/')}/{folder}/stayhand"
     from platformdirs import user_data_dir
 
     return user_data_dir("stayhand", appauthor=False)

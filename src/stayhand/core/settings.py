@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Mapping
 from typing import Any
 
 from stayhand.core.errors import ConfigError
 from stayhand.core.text import nearest, visible
-from stayhand.core.values import Json, is_number
+from stayhand.core.values import INFINITY, Json, is_number
 
 # Takes the value and where it stands; returns it in normal form, or raises ConfigError.
 Field = Callable[[Any, str], Any]
@@ -41,8 +40,8 @@ def _some_texts(value: object, where: str) -> list[str]:
     return texts(value, where)
 
 
-def number(low: float = -math.inf, high: float = math.inf, *, whole: bool = False) -> Field:
-    span = "" if low == -math.inf else f" from {low:,} to {high:,}"
+def number(low: float = -INFINITY, high: float = INFINITY, *, whole: bool = False) -> Field:
+    span = "" if low == -INFINITY else f" from {low:,} to {high:,}"
 
     def check(value: Any, where: str) -> Any:
         if not is_number(value) or not low <= value <= high or (whole and not isinstance(value, int)):
@@ -90,7 +89,7 @@ def _tables(each: Field) -> Field:
 
 
 def _scalar(value: object, where: str) -> object:
-    if not isinstance(value, str | int | float) or (isinstance(value, float) and not math.isfinite(value)):
+    if not isinstance(value, str | int | float) or (isinstance(value, float) and not abs(value) < INFINITY):
         raise _wrong(where, "text, a number, true or false", value)
     return value
 

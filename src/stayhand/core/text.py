@@ -66,8 +66,10 @@ def byte_order(start: bytes) -> tuple[bytes, str]:
 
 def encoding_of(start: bytes) -> str:
     """The codec for a file that starts so. It drops any BOM."""
-    codec = byte_order(start)[1]
-    return "utf-8-sig" if codec == "utf-8" else codec.rpartition("-")[0]
+    mark, codec = byte_order(start)
+    if codec == "utf-8":
+        return "utf-8-sig" if mark else codec
+    return codec.rpartition("-")[0]
 
 
 def decode(data: bytes, name: str) -> str:

@@ -1,9 +1,12 @@
 """What is known about a tool, from the config, its declaration and its server's annotations."""
 
+from __future__ import annotations
+
 import re
-from typing import Any, Literal, NotRequired, TypedDict
+from typing import Any, Literal, NotRequired
 
 from stayhand.core.config import Config
+from stayhand.core.fields import Fields
 from stayhand.core.values import Json
 
 Effect = Literal["read", "idempotent", "write"]
@@ -16,7 +19,7 @@ _NOT_PLAIN = (
 )
 
 
-class ToolSpec(TypedDict):
+class ToolSpec(Fields):
     """The keys of `[tools.NAME]` with their defaults filled in, and the tool's own name and definition."""
 
     name: str

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -14,6 +13,7 @@ Json = dict[str, Any]
 
 MAX_ARGUMENT_BYTES = 4 * 1024 * 1024
 MAX_DEPTH = 32
+INFINITY = float("inf")  # `math` is one more library for a hook to load
 MAX_NAME_LENGTH = 256
 _MAX_INTEGER_BITS = 4096
 
@@ -71,7 +71,7 @@ def _measure(value: object, depth: int, room: int) -> int:
                 if not isinstance(item, str):
                     raise InputError("BAD_INPUT", "An object's keys must be strings.")
                 room = _measure(value[item], depth - 1, room)
-    elif isinstance(value, float) and not math.isfinite(value):
+    elif isinstance(value, float) and not abs(value) < INFINITY:
         raise InputError(
             "BAD_INPUT", "An argument is NaN or infinite, which JSON cannot hold. Send a number."
         )

@@ -1,14 +1,18 @@
 """Checks, and how several of them make one decision."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
-from typing import Literal, NotRequired, TypedDict
+from typing import Literal, NotRequired
+
+from stayhand.core.fields import Fields
 
 Decision = Literal["allow", "ask", "block"]
 STRICTNESS: dict[str, int] = {"allow": 0, "ask": 1, "block": 2}
 LOCAL_HINT = 'If what this tool does stays here and can be taken back, declare it `stake = "local"`.'
 
 
-class Check(TypedDict):
+class Check(Fields):
     """One reason. The agent reads its message and the record keeps its rule, so neither quotes a value."""
 
     rule: str

@@ -10,6 +10,7 @@ import sys
 def main() -> None:
     args = sys.argv[1:]
     if len(args) >= 2 and args[0] == "hook" and not args[1].startswith("-") and "--help" not in args:
+        gc.disable()  # the process is brief, and collecting during its imports would cost it a tenth
         from stayhand.doors.hooks.entry import main as hook
 
         os._exit(hook(args[1:]))  # it has flushed its answer, and tearing down would only add to the wait

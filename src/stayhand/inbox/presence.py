@@ -4,8 +4,10 @@ Each process holds an OS lock on a file of its own, which the kernel frees howev
 proves life and death on one machine. Of a process on another machine there are only heartbeats.
 """
 
+from __future__ import annotations
+
+import _thread
 import os
-import threading
 import time
 from contextlib import suppress
 from io import FileIO
@@ -28,7 +30,7 @@ class _Claim:
 
 
 _mine: dict[str, _Claim] = {}  # by folder
-_claiming = threading.Lock()
+_claiming = _thread.allocate_lock()
 
 
 def _forget() -> None:
@@ -36,7 +38,7 @@ def _forget() -> None:
     global _claiming
     while _mine:
         os.close(_mine.popitem()[1].handle)
-    _claiming = threading.Lock()
+    _claiming = _thread.allocate_lock()
 
 
 if hasattr(os, "register_at_fork"):

@@ -13,10 +13,11 @@ import json
 import os
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Literal, NamedTuple, NotRequired, TypedDict, cast
+from typing import Literal, NamedTuple, NotRequired, cast
 
 from stayhand.core.config import Config
 from stayhand.core.errors import ConfigError, ForbiddenError, InputError, NotFoundError, RefusedError
+from stayhand.core.fields import Fields
 from stayhand.core.ids import is_within, iso, short_id
 from stayhand.core.values import Json, canonical, check_name, keyed_hash
 from stayhand.core.verdicts import Check, check_id, strictest_first
@@ -31,7 +32,7 @@ _RECENT_MS = 86_400_000
 State = Literal["open", "approved", "denied", "withdrawn"]
 
 
-class Request(TypedDict):
+class Request(Fields):
     """A stored request. Anyone who can write to the database can change it, so it finds answers, and is none."""
 
     id: str
@@ -53,7 +54,7 @@ class Request(TypedDict):
     spent_by: str | None  # the operation that used its approval
 
 
-class Said(TypedDict):
+class Said(Fields):
     """What a person signs, beside the question."""
 
     answer: str  # one of APPROVALS, or deny
@@ -63,7 +64,7 @@ class Said(TypedDict):
     scope: NotRequired[str]
 
 
-class Answer(TypedDict):
+class Answer(Fields):
     who: str
     seq: int
     time: str

@@ -1,8 +1,11 @@
 """The calls that wait on a request, in the order in which they came."""
 
-from collections.abc import Iterable
-from typing import TypedDict, cast
+from __future__ import annotations
 
+from collections.abc import Iterable
+from typing import cast
+
+from stayhand.core.fields import Fields
 from stayhand.core.ids import is_within
 from stayhand.inbox.presence import SILENCE_MS, Presence
 from stayhand.store.base import Tx
@@ -10,7 +13,7 @@ from stayhand.store.base import Tx
 _FORGET_MS = 7 * 86_400_000
 
 
-class Waiter(TypedDict):
+class Waiter(Fields):
     op: str
     request: str
     run: str

@@ -75,7 +75,9 @@ _ABOUT_LISTING = word_set("list status tree allowed with size")
 @lru_cache(maxsize=4096)
 def name_words(name: str) -> tuple[str, ...]:
     """`replyToIDs` and `reply-to_ids` are both (reply, to, id)."""
-    found = pattern(r"[A-Z]{2,}+s(?![a-z])|[A-Z]?[a-z]++|[A-Z]+(?![a-z])").findall(name[-_MAX_NAME:])
+    found = name[-_MAX_NAME:].split("_")  # which for most names spares a hook the pattern
+    if not (name.isascii() and all(word.isalpha() and (word.islower() or word.istitle()) for word in found)):
+        found = pattern(r"[A-Z]{2,}+s(?![a-z])|[A-Z]?[a-z]++|[A-Z]+(?![a-z])").findall(name[-_MAX_NAME:])
     return tuple(_singular(word.lower()) for word in found)
 
 

@@ -5,8 +5,8 @@ A memory is used only while its version is the one that the store gives for the 
 
 from __future__ import annotations
 
+import _thread
 import os
-import threading
 from collections.abc import Iterator
 
 from stayhand.provenance.engines import Groups
@@ -65,7 +65,7 @@ class Recent:
             del self._unposted[: len(waiting)]
 
 
-_lock = threading.RLock()
+_lock = _thread.RLock()
 _runs: dict[object, tuple[Recent, int]] = {}  # with the size that was counted; the longest idle comes first
 _total = 0
 
@@ -89,7 +89,7 @@ def remember(run: object, version: object, recent: Recent) -> None:
 
 def _after_fork() -> None:
     global _lock
-    _lock = threading.RLock()
+    _lock = _thread.RLock()
 
 
 if hasattr(os, "register_at_fork"):

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import _thread
 import os
-import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING
 
 from stayhand.core.errors import StoreError
 from stayhand.store.base import Store
+
+if TYPE_CHECKING:
+    from threading import Thread
 
 Listener = Callable[[], object]
 
@@ -21,9 +25,9 @@ class Feed:
 
     def _reset(self) -> None:
         self._pid = os.getpid()
-        self._lock = threading.Lock()
+        self._lock = _thread.allocate_lock()
         self._listeners: dict[str | None, list[Listener]] = {}
-        self._thread: threading.Thread | None = None
+        self._thread: Thread | None = None
 
     @contextmanager
     def listen(self, about: str | None, listener: Listener) -> Iterator[None]:
@@ -37,6 +41,8 @@ class Feed:
         with self._lock:
             self._listeners.setdefault(about, []).append(listener)
             if not (self._thread and self._thread.is_alive()):
+                import threading
+
                 self._thread = threading.Thread(target=self._follow, name="stayhand-feed", daemon=True)
                 self._thread.start()
         try:

@@ -1,5 +1,7 @@
 """How events are read. Only `signed` checks a signature: `record verify` vouches for what the others return."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Iterator
 

@@ -1,10 +1,13 @@
 """Runs: stretches of one agent's work, and the events that belong to them."""
 
+from __future__ import annotations
+
 import builtins
 from collections.abc import Callable
-from typing import NotRequired, TypedDict
+from typing import NotRequired
 
 from stayhand.core.errors import ForbiddenError, InputError, NotFoundError
+from stayhand.core.fields import Fields
 from stayhand.core.ids import iso, iso_or_none
 from stayhand.core.text import visible
 from stayhand.core.values import Json, check_name
@@ -15,7 +18,7 @@ from stayhand.record.ledger import Ledger
 from stayhand.store.base import Row, Store, Tx
 
 
-class Run(TypedDict):
+class Run(Fields):
     """A row of `runs`."""
 
     id: str
@@ -29,7 +32,7 @@ class Run(TypedDict):
     ended_at: int | None
 
 
-class RunView(TypedDict):
+class RunView(Fields):
     id: str
     agent: str | None
     who: str

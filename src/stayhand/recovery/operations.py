@@ -4,10 +4,13 @@ The intent is stored before the tool runs, and the receipt after. A write whose 
 that ends without a clear answer, is *unknown* until a receipt, a lookup or a person settles it.
 """
 
+from __future__ import annotations
+
 import json
-from typing import TypedDict, cast
+from typing import cast
 
 from stayhand.core.errors import NotFoundError
+from stayhand.core.fields import Fields
 from stayhand.core.ids import is_within, iso, iso_or_none
 from stayhand.core.values import Json, canonical, check_name
 from stayhand.inbox.presence import SILENCE_MS, Presence
@@ -37,7 +40,7 @@ RECEIPTS: dict[tuple[str, str], tuple[str, bool]] = {
 }
 
 
-class Operation(TypedDict):
+class Operation(Fields):
     id: str
     seq: int
     tool: str

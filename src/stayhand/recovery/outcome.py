@@ -1,11 +1,15 @@
 """How a call ended, as a door reports it."""
 
-from typing import Literal, NotRequired, TypedDict
+from __future__ import annotations
+
+from typing import Literal, NotRequired
+
+from stayhand.core.fields import Fields
 
 UNCLEAR = "unclear"  # the kind of an MCP error whose words tell of neither a refusal nor a failure on the way
 
 
-class Failure(TypedDict):
+class Failure(Fields):
     """One failed attempt. It enters the record, so it holds only our own words and names of classes."""
 
     kind: str  # such as timeout, connection, server, rate_limit, auth, permission, input, schema, not_sent
@@ -13,7 +17,7 @@ class Failure(TypedDict):
     status: NotRequired[int]  # HTTP's status, or JSON-RPC's error code
 
 
-class Outcome(TypedDict):
+class Outcome(Fields):
     outcome: Literal["completed", "failed", "unknown"]
     # Whether a reply came, which is not whether the application succeeded.
     transport: NotRequired[Literal["replied", "lost", "not_sent"]]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from fnmatch import fnmatchcase
-from importlib import import_module
 
 from stayhand import hosts
 from stayhand.shell.effects import derived
@@ -70,7 +69,8 @@ def run(shell: Shell, argv: list[str], stdin: str) -> str:
         script(shell, argv[0], args, stdin)
     output, table = None, PROGRAMS.get(name)
     if table:
-        output = apply(import_module(f"{__package__}.programs.{table}").TABLE, shell, name, args, stdin)
+        rows = __import__(f"{__package__}.programs.{table}", fromlist=["TABLE"]).TABLE
+        output = apply(rows, shell, name, args, stdin)
     if not table or table in _PARTIAL:
         from stayhand.shell.programs.other import other
 

@@ -6,24 +6,24 @@ So a fork waits until no other thread is in a transaction, and every store close
 
 from __future__ import annotations
 
+import _thread
 import os
-import threading
 import time
-import weakref
+from _weakrefset import WeakSet
 from contextlib import suppress
 
 from stayhand.store.base import Store
 
 WAIT_SECONDS = 10  # a reader may be idle for any time, as in a loop over an export
 
-stores: weakref.WeakSet[Store] = weakref.WeakSet()
+stores: WeakSet[Store] = WeakSet()
 _threads: dict[object, int] = {}  # for each use of SQLite that is under way
-_forking = threading.RLock()
+_forking = _thread.RLock()
 
 
 def enter(use: object) -> None:
     """Hold forks back until `leave` is called with the same object."""
-    thread = threading.get_ident()
+    thread = _thread.get_ident()
     if thread in list(_threads.values()):  # a fork would be waiting for this very thread
         _threads[use] = thread
         return
@@ -38,7 +38,7 @@ def leave(use: object) -> None:
 def _before() -> None:
     _forking.acquire()
     deadline = time.monotonic() + WAIT_SECONDS
-    while set(_threads.values()) - {threading.get_ident()} and time.monotonic() < deadline:
+    while set(_threads.values()) - {_thread.get_ident()} and time.monotonic() < deadline:
         time.sleep(0.001)
     for store in list(stores):
         store.close()

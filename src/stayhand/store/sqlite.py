@@ -6,8 +6,8 @@ Payloads stay out of the database because a deleted row lives on in the WAL whil
 from __future__ import annotations
 
 import _sqlite3 as sqlite3  # without `datetime`, which `sqlite3` imports and a hook would pay for
+import _thread
 import os
-import threading
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, suppress
@@ -111,7 +111,7 @@ class SqliteStore(Store):
         self._heard = b""
         self._empty: SqliteStore | None = None
         self._idle: list[Connection] = []
-        self._writing = threading.RLock()
+        self._writing = _thread.RLock()
         if folder:
             forks.stores.add(self)
 

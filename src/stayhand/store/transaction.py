@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import threading
-import weakref
+import _thread
+import _weakref
 from collections.abc import Callable, Generator
 from functools import partial
 
@@ -32,7 +32,7 @@ class Transaction:
 
     @property
     def __exit__(self) -> Callable[[object, BaseException | None, object], None]:  # noqa: PLE0302
-        finish = partial(_finish, weakref.proxy(self._steps))
+        finish = partial(_finish, _weakref.proxy(self._steps))
         vars(finish)["steps"] = self._steps
         return finish
 
@@ -44,7 +44,7 @@ def _finish(steps: Steps, kind: object, error: BaseException | None, traceback: 
         steps.throw(error)
 
 
-def release(lock: threading.RLock) -> None:
+def release(lock: _thread.RLock) -> None:
     """An interrupt can come between taking a lock and noting that. This kind of lock knows its owner."""
     try:  # noqa: SIM105
         lock.release()

@@ -7,7 +7,6 @@ denial, and a watchdog answers if nothing else has.
 from __future__ import annotations
 
 import _thread
-import gc
 import json
 import os
 import sys
@@ -63,7 +62,6 @@ class _Reply:
 
 
 def main(args: list[str]) -> int:
-    gc.disable()  # the process is brief, and collecting during its imports would cost it a tenth
     reply = _Reply()
     try:
         reason = _answer(args, reply)
@@ -71,8 +69,6 @@ def main(args: list[str]) -> int:
         return reply.fail(f"{error.message} [{error.code}]")
     except BaseException as error:  # its text may hold arguments, so only its class is named
         return reply.fail(f"It failed with {type(error).__name__}. Ask the person to run `stayhand doctor`.")
-    finally:
-        gc.freeze()  # nor need the exit walk every object
     return reply.send(reason)
 
 

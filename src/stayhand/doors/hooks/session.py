@@ -10,7 +10,6 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from stayhand.calls import flow
-from stayhand.calls.protocol import Call, RunSpec
 from stayhand.coding.describe import CodingCall, note_prompt, note_start
 from stayhand.coding.notes import Notes
 from stayhand.coding.site import Site, lineage
@@ -26,6 +25,7 @@ from stayhand.project import Project
 from stayhand.record.actors import check_agent_name
 
 if TYPE_CHECKING:
+    from stayhand.calls.protocol import Call, RunSpec
     from stayhand.coding.undo.shelf import Shelf
 
 # Gemini CLI and Cursor hand a stop's reason back as a prompt. This is how it is told from the person's.
@@ -166,9 +166,8 @@ class Session:
         certain = declined and "failures" not in HOSTS[self._host].blind_spots
         for op in unreported.give_up(self._site.notes):
             call: Call = {"op": op, "tool": "unreported", "args": {}, "agent": self._agent, "run": self._run}
-            self._project.gate.after(
-                call | {"detached": "tool"}, NOT_STARTED if certain else results.ABANDONED
-            )
+            call |= {"detached": "tool", "declared": {"effect": "read"}}  # it has nothing to be traced
+            self._project.gate.after(call, NOT_STARTED if certain else results.ABANDONED)
 
     def _before(self) -> str | None:
         return self._admit(self._describe())

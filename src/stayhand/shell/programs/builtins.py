@@ -1,5 +1,7 @@
 """The shell's own commands, and small programs whose output can be foreseen."""
 
+from __future__ import annotations
+
 import os
 import re
 

@@ -1,5 +1,7 @@
 """Interpreters of other languages. Their code is not parsed: only its string literals and verbs are read."""
 
+from __future__ import annotations
+
 import os
 import re
 

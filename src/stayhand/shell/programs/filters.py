@@ -1,5 +1,7 @@
 """Programs that print what they read or find. A filter is taken to pass on all of its input."""
 
+from __future__ import annotations
+
 import os
 import re
 from fnmatch import fnmatchcase

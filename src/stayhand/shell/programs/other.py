@@ -1,5 +1,7 @@
 """A program that has no table, such as a test runner. It may run the folder's code, and use its arguments."""
 
+from __future__ import annotations
+
 import os
 from itertools import pairwise
 
