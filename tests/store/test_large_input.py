@@ -66,7 +66,12 @@ def test_it_is_so_through_a_server_too(project, steps):
     body = json.dumps({"call": bare_call("mail", to="eve@example.net", body=TEXT)}).encode()
 
     ruling = served.answer(
-        project.store, lambda store: project.over(store).local_gate("owner"), "billing", "before", body
+        project.store,
+        lambda store: project.over(store).local_gate("owner"),
+        "billing",
+        "before",
+        body,
+        lambda tx: None,
     )
 
     assert (ruling["status"], steps) == ("wait", [("decide", True), ("trace", True)])

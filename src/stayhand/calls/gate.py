@@ -262,9 +262,15 @@ class LocalGate:
         self._store.transact(lambda tx: tracer.saw(tx, run, MISSING, unseen.ORIGIN, False))
 
     def _catch_up(self, run: str) -> None:
+        def act(tx: Tx) -> None:
+            tracer.saw(tx, run, MISSING, unseen.ORIGIN, False)
+            # Only then: in `serve` this is part of a larger transaction, which may yet start over.
+            tx.committed.extend(partial(self._marks.remove, mark) for mark in marks)
+
         if self._marks.of(run):
             self._deferred.flush()  # which may store the very result that left the mark
-            self._marks.hand_over(run, partial(self.store_missed, run))
+            if marks := self._marks.of(run):
+                self._store.transact(act)
 
     def trace(self, run: str, args: Json) -> list[Origin]:
         self._catch_up(run)

@@ -132,7 +132,7 @@ class Tokens:
     def holder(self, secret: str, kind: str = "token", proof: str | None = None) -> Holder | None:
         """Whom a secret names, if it is in force. With `proof`, that must be the session's own too."""
         with self._store.read() as tx:
-            return self._holder(tx, secret, kind, proof)
+            return self.holder_in(tx, secret, kind, proof)
 
     def person(self, name: str) -> Actor:
         """A person whom `serve` knows by other means. Their role is that of their key, or their best token."""
@@ -155,7 +155,7 @@ class Tokens:
     def sign_in(self, secret: str, kind: str) -> Session | None:
         """Open a session with a token, or with a link, which is then spent. Only `serve` can sign for it."""
         with self._store.write() as tx:
-            if (holder := self._holder(tx, secret, kind)) is None:
+            if (holder := self.holder_in(tx, secret, kind)) is None:
                 return None
             if holder.role == AGENT:
                 raise ForbiddenError(
@@ -206,7 +206,8 @@ class Tokens:
         tx.run("INSERT INTO tokens (project, id, kind, seq) VALUES (?, ?, ?, ?)", (tx.project, id, kind, seq))
         return id, secret
 
-    def _holder(self, tx: Tx, secret: str, kind: str, proof: str | None = None) -> Holder | None:
+    def holder_in(self, tx: Tx, secret: str, kind: str = "token", proof: str | None = None) -> Holder | None:
+        """`holder`, within a transaction that is already open."""
         if len(secret) != _SECRET_LENGTH or not secret.isascii() or not secret.isprintable():
             return None
         id = secret.rpartition("_")[0]

@@ -17,6 +17,10 @@ MAX_SHARING = 32  # more would keep the first caller, and other processes, waiti
 _ALONE = object()
 
 
+class _ActFailedError(Exception):
+    pass
+
+
 class _Job(NamedTuple):
     act: Callable[[Tx], object]
     durable: bool
@@ -50,15 +54,15 @@ class SharedTurns(Store):
             committed: list[bool] = []
             try:
                 self._share(jobs, results, committed)
+            except _ActFailedError:
+                jobs.pop(len(results)).result.set_result(_ALONE)
+                continue
             except BaseException as error:
                 if committed or isinstance(error, StoreError):
                     for job in jobs:
                         job.result.set_exception(error)
                     return
-                if len(results) < len(jobs):
-                    jobs.pop(len(results)).result.set_result(_ALONE)
-                    continue
-                results = [_ALONE] * len(jobs)  # the commit failed, and does not say whose write it was
+                results = [_ALONE] * len(jobs)  # a late write failed, and does not say whose it was
             for job, result in zip(jobs, results, strict=True):
                 job.result.set_result(result)
             return
@@ -69,7 +73,10 @@ class SharedTurns(Store):
             for job in jobs:
                 tx.ahead, tx.may_detour = job.ahead, True
                 tx.fetch(job.ahead.queries)
-                results.append(job.act(tx))
+                try:
+                    results.append(job.act(tx))
+                except BaseException:
+                    raise _ActFailedError from None
 
     def read(self) -> AbstractContextManager[Tx]:
         return self._store.read()

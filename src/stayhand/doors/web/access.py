@@ -12,6 +12,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable
+from hashlib import sha256
 from typing import Annotated
 
 from fastapi import Depends, Request, Response
@@ -22,11 +23,13 @@ from stayhand.doors.web.options import Options, split_host
 from stayhand.project import Project
 from stayhand.record.actors import ROLES, Actor
 from stayhand.record.tokens import AGENT, SESSION_SECONDS, Holder, Session
+from stayhand.store.base import Tx
 
 PROOF_HEADER = "X-Stayhand-Proof"
 SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
 MAX_FAILURES, FAILURE_SECONDS = 20, 60
 _MAX_ADDRESSES = 10_000
+_RECOGNISE_SECONDS = 60
 _WRONG = {
     "token": "That token is wrong, revoked or expired. An admin makes one with `stayhand token create NAME`.",
     "link": "That link was already used, or has expired. Make another with `stayhand token link`.",
@@ -62,6 +65,10 @@ def _address(request: Request) -> str:
     return request.client.host if request.client else ""
 
 
+def _digest(token: str) -> bytes:
+    return sha256(token.encode()).digest()
+
+
 def bearer(request: Request) -> str | None:
     if (header := request.headers.get("authorization")) is None:
         return None
@@ -76,17 +83,19 @@ def cookie_name(request: Request) -> str:
 
 
 class Access:
-    """One server's way of naming its callers. Its methods read the store, so call them off the event loop."""
+    """One server's way of naming its callers. Only `recognise` may be called on the event loop."""
 
     def __init__(self, project: Project, options: Options, who: str) -> None:
         self.project, self.options = project, options
         self._anonymous = Holder("", options.anonymous_agent, AGENT, who) if options.anonymous_agent else None
         # Apart, so that an agent with a stale token does not lock out the person at the same address.
         self._wrong_secrets, self._failed_sign_ins = Failures(), Failures()
+        self._recent: dict[bytes, tuple[Holder, float]] = {}  # by a token's hash, with when to look again
 
     def identify(self, request: Request) -> Holder:
         if (token := bearer(request)) is not None:
             if holder := self.project.tokens.holder(token):
+                self._recent[_digest(token)] = holder, time.monotonic() + _RECOGNISE_SECONDS
                 return holder
             raise self._wrong_secrets.refuse(request, "token")
         if cookie := request.cookies.get(cookie_name(request)):
@@ -94,6 +103,21 @@ class Access:
         if self._anonymous and not is_page(request):
             return self._anonymous
         raise token_required()
+
+    def recognise(self, request: Request) -> Holder | None:
+        """Whom the token named a moment ago. That earns it a hearing, and nothing is done without `confirm`."""
+        holder, until = self._recent.get(_digest(bearer(request) or ""), (None, 0))
+        return holder if time.monotonic() < until else None
+
+    def confirm(self, request: Request, tx: Tx) -> None:
+        """Refuse a token that is not in force in the very transaction that would act for it."""
+        if (token := bearer(request)) is None:
+            return
+        if self.project.tokens.holder_in(tx, token) != request.state.holder and not tx.guessing:
+            raise SignInError("BAD_TOKEN", _WRONG["token"])
+
+    def forget(self, request: Request) -> None:
+        self._recent.pop(_digest(bearer(request) or ""), None)
 
     def _session(self, request: Request, cookie: str) -> Holder:
         if (holder := self.project.tokens.holder(cookie, "session")) is None:

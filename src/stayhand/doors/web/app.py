@@ -34,9 +34,9 @@ def create_app(project: Project, options: Options, who: str) -> FastAPI:
     app.state.stopping = threading.Event()
     app.add_middleware(Perimeter, access=app.state.access)
     failures.install(app)
+    remote.install(app, project)  # first, as routes are tried in order
     app.include_router(routes.api)
     app.include_router(routes.pages)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
-    remote.install(app, project)
     ops.install(app, project)
     return app

@@ -45,9 +45,11 @@ class Perimeter:
             await self._app(scope, receive, send)
             return
         request, static = Request(scope, receive), scope["path"].startswith("/static/")
+        gate = scope["path"].startswith(wire.GATE_PREFIX)
 
         async def send_hardened(message: Message) -> None:
-            if message["type"] == "http.response.start":
+            # A ruling goes to no browser, and these headers cost each side more than the ruling's own text.
+            if message["type"] == "http.response.start" and not (gate and message["status"] == 200):
                 caching = {"Cache-Control": "no-cache" if static else "no-store"}
                 MutableHeaders(scope=message).update(HEADERS | caching)
             await send(message)
@@ -55,7 +57,8 @@ class Perimeter:
         try:
             self._check_address(request)
             if not static and (request.method, scope["path"]) not in PUBLIC:
-                request.state.holder = await run_in_threadpool(self._access.identify, request)
+                known = self._access.recognise(request) if gate else None  # its route confirms the token
+                request.state.holder = known or await run_in_threadpool(self._access.identify, request)
             unread = [await _read_body(request)]
         except StayhandError as error:
             await error_response(request, error)(scope, receive, send_hardened)

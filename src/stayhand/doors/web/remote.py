@@ -5,20 +5,25 @@ from __future__ import annotations
 import asyncio
 import json
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, FastAPI, Request, Response
 
 from stayhand.calls.probe import probe
-from stayhand.doors.web.access import Anyone, Served
+from stayhand.doors.web.access import Access, Anyone, Served
+from stayhand.doors.web.errors import SignInError
 from stayhand.project import Project
 from stayhand.remote.server import gate, parts, shapes
 from stayhand.remote.server.waitroom import Waitroom
-from stayhand.remote.wire import PREFIX
+from stayhand.remote.wire import GATE_PREFIX, PREFIX
+from stayhand.store.turns import MAX_SHARING, SharedTurns
 
 # Writers of a project take turns anyway. More threads would slow the one whose turn it is, and the dashboard.
 _THREADS = 4
+_GATE_ROUTE = GATE_PREFIX + "{method}"
 
 router = APIRouter(prefix=PREFIX.rstrip("/"), include_in_schema=False)
 
@@ -31,22 +36,36 @@ def install(app: FastAPI, project: Project) -> None:
 
     app.state.aside = aside
     app.state.waitroom = Waitroom(project.store, project.feed, aside)
+    app.state.turns = SharedTurns(project.store)
+    app.state.gate_threads = ThreadPoolExecutor(
+        MAX_SHARING, "stayhand-gate"
+    )  # each waits for its call's turn
+    app.add_route(_GATE_ROUTE, call_gate, ["POST"], include_in_schema=False)
     app.include_router(router)
 
 
-@router.post("/gate/{method}")
-async def call_gate(method: str, request: Request, project: Served, actor: Anyone) -> Response:
-    value = await request.app.state.aside(
+async def call_gate(request: Request) -> Response:
+    """Each guarded call comes here twice, so it does without FastAPI's dependencies and anyio's threads."""
+    state, method, actor = request.app.state, request.path_params["method"], request.state.holder.actor
+    access: Access = state.access
+    noted = request.state.noted = {"route": _GATE_ROUTE}
+    answer = partial(
         gate.answer,
-        project.store,
-        lambda store: project.over(store).local_gate(actor.who),
+        state.turns,
+        lambda store: access.project.over(store).local_gate(actor.who),
         parts.require_agent(actor),
         method,
         await request.body(),
+        partial(access.confirm, request),
     )
-    request.state.noted = {"operation": method}
+    try:
+        value: Any = await asyncio.get_running_loop().run_in_executor(state.gate_threads, answer)
+    except SignInError:
+        access.forget(request)
+        raise
+    noted["operation"] = method
     if method == "before":
-        request.state.noted |= {"op": value["op"], "ruling": value.get("code", "RUN")}
+        noted |= {"op": value["op"], "ruling": value.get("code", "RUN")}
     return _reply(value)
 
 

@@ -64,6 +64,8 @@ class Server(uvicorn.Server):
         with suppress(OSError):
             self._address.unlink()
         await super().shutdown(sockets)
+        self.app.state.gate_threads.shutdown(wait=False, cancel_futures=True)
+        self.app.state.turns.close()
 
     def serve_forever(self) -> None:
         self.run([self._listener])

@@ -15,21 +15,30 @@ from stayhand.store.base import Store, Tx
 
 _READING = ("check", "recall", "trace")
 _DURABLE = ("before", "missed", "settle")
+_REHEARSED = ("before", "after")
 
 
 def answer(
-    store: Store, gate_on: Callable[[Store], LocalGate], agent: str, method: str, body: bytes
+    store: Store,
+    gate_on: Callable[[Store], LocalGate],
+    agent: str,
+    method: str,
+    body: bytes,
+    confirm: Callable[[Tx], None],
 ) -> object:
-    """Do one of the gate's methods, and return what it returns."""
+    """Do one of the gate's methods, and return what it returns. `confirm` raises if the token has ended."""
     if method not in shapes.GATE:
         raise NotFoundError("NOT_FOUND", "The gate has no such method. Is this server older than the agent?")
     said = shapes.read(shapes.GATE[method], body)
 
     def act(within: JoinedStore) -> object:
+        confirm(within.tx)
         _claim(within.tx, agent, said)
         return _do(within.tx, gate_on(within), agent, method, said)
 
-    return transaction.run(store, act, writing=method not in _READING, durable=method in _DURABLE)
+    return transaction.run(
+        store, act, writing=method not in _READING, durable=method in _DURABLE, rehearse=method in _REHEARSED
+    )
 
 
 def _claim(tx: Tx, agent: str, said: Json) -> None:

@@ -57,7 +57,14 @@ class JoinedStore(Store):
         """The transaction is `run`'s to end."""
 
 
-def run(store: Store, act: Callable[[JoinedStore], T], *, writing: bool, durable: bool = True) -> T:
+def run(
+    store: Store,
+    act: Callable[[JoinedStore], T],
+    *,
+    writing: bool,
+    durable: bool = True,
+    rehearse: bool = False,
+) -> T:
     """Run `act` in one transaction. A reading one starts over with the lock if `act` turns out to write."""
 
     def attempt(tx: Tx) -> T | StayhandError:
@@ -73,7 +80,7 @@ def run(store: Store, act: Callable[[JoinedStore], T], *, writing: bool, durable
         return result
 
     if writing:
-        result = store.transact(attempt, durable=durable)
+        result = store.transact(attempt, durable=durable, rehearse=rehearse)
     else:
         try:
             with store.read() as tx:
