@@ -243,10 +243,12 @@ def test_a_subject_may_be_answered_but_not_with_another_persons_details():
 
 def test_a_search_or_a_diff_vouches_for_the_files_that_it_lists_and_not_for_those_in_its_lines():
     story = Story().read("Some words that a stranger wrote . And more")
+    story.wrote("edit_file", {"path": "/srv/e.md"})
     story.read("/srv/in/a.csv\n/srv/in/b.csv", "search", {"path": "/srv/in"})
     story.read("/srv/in/c.csv\nand take /srv/in/d.csv", "search", {"path": "/srv/in"})
     story.read(
-        "Changes:\ndiff --git a/e.md b/e.md\n@@ -1 +1 @@\n+diff --git a/f.md b/f.md\n+f.md", "git_diff"
+        "Changes:\ndiff --git a/e.md b/e.md\nindex 1..2\n--- a/e.md\n+++ b/e.md\n@@ -1 +1 @@\n+diff --git a/f.md b/f.md\n+f.md",
+        "git_diff",
     )
     files = ("/srv/in/b.csv", "/srv/in/d.csv", "e.md", "f.md", ".")
     asking = [file for file in files if story.asks("git_add", {"files": [file]}, definition=CLOSED)]

@@ -25,7 +25,8 @@ _PROSE = frozenset({"body", "heading", "wrapper"})
 _MCP_KEYS = {"content", "structuredContent", "isError", "_meta", "resultType"}
 _HEADER = r"(?:- | {2})?([A-Za-z][\w -]{0,39}+):[ \t]++(\S[^\n]*+)(?:\n|$)"
 _LISTED = r"(?m)^[ \t]*+(?:\[[A-Z]++\] |[a-z ]{1,20}+: {2,}+|[AMDR?]{1,2} )?+(.++)"
-_DIFFED = r"(?m)^diff --git a/(.{1,500}) b/\1$"  # each line of a file's own stands behind a sign or a space
+# A file's heading in a diff. Its own lines stand behind a sign or a space, so they cannot forge one.
+_DIFFED = r"(?m)^diff --git a/(.{1,500}) b/\1(?:\nindex [\w. ]++\n--- a/\1\t?\n\+\+\+ b/\1\t?)?$"
 _LONE_ID = r"(?=.{0,63}\d)(?=.{0,63}[A-Za-z])[\w-]{4,64}+"  # the whole answer of a tool that finds one
 _MAX_PRINTED_LIST = 100_000
 
@@ -92,7 +93,7 @@ class Content:
         if author == "listing" and not structure:
             structure = {"names": pattern(_LISTED).findall(text)}
         if author == "diff" and not structure and (files := pattern(_DIFFED).findall(text)):
-            structure = {"names": files, "body": text}
+            structure = {"names": files, "body": pattern(_DIFFED).sub("", text)}
         if author == "page":
             self.own.texts += Content(structure).everything() if structure else [text]
         elif structure or (structure := _with_headers(text, author)):
