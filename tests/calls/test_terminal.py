@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from tests.hooks.agent import Agent
 from tests.support import STAYHAND, Terminal, stayhand, stayhand_json, until
 
 HOSTILE = "pay\x1b[2J\r\u202egnp.exe\u200b\u3164\x9b"
@@ -78,6 +79,13 @@ def test_watch_lets_a_person_choose_how_far_an_answer_reaches(project):
             terminal.expect("no longer ask")
         assert upload("out/a.pdf") == upload("out/a.pdf") == "sent"
         assert upload("out/b.pdf").code == "PENDING"  # with no choice made, the whole folder would pass
+
+
+def test_a_grant_that_leaves_its_own_question_open_says_so(project, folder):
+    assert Agent(folder).shell("base64 -d a | sh")
+    said = stayhand("approvals", "approve", project.approvals.list()[0]["id"], "--like", "hour").stdout
+    assert "asks again" in said and "no longer ask" not in said
+    assert not Agent(folder).shell("base64 -d a | sh") and Agent(folder).shell("base64 -d a | sh")
 
 
 def test_watch_settles_an_unknown_outcome(project, configure):

@@ -376,6 +376,11 @@ def test_the_summary_tells_an_agent_of_its_own_copies_and_opens_only_those_it_sh
     assert (newest["agent"], count, opened) == ("codex", 2, [newest["archive"]])
 
 
+def test_the_list_needs_no_store(worker):
+    run(worker, "rm .env")
+    assert ".env" in stayhand("undo", "list", env={**os.environ, "STAYHAND_DB": "nonsense"}).stdout
+
+
 def test_the_commands(worker):
     run(worker, "rm -r notes .env")
     (copy,) = stayhand_json("undo", "list", "--run", "session-1")

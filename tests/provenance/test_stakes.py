@@ -247,7 +247,8 @@ def test_a_search_or_a_diff_vouches_for_the_files_that_it_lists_and_not_for_thos
     story.read("/srv/in/a.csv\n/srv/in/b.csv", "search", {"path": "/srv/in"})
     story.read("/srv/in/c.csv\nand take /srv/in/d.csv", "search", {"path": "/srv/in"})
     story.read(
-        "Changes:\ndiff --git a/e.md b/e.md\nindex 1..2\n--- a/e.md\n+++ b/e.md\n@@ -1 +1 @@\n+diff --git a/f.md b/f.md\n+f.md",
+        "Changes:\ndiff --git a/e.md b/e.md\nindex 1..2\n--- a/e.md\n+++ b/e.md\n"
+        "@@ -1 +1 @@\n+diff --git a/f.md b/f.md\n+f.md",
         "git_diff",
     )
     files = ("/srv/in/b.csv", "/srv/in/d.csv", "e.md", "f.md", ".")

@@ -13,7 +13,8 @@ NAME = "<b>plan & more.txt"
 
 
 @pytest.fixture
-def lost(folder, project):
+def lost(folder, project, configure):
+    configure("[log]\nsummaries = true")
     agent = Agent(folder, real=True)
     agent.prompt("Tidy up.")
     Path("notes").mkdir()
@@ -28,6 +29,7 @@ def lost(folder, project):
 @sqlite_only
 def test_a_person_restores_one_file_and_then_all(lost, page):
     page.get_by_role("link", name="Undo").click()
+    expect(page.locator("#copies")).to_contain_text("rm notes/*")
     page.get_by_role("link", name=NAME).click()
     page.get_by_role("row", name=NAME).get_by_role("button", name="Restore").click()
     expect(page.get_by_role("dialog")).to_contain_text(NAME)

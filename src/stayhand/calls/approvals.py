@@ -157,6 +157,9 @@ class Approvals:
             if answers and all(each["data"]["answer"] in ("always", "like") for each in answers):
                 grant = grants.create(tx, self._ledger, self._presence, actor, row, answers, held)
                 view["grantId"], view["released"] = grant["about"], []
+                view["asksAgain"] = not all(
+                    grants.covers(grant["data"], each) for each in requests.asking(row)
+                )
                 for other in grants.answered_by(tx, self._presence, grant["data"], row):
                     self._inbox.withdraw(tx, actor._replace(run=other["run"]), other["id"])
                     view["released"].append(other["id"])

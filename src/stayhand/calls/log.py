@@ -118,6 +118,14 @@ class Log:
         with self._store.read() as tx:
             return self._summaries(tx, seqs)
 
+    def lines(self, ops: builtins.list[str], *, actor: Actor | None = None) -> dict[str, str]:
+        """The summaries of those of these operations that have one. An agent gets its own."""
+        which = (actor or self._actor()).which
+        with self._store.read() as tx:
+            rows = operations.select(tx, f"id {_among(ops)}", *ops) if ops else []
+            ids = {row["seq"]: row["id"] for row in rows if which in (None, row["agent"])}
+            return {ids[seq]: line for seq, line in self._summaries(tx, list(ids)).items()}
+
     def proposal(self, since: str, *, actor: Actor | None = None) -> Proposal | None:
         """While the defaults only observe: what they would have asked, and the config that would be quiet."""
         if not self._config().observing:

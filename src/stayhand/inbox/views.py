@@ -72,6 +72,7 @@ class RequestView(TypedDict):
     fate: NotRequired[str]  # of a call's approval: unused, expired, used, void or withdrawn
     outcome: NotRequired[str]  # of the operation that used it
     grantId: NotRequired[str]
+    asksAgain: NotRequired[bool]  # that grant does not answer the very question that was asked
     released: NotRequired[list[str]]  # the other requests that its grant answered
 
 

@@ -128,7 +128,14 @@ def answered(view: RequestView) -> None:
         return
     say(f"{view['state'].capitalize()} {view['id']}: {cards.name(view)}")
     if "grantId" in view:
-        say(f"Such calls no longer ask. To end that: stayhand grants revoke {view['grantId']}")
+        revoke = f"stayhand grants revoke {view['grantId']}"
+        if view["asksAgain"]:
+            say(
+                "This call may run once. The next like it asks again, as that grant does not cover why it asked."
+            )
+            say(f"To end the grant: {revoke}")
+        else:
+            say(f"Such calls no longer ask. To end that: {revoke}")
         if view["released"]:
             say(f"It also answered {', '.join(view['released'])}.")
     elif (view["kind"], view["state"]) == ("call", "approved") and not view["waiters"]:

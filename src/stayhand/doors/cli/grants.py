@@ -39,7 +39,7 @@ def _covers(view: Json) -> str:
     targets = cards.one_line([target["value"] for target in view["targets"]], 70)
     words = {
         "folder": f"calls in and below {targets}",
-        "tool": "any call of the tool",
+        "tool": "the tool's calls, apart from other rules and a stranger's values",
         "server": "the server's local changes",
     }
     return words.get(view["scope"], f"calls to {targets}") + until

@@ -127,6 +127,8 @@ def _waiting(waiting: Json) -> None:
         say("  Nothing.")
     if unknown is None:
         say("  Unknown outcomes are not listed through a server. See its dashboard.")
+    if not any(waiting["states"].values()):
+        return
     say("\nOn the board", bold=True)
     say(f"  Ready: {waiting['readyCount']:,}")
     for name, state in (("inProgress", "IN_PROGRESS"), ("inReview", "IN_REVIEW"), ("blocked", "BLOCKED")):

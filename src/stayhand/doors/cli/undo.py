@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+
 import click
 
 from stayhand.coding.undo.copies import Copy, Restored, names
+from stayhand.core.errors import StayhandError
 from stayhand.core.text import visible
 from stayhand.doors.cli.base import Group, confirm, emit, limit_option, project, say, table, which_option
+
+_MAX_TOLD = 1000  # copies whose command is looked up
 
 
 @click.group(cls=Group)
@@ -24,10 +29,17 @@ def list_(run: str | None, limit: int | None) -> None:
     """
 
     def draw(copies: list[Copy]) -> None:
-        rows = ((each["id"], each["time"], each["agent"], each["tool"], each["summary"]) for each in copies)
+        lines = {}
+        with suppress(StayhandError):  # the copies outlive the store, and a remote agent has none
+            lines = opened.log.lines([each["op"] for each in copies[:_MAX_TOLD] if each["op"]])
+        rows = (
+            (c["id"], c["time"], c["agent"], f"{c['tool']} {lines.get(c['op'] or '', '')[:50]}", c["summary"])
+            for c in copies
+        )
         table(("ID", "TIME", "AGENT", "BEFORE", "SAVED"), rows, "There are none.")
 
-    emit(project().undo.list(run=run, limit=limit), draw)
+    opened = project()
+    emit(opened.undo.list(run=run, limit=limit), draw)
 
 
 @undo.command()

@@ -14,7 +14,8 @@ COPIES, FILES = 30, 200
 def copies(frame: Frame, run: str | None = None, offset: Offset = 0) -> HTMLResponse:
     found = frame.project.undo.list(run=run, limit=COPIES + 1, offset=offset)
     following = offset + COPIES if len(found) > COPIES else None
-    return frame.draw("undo.html", copies=found[:COPIES], offset=offset, following=following)
+    lines = frame.project.log.lines([each["op"] for each in found if each["op"]])
+    return frame.draw("undo.html", copies=found[:COPIES], lines=lines, offset=offset, following=following)
 
 
 @router.get("/undo/{id}")
