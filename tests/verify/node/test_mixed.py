@@ -78,3 +78,7 @@ def test_code_with_no_runner_says_how_to_name_one(make_project):
     with pytest.raises(InputError, match=r"index\.js.*\[verify\.runners\]") as refusal:
         repo.verify()
     assert refusal.value.code == "UNKNOWN_RUNNER"
+    repo.write("package.json", '{"scripts": {"test": "jest"},}')
+    repo.commit()
+    with pytest.raises(InputError, match=r"package\.json is not valid JSON"):
+        repo.verify()

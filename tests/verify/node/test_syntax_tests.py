@@ -144,6 +144,9 @@ _TABLE = "const rows = [{ a: 1, b: 2 }, { a: 3, b: 4 }]"
         (file(), file(top="jest.mock('./a/part')")),
         (file(), file(top="expect.extend({ toBe: () => ({ pass: true }) })")),
         (file(), file(top="globalThis.expect = g")),
+        (file(), file(top="chai.Assertion.prototype.toBe = g")),
+        (file(), file(top="it('new', () => { expect.extend({ toBe: g }) })")),
+        (file(), file(top="it('new', () => { g(global[Symbol.for('$$jest-matchers-object')]) })")),
     ],
 )
 def test_an_edit_that_may_be_a_loss(old, new):
@@ -157,6 +160,7 @@ def test_an_edit_that_may_be_a_loss(old, new):
         (file(), file(top=f"import {{ g }} from './g'; it('new', () => {{ if (g()) {CHECK} }})")),
         (file(), file(top=f"describe('new', () => {{ beforeEach(g); it('is', () => {CHECK}) }})")),
         (file(), file(top=f"{_HELPER}; vi.mock('node:fs'); expect.extend({{ toBeEven }})")),
+        (file(), file(top="it('new', ({ expect }) => { vi.doMock('./a'); expect(g()).toBe(1) })")),
         (file(top=_TABLE), file(top=_TABLE.replace("[", "[{ a: 3, b: 1 }, "))),
         (file(it="it.each([[1, 2]])"), file(it="it.each([[1, 2], [3, 4]])")),
     ],

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -76,6 +77,12 @@ def _last_resort(patch: Patch, every: list[Layout]) -> Layout:
     python = next(layout for layout in every if layout.name == "pytest")
     code = [path for path in patch.changes if CODE.search(path)] or [*filter(CODE.search, patch.files)]
     if code and not any(map(python.is_code, code)):
+        packages = next(layout for layout in every if isinstance(layout, NodeLayout)).packages
+        for folder in (folder for folder, package in packages.items() if package.is_broken):
+            path = visible(os.path.join(folder, "package.json"))
+            raise InputError(
+                "UNKNOWN_RUNNER", f"The baseline's {path} is not valid JSON. Commit a corrected file."
+            )
         raise InputError(
             "UNKNOWN_RUNNER",
             f"No test runner was found for {visible(code[0])}: the baseline has no project on pytest, Vitest "

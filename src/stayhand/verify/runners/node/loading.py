@@ -15,7 +15,10 @@ from stayhand.verify.runners.node.installed import Installation
 from stayhand.verify.runners.node.layout import NodeLayout
 
 _INJECTED = re.compile(r"/\.pnpm/[^/]*file\+")  # pnpm's copy of a package of the workspace.
-_ONLY = re.compile(rb"(?m)^\s*(?:(?:describe|suite|it|test)(?:\.\w+)*\.only\b|f(?:it|describe)\()")
+_ONLY = re.compile(
+    rb"""(?m)^[^"'`/*\n]*?\b(?:describe|suite|it|test)(?:\.\w+){0,3}(?:\.|\[["'`])only\b|"""
+    rb"""^[ \t]*f(?:it|describe)(?:\.each|\(["'`])"""
+)
 
 
 def check(

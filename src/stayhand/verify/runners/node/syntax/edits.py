@@ -15,6 +15,7 @@ from stayhand.verify.runners.node.syntax.tree import FUNCTIONS, LITERALS, Node, 
 
 _ENVIRONMENT = re.compile(rb"@(?:vitest|jest)-environment.*\S")
 _OF_PROJECT = re.compile(r"[.~#]|@/|src/")
+_MATCHERS = re.compile(r"Assertion|\$\$jest-matchers-object")  # Where Vitest and Jest keep them.
 _SHARED = "(shared)"  # Stands for all that lies outside tests and helpers.
 
 
@@ -92,26 +93,34 @@ class _Version(Outline):
         ]
 
 
-def _subverts(node: Node, old: Outline, new: Outline) -> bool:
-    """Whether it replaces what old tests check with, or a module of the project that they import."""
+def _bends_checks(node: Node, old: Outline, new: Outline) -> bool:
+    """Whether it alters what old tests check with. Done inside one test, that outlasts the test."""
+    if node.kind == "assignment_expression":
+        return bool(re.match(r"(\w+\.)?(expect|assert)\b", new.names.path(node.children[0])))
+    if node.kind != "call_expression" or not node.arguments:
+        return bool(old.parts and _MATCHERS.fullmatch(node.text))
+    words, given = chain(node)[1], node.arguments[0].children
+    if words == ["expect", "extend"]:
+        return any(old.source.words[(part.children or [part])[0].text] for part in given)
+    return words == ["expect", "addEqualityTesters"] and bool(old.parts)
+
+
+def _stands_in(node: Node, old: Outline, new: Outline) -> bool:
+    """Whether it takes the place of the old tests' `expect`, or of a module of the project that they import."""
     known = old.source.words
     for name, binding in declared_by(node):
         origin = binding.value.text if binding.is_import and binding.value else new.names.path(binding.value)
         if name in ("expect", "assert") and known[name] and origin.startswith((".", "?")):
             return True
-    if node.kind == "assignment_expression":
-        return bool(re.match(r"(\w+\.)?(expect|assert)\b", new.names.path(node.children[0])))
     if node.kind != "call_expression" or not node.arguments:
         return False
     words, first = chain(node)[1], node.arguments[0]
-    if words == ["expect", "extend"]:
-        return any(known[(part.children or [part])[0].text] for part in first.children)
     if words[0] in ("vi", "jest") and words[-1] in ("mock", "doMock"):
         module = new.names.path(first) if first.kind == "call_expression" else first.text
         above = [module.rsplit("/", cut)[0] for cut in range(1, module.count("/") + 1)]
         is_imported = known[module] or any(known[folder] or known[f"{folder}/index"] for folder in above)
         return bool(_OF_PROJECT.match(module) and is_imported)
-    return words == ["expect", "addEqualityTesters"] and bool(old.parts)
+    return False
 
 
 def compare(changes: Changes, is_of_tests: Callable[[str], bool]) -> TestEdits:
@@ -132,7 +141,11 @@ def compare(changes: Changes, is_of_tests: Callable[[str], bool]) -> TestEdits:
     loses_rows = _is_any_gone(
         _literals(_in_tables(old_shared)), _literals([*new_shared, *new.nodes(*edited)])
     )
-    if loses_rows or any(_subverts(node, old, new) for node in new.shared(changes.added)):
+    if (
+        loses_rows
+        or any(_bends_checks(node, old, new) for root in changes.added for node in root.walk())
+        or any(_stands_in(node, old, new) for node in new.shared(changes.added))
+    ):
         before[_SHARED] = []
         doubtful.append(_SHARED)
 
