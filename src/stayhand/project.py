@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from stayhand.calls.gate import LocalGate
     from stayhand.calls.grants import Grants
     from stayhand.calls.log import Log
+    from stayhand.calls.pledge import Pledge
     from stayhand.calls.protocol import Gate
     from stayhand.calls.pruning import Pruned
     from stayhand.calls.receipts import Operations
@@ -230,7 +231,14 @@ class Project(Toolbox):
         """A gate over this project's store. `serve` makes one for each person that agents' tokens name."""
         from stayhand.calls.gate import LocalGate
 
-        return LocalGate(self.store, self.config, self.ledger, self.presence, self.feed, self._marks, who)
+        parts = self.store, self.config, self.ledger, self.presence, self.feed, self._marks, self.pledge
+        return LocalGate(*parts, who)
+
+    @property
+    def pledge(self) -> Pledge:
+        from stayhand.calls.pledge import Pledge
+
+        return Pledge(None if self.server_url or self._database or not self._home else self.store_folder)
 
     @property
     def _marks(self) -> Marks:

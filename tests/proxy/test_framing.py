@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from stayhand.doors.mcp.proxy import wire
 from stayhand.doors.mcp.proxy.transports.events import EventReader
 from tests.proxy.driver import ALLOW, PAYMENT, outcomes, said, text
+from tests.support import until
 
 seeded = settings(max_examples=150, derandomize=True, deadline=None, database=None)
 CALL = {"jsonrpc": "2.0", "id": 7, "method": "tools/call", "params": {"name": "pay", "arguments": PAYMENT}}
@@ -76,7 +77,7 @@ def test_every_misshapen_reply_ends_its_call_with_an_outcome(connect, server, co
             assert proxy.ask(chance.choice(["resources/read", "prompts/get", "tasks/get"]))
         else:
             assert proxy.call(chance.choice(["look", "note"]), {"to": f"payee{number}"})
-    assert "running" not in outcomes(project, "note") + outcomes(project, "look")
+    until(lambda: "running" not in outcomes(project, "note") + outcomes(project, "look"))
     assert text(proxy.call("look")) == "did look"
 
 

@@ -67,7 +67,8 @@ def test_a_read_gets_three_attempts_and_none_after_an_auth_failure(connect, serv
     proxy = connect()
     server.script(BUSY, BUSY)
     assert text(proxy.call("look")) == "did look"
-    assert [each["status"] for each in project.operations.list()[0]["failures"]] == [503, 503]
+    failures = until(lambda: project.operations.list()[0]["failures"])
+    assert [each["status"] for each in failures] == [503, 503]
     server.script(BUSY, BUSY, BUSY, [{"fail": "401 Unauthorized"}])
     assert "after 3 attempts" in text(proxy.call("look"))
     assert "authentication failed" in text(proxy.call("look"))

@@ -130,7 +130,7 @@ def test_a_result_with_nan_or_a_lone_surrogate_still_arrives(connect, server, pr
     )
     server.script([{"raw": f'{{"jsonrpc":"2.0","id":$ID,"result":{result}}}'}])
     assert text(proxy.call("look")) == "a \ud800 b"
-    assert outcomes(project, "look") == ["completed"]
+    until(lambda: outcomes(project, "look") == ["completed"])
 
 
 def test_the_server_gets_no_credential_of_the_proxy(connect):

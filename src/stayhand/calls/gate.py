@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 from stayhand.calls import handover, pins, unseen, upkeep, wording
 from stayhand.calls.admission import Admission
 from stayhand.calls.judgement import Facts, Judgement, decide
+from stayhand.calls.pledge import Pledge
 from stayhand.calls.prepared import Prepared, validate
 from stayhand.calls.receipts import Receipts
 from stayhand.calls.waiting import Waiting
@@ -50,10 +51,11 @@ class LocalGate:
         presence: Presence,
         feed: Feed,
         marks: unseen.Marks,
+        pledge: Pledge,
         who: str | None = None,
     ) -> None:
         self._store, self._config, self._ledger = store, config, ledger
-        self._presence, self._marks, self._who = presence, marks, who
+        self._presence, self._marks, self._pledge, self._who = presence, marks, pledge, who
         self._inbox = Inbox(ledger, config)
         self._receipts = Receipts(ledger, self._inbox, presence)
         self._waiting = Waiting(store, feed)
@@ -267,10 +269,23 @@ class LocalGate:
             # Only then: in `serve` this is part of a larger transaction, which may yet start over.
             tx.committed.extend(partial(self._marks.remove, mark) for mark in marks)
 
+        self._pledge.wait(partial(self._hear_each_other, run), self._broken_pledge)
         if self._marks.of(run):
             self._deferred.flush()  # which may store the very result that left the mark
             if marks := self._marks.of(run):
                 self._store.transact(act)
+
+    def _hear_each_other(self, run: str, other: str) -> bool:
+        if run == other:
+            return True
+        with self._store.read() as tx:
+            rows = runs.find(tx, run), runs.find(tx, other)
+        return bool(rows[0] and rows[1] and runs.root_of(rows[0]) == runs.root_of(rows[1]))
+
+    def _broken_pledge(self, run: str) -> None:
+        if self._who:  # `serve` commits later, and may not
+            self._marks.leave(run)
+        self.store_missed(run)
 
     def trace(self, run: str, args: Json) -> list[Origin]:
         self._catch_up(run)

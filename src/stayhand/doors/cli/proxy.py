@@ -106,6 +106,7 @@ def proxy(
         os.environ["STAYHAND_NOTIFY_DESKTOP"] = "1"
     guarded = project()
     guarded.config()  # a broken file is refused now, when the client shows why its server did not start
+    settings.pledge = guarded.pledge
     if command:
         settings.save = partial(
             save_for, command=command, shelf=lambda: Shelf(guarded.root, guarded.config())

@@ -40,6 +40,7 @@ class ProxiedCall(_ServerCall):
         super().__init__(session, session.new_call(exchange.tool, exchange.args, exchange.message))
         if (key := wire.meta(exchange.message).get(KEY)) is not None:
             self.call["key"] = key
+        self.own_op = self.call["op"]  # the call's changes if it takes over a hook's, in the hook's run
         self._exchange = exchange
         self._saving: Saving | None = None
         self._beats, self._next_beat = 0, 0.0

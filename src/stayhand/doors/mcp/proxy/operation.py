@@ -24,6 +24,7 @@ from stayhand.recovery.schemas import UnusableSchema, violation
 CANCEL_GRACE_SECONDS = 2.0
 # How long a write with no limit of its own may outlast its client's timer, before the server is told.
 LINGER_SECONDS = 5.0
+_SOON_TRACED_BYTES = 65_536  # no call should wait long for a pledge
 _TIMED_OUT = re.compile(r"(?i)timed?[ _-]?out")
 
 
@@ -133,6 +134,8 @@ class Operation:
     def _complete(self, exchange: Exchange, reply: Reply) -> None:
         self._attempts.succeeded()
         mismatch = self._mismatch(reply)
+        if self.is_read and not mismatch and self._answer_first(exchange, reply):
+            return
         outcome = self._completed(reply, mismatch)
         if mismatch:
             note = (
@@ -145,6 +148,21 @@ class Operation:
         else:
             self._report_write(exchange, reply, outcome)
         exchange.answer(reply)
+
+    def _answer_first(self, exchange: Exchange, reply: Reply) -> bool:
+        """Trace a read's result while the client reads it, if every later call can be made to wait for that."""
+        pledge = self._session.settings.pledge
+        if len(reply.line) > _SOON_TRACED_BYTES or self.call["op"] != self._door.own_op:
+            return False
+        if (handle := pledge.make(self.call["run"])) is None:
+            return False
+        self._session.workers.take_next()
+        try:
+            exchange.answer(reply)
+            self._report(self._completed(reply, None))
+        finally:
+            pledge.keep(handle)
+        return True
 
     def _report_write(self, exchange: Exchange, reply: Reply, outcome: Outcome) -> None:
         """Whenever its client gives up, no retry may find the write recorded as completed and delivered."""

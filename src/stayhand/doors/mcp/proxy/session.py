@@ -7,6 +7,7 @@ from collections import OrderedDict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from stayhand.calls.pledge import Pledge
 from stayhand.calls.protocol import Call, Gate
 from stayhand.coding.undo.saving import Saving
 from stayhand.core.config import Config
@@ -32,6 +33,7 @@ class Settings:
     wait_seconds: float | None = None
     call_seconds: float | None = None
     save: Callable[[Call], Saving | None] = lambda call: None  # what a call would write over, for undo
+    pledge: Pledge = field(default_factory=lambda: Pledge(None))
 
 
 class Memory:

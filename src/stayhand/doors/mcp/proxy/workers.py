@@ -29,11 +29,12 @@ def background(job: Job) -> threading.Thread:
 
 
 class Workers:
-    """A job never queues behind another: it may be a call that waits for days."""
+    """A job never queues behind another: it may be a call that waits for days. But see `take_next`."""
 
     def __init__(self) -> None:
         self._changed = threading.Condition(threading.Lock())
         self._idle: list[SimpleQueue[Job]] = []
+        self._own = threading.local()
         self.busy = 0
 
     def run(self, job: Job) -> None:
@@ -44,6 +45,12 @@ class Workers:
                 background(lambda: self._work(fresh))
             self.busy += 1
         inbox.put(job)
+
+    def take_next(self) -> None:
+        """From a job that the next would have to wait for anyway: let that queue here, and wake no other thread."""
+        with self._changed:
+            self._idle.append(self._own.inbox)
+        self._own.inbox = None
 
     def wait_until_idle(self, seconds: float) -> bool:
         with self._changed:
@@ -59,13 +66,15 @@ class Workers:
                         self._idle.remove(inbox)
                         return
                 continue
+            self._own.inbox = inbox
             try:
                 job()
             except Exception as error:  # its text could hold a payload
                 log(f"A job of the proxy failed with {type(error).__name__}.")
             del job
             with self._changed:
-                self._idle.append(inbox)
+                if self._own.inbox:
+                    self._idle.append(inbox)
                 self.busy -= 1
                 if not self.busy:
                     self._changed.notify_all()

@@ -1,0 +1,94 @@
+"""A door's word that it is tracing a result which its caller already has.
+
+Until that is done, no call of the run may be judged, in any process. So the door writes the run's id in a file beside
+the store, and holds the file's lock. An id with no lock was left by a door that died, and its run has read something
+unseen. Only a SQLite store has the file: one that other machines share could not make them wait.
+"""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Callable
+from io import FileIO
+
+from stayhand.core.errors import StoreError
+from stayhand.store.locks import lock_file
+
+WAIT_SECONDS = 5
+_MAX_BYTES = 2048
+
+
+class Pledge:
+    """One at a time in a project. With no folder, none can be made."""
+
+    def __init__(self, folder: str | None) -> None:
+        self._path = folder and os.path.join(folder, "untraced") if os.name == "posix" else None
+
+    def make(self, run: str) -> int | None:
+        """A handle for `keep`, or None if the result has to be traced before it is given."""
+        if not self._path:
+            return None
+        try:
+            handle = os.open(self._path, os.O_RDWR | os.O_CREAT, 0o600)
+        except OSError:
+            return None
+        try:
+            note = f"{run}\n".encode()
+            if (
+                lock_file(handle, shared=False)
+                and not _run_in(handle)
+                and os.write(handle, note) == len(note)
+            ):
+                return handle
+        except OSError:
+            pass
+        os.close(handle)
+        return None
+
+    @staticmethod
+    def keep(handle: int) -> None:
+        try:
+            _clear(handle)
+        finally:
+            os.close(handle)
+
+    def wait(self, bears: Callable[[str], bool], broken: Callable[[str], object]) -> None:
+        """Outwait a pledge whose run `bears` on the caller's. The run of one that is `broken` is handed over."""
+        if not self._path:
+            return
+        try:
+            with FileIO(self._path, "r+") as file:
+                deadline, handle = time.monotonic() + WAIT_SECONDS, file.fileno()
+                while run := _run_in(handle):
+                    if lock_file(handle, shared=False):
+                        if run := _run_in(handle):
+                            broken(run)
+                            _clear(handle)
+                        return
+                    if not bears(run):
+                        return
+                    if time.monotonic() > deadline:
+                        raise StoreError(
+                            "STORE_BUSY",
+                            f"A proxy of this run has not stored its last result in {WAIT_SECONDS} s. "
+                            "End or resume that process, then try again.",
+                        )
+                    time.sleep(0.0005)
+        except (FileNotFoundError, NotADirectoryError):
+            return
+        except OSError as error:
+            raise StoreError(
+                "STORE_UNAVAILABLE",
+                f"{self._path} cannot be used ({error.strerror}). Check that its disk is not read-only, and that "
+                "you own its folder.",
+            ) from None
+
+
+def _run_in(handle: int) -> str:
+    return os.pread(handle, _MAX_BYTES, 0).partition(b"\n")[0].decode(errors="replace")
+
+
+def _clear(handle: int) -> None:
+    """Overwritten, since truncating a file takes many times as long."""
+    os.pwrite(handle, b"\n", 0)
