@@ -28,11 +28,12 @@ class Reading(NamedTuple):
 
 def follow(tx: Tx) -> None:
     """Call it in a writing transaction, before use is counted."""
+    row = tx.one("SELECT * FROM cap_clock WHERE project = ?", (tx.project,))
+    if tx.guessing or (row and row["minute"] == tx.now // 60_000):
+        return
     now = Reading(tx.now // 60_000, machine.boot(), machine.uptime_ms() // 60_000)
-    if row := tx.one("SELECT * FROM cap_clock WHERE project = ?", (tx.project,)):
+    if row:
         last = Reading(*(row[name] for name in Reading._fields))
-        if now.minute == last.minute:
-            return
     else:
         last = Reading(tx.value(f"SELECT max(minute) AS value {_WINDOWED}", (tx.project,)) or now.minute)
     now = _went_back(tx, last, now) if now.minute < last.minute else _went_on(tx, last, now)

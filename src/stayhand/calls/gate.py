@@ -115,13 +115,13 @@ class LocalGate:
             tx.durable |= prepared.recoverable
             return _again(row, prepared)
         actor = self._actor(prepared.agent, prepared.run)
-        if not tx.guessing:  # a rehearsal would end at these, before it has seen what the facts take
-            if prepared.run_row is None or prepared.run_row["ended_at"] is not None:
-                self._open(tx, actor, prepared.subject)
-            if config.caps:
-                from stayhand.calls import cap_clock
+        # A rehearsal would end at this write, before it has seen what the facts take.
+        if not tx.guessing and (prepared.run_row is None or prepared.run_row["ended_at"] is not None):
+            self._open(tx, actor, prepared.subject)
+        if config.caps:
+            from stayhand.calls import cap_clock
 
-                cap_clock.follow(tx)
+            cap_clock.follow(tx)
         facts = self._facts(tx, config, prepared)
         tx.will_write()
         owner = call.get("owner") or self._presence.me()

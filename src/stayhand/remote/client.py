@@ -116,7 +116,12 @@ class Client:
                 hangup.line = connection.sock
                 if hangup.wanted.is_set():
                     raise ConnectionAbortedError("given up")
+            # `http.client` would send the head apart from the body, and so wake the server twice.
+            pieces: list[bytes] = []
+            connection.send = pieces.append  # type: ignore[method-assign,assignment]
             connection.request("POST", PREFIX + method, data, self._headers)
+            del connection.send
+            connection.sock.sendall(b"".join(pieces))
             response = connection.getresponse()
             reply = response.read(_MAX_REPLY_BYTES)
             # A line that may yet be hung up must not carry another thread's request.

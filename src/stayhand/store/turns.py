@@ -49,23 +49,27 @@ class SharedTurns(Store):
 
     def _take_turn(self) -> None:
         jobs = [self._waiting.popleft() for _ in range(min(len(self._waiting), MAX_SHARING))]
+        alone: list[_Job] = []
         while jobs:
             results: list[object] = []
             committed: list[bool] = []
             try:
                 self._share(jobs, results, committed)
             except _ActFailedError:
-                jobs.pop(len(results)).result.set_result(_ALONE)
+                alone.append(jobs.pop(len(results)))
                 continue
             except BaseException as error:
                 if committed or isinstance(error, StoreError):
                     for job in jobs:
                         job.result.set_exception(error)
-                    return
-                results = [_ALONE] * len(jobs)  # a late write failed, and does not say whose it was
-            for job, result in zip(jobs, results, strict=True):
-                job.result.set_result(result)
-            return
+                else:  # a late write failed, and does not say whose it was
+                    alone += jobs
+            else:
+                for job, result in zip(jobs, results, strict=True):
+                    job.result.set_result(result)
+            break
+        for job in alone:  # only now, so that none overtakes those who came before it
+            job.result.set_result(_ALONE)
 
     def _share(self, jobs: list[_Job], results: list[object], committed: list[bool]) -> None:
         with self._store.write_for(jobs[0].ahead, durable=any(job.durable for job in jobs)) as tx:

@@ -5,6 +5,8 @@ It is one middleware, so a new route is closed until it is listed as public.
 
 from __future__ import annotations
 
+from functools import lru_cache, partial
+
 from fastapi import Request
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import MutableHeaders
@@ -16,7 +18,7 @@ from stayhand.core.values import check_arguments, parse_json
 from stayhand.doors.web.access import Access
 from stayhand.doors.web.errors import TooLargeError
 from stayhand.doors.web.failures import error_response
-from stayhand.doors.web.options import split_host
+from stayhand.doors.web.options import Options, split_host
 from stayhand.remote import wire
 
 MAX_BODY_BYTES = 256 * 1024
@@ -39,6 +41,7 @@ HEADERS = {
 class Perimeter:
     def __init__(self, app: ASGIApp, access: Access) -> None:
         self._app, self._access = app, access
+        self._check_address = lru_cache(maxsize=64)(partial(_check_address, access.options))
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -55,7 +58,7 @@ class Perimeter:
             await send(message)
 
         try:
-            self._check_address(request)
+            self._check_address(request.headers.get("host", "").lower(), request.headers.get("origin"))
             if not static and (request.method, scope["path"]) not in PUBLIC:
                 known = self._access.recognise(request) if gate else None  # its route confirms the token
                 request.state.holder = known or await run_in_threadpool(self._access.identify, request)
@@ -71,17 +74,14 @@ class Perimeter:
 
         await self._app(scope, receive_again, send_hardened)
 
-    def _check_address(self, request: Request) -> None:
-        options, host = self._access.options, request.headers.get("host", "").lower()
-        if (parts := split_host(host)) is None or not options.answers_to(parts[0]):
-            raise ForbiddenError(
-                "HOST_REFUSED", "This server does not answer to that name. Name it with `serve --url`."
-            )
-        origin = request.headers.get("origin")
-        if origin is not None and origin.lower() not in (f"http://{host}", f"https://{host}", options.url):
-            raise ForbiddenError(
-                "ORIGIN_REFUSED", "Another site sent this request. Use the dashboard itself."
-            )
+
+def _check_address(options: Options, host: str, origin: str | None) -> None:
+    if (parts := split_host(host)) is None or not options.answers_to(parts[0]):
+        raise ForbiddenError(
+            "HOST_REFUSED", "This server does not answer to that name. Name it with `serve --url`."
+        )
+    if origin is not None and origin.lower() not in (f"http://{host}", f"https://{host}", options.url):
+        raise ForbiddenError("ORIGIN_REFUSED", "Another site sent this request. Use the dashboard itself.")
 
 
 async def _read_body(request: Request) -> bytes:
