@@ -12,8 +12,6 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from stayhand.calls import handover, pins, unseen, upkeep, wording
-from stayhand.calls.admission import Admission
-from stayhand.calls.judgement import Facts, Judgement, decide
 from stayhand.calls.pledge import Pledge
 from stayhand.calls.prepared import Prepared, validate
 from stayhand.calls.receipts import Receipts
@@ -36,6 +34,7 @@ from stayhand.recovery.outcome import NOT_STARTED, Outcome
 from stayhand.store.base import Store, Tx
 
 if TYPE_CHECKING:
+    from stayhand.calls.judgement import Facts, Judgement
     from stayhand.calls.protocol import Call, Recalled, Ruling, RunSpec, Verdict
     from stayhand.core.origins import Origin
 
@@ -64,6 +63,8 @@ class LocalGate:
         self._held: dict[str, Ruling] = {}  # the last ruling of each call that waits
 
     def check(self, call: Call) -> Verdict:
+        from stayhand.calls.judgement import decide
+
         validate(call)
         config = self._config()
         self._catch_up(call["run"])
@@ -110,6 +111,9 @@ class LocalGate:
         return ruling
 
     def _admit(self, config: Config, call: Call, tx: Tx) -> Ruling:
+        from stayhand.calls.admission import Admission  # a hook that only reports loads none of this
+        from stayhand.calls.judgement import decide
+
         prepared = self._prepare(tx, config, call)
         if row := operations.find(tx, call["op"]):
             tx.durable |= prepared.recoverable
@@ -124,11 +128,14 @@ class LocalGate:
             cap_clock.follow(tx)
         facts = self._facts(tx, config, prepared)
         tx.will_write()
-        owner = call.get("owner") or self._presence.me()
+        judgement = decide(facts)
+        # A hook's process takes no lock for a call that it will not attend.
+        attends = "detached" not in call or judgement.step in ("ask", "queue")
+        owner = call.get("owner") or (self._presence.me() if attends else "")
         for row, outcome, _ in facts.earlier:
             if outcome != row["outcome"]:
                 self._receipts.abandon(tx, actor, row, outcome)
-        return Admission(tx, self._ledger, self._inbox, actor, prepared, facts).act(decide(facts), owner)
+        return Admission(tx, self._ledger, self._inbox, actor, prepared, facts).act(judgement, owner)
 
     def _prepare(self, tx: Tx, config: Config, call: Call) -> Prepared:
         prepared = Prepared(tx, config, call)
@@ -212,6 +219,9 @@ class LocalGate:
 
     def rehearse(self, call: Call, outcome: Outcome) -> Verdict:
         """Decide, then go on as if the call had run whatever the decision, as it did in a recorded trace."""
+        from stayhand.calls.admission import Admission
+        from stayhand.calls.judgement import decide
+
         validate(call)
         config = self._config()
         actor = self._actor(call["agent"], call["run"])
@@ -318,6 +328,8 @@ class LocalGate:
         return Actor(agent, self._who, run)
 
     def _facts(self, tx: Tx, config: Config, call: Prepared) -> Facts:
+        from stayhand.calls.judgement import Facts
+
         return Facts(tx, config, self._ledger, self._inbox, self._presence, call)
 
 

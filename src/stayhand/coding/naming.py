@@ -4,16 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from stayhand.coding import declared
 from stayhand.coding.site import Site
 from stayhand.core.errors import InputError
-from stayhand.core.origins import Origin
 from stayhand.core.values import Json
 from stayhand.provenance.places import Address
 from stayhand.provenance.trust import TrustTable, lists
 from stayhand.shell.effects import EARLIER_STRANGER, OWN_FORGE, Place, is_known
+
+if TYPE_CHECKING:
+    from stayhand.core.origins import Origin
 
 MAX_PLACES = 200
 NamedBy = Literal["vouched", "unnamed", "stranger", "unknown"]

@@ -7,18 +7,18 @@ import re
 _PARTICLES = {"of", "away", "back", "out", "up"}  # straight after the verb, as in "get rid of"
 _DETERMINERS = {"the", "a", "my", "our", "your", "this", "that", "these", "those", "all", "any", "both"}
 _PLACES = "in|inside|under|within|from|of|to|on"
-_QUALIFIER = re.compile(
+_QUALIFIER = (
     rf" ({_PLACES}|at|for|with|by|into|about|like|that|which|where|when|if|once|after|before|because|since|as|so"
     r"|including|unless|i|we|you)\b(?![./-])"
 )
-_IDLE_END = re.compile(
+_IDLE_END = (
     r"(?: (?:please|now|too|again|first|here|completely|entirely|for me|as well|so far"
     r"|(?:in|from|to) (?:the |this |my )?(?:repo|repository|project|disk|git|working (?:tree|copy|directory))))+$"
 )
 _KINDS = {"file", "files", "folder", "folders", "directory", "directories", "dir", "branch"}
 _IN_GIT = {"branches", "commit", "commits", "stash", "stashes"}  # these need no name
 _CONTENTS = {"changes", "edits", "work", "everything", "files", "contents"}
-_ALL_WORK = re.compile(
+_ALL_WORK = (
     r"(?:^| )(?:changes|edits|work|everything|working (?:tree|copy|directory)|stash(?:es)?"
     r"|(?:untracked|uncommitted)(?: files| stuff)?)$"
 )
@@ -29,7 +29,8 @@ def _split(rest: str) -> tuple[list[str], str, str]:
     words = [word for word in rest.split() if not word.startswith("-")]
     while words and words[0] in _PARTICLES | _DETERMINERS:
         del words[0]
-    phrase, qualifier, remainder, *_ = *_QUALIFIER.split(_IDLE_END.sub("", " ".join(words)), 1), "", ""
+    text = re.sub(_IDLE_END, "", " ".join(words))
+    phrase, qualifier, remainder, *_ = *re.split(_QUALIFIER, text, maxsplit=1), "", ""
     return phrase.split(), qualifier, remainder
 
 
@@ -39,7 +40,7 @@ def is_all_work(rest: str) -> bool:
     narrows = qualifier and not re.fullmatch(
         r"(?:i|we)(?: have|'ve)? (?:made|did|done)", qualifier + remainder
     )
-    return not narrows and bool(_ALL_WORK.search(" ".join(words)))
+    return not narrows and bool(re.search(_ALL_WORK, " ".join(words)))
 
 
 def named(rest: str) -> list[str]:

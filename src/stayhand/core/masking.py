@@ -60,8 +60,8 @@ _SHAPE_PIECES = (
 # In each of these, group 1 stays and the rest of the match is the secret. Each has a piece of text that
 # every match holds, as compiling one costs a hook more than running it.
 _AFTER_A_MARK = (
-    ("://", r"(://[^\s/:@]*+:)[^\s/]{1,512}(?=@)"),
-    ("://", r"(://)[\w.~%-]{20,}+(?=@)"),
+    ("@", r"(://[^\s/:@]*+:)[^\s/]{1,512}(?=@)"),
+    ("@", r"(://)[\w.~%-]{20,}+(?=@)"),
     ("bearer", r"(?i)(\bBearer(?: ++|%20))(?=[a-z]{0,15}+[\w.~+/=-]{2})[\w.~+/=-]{6,}+"),
     (".com/", r"(hooks\.slack\.com/services/|discord(?:app)?\.com/api/webhooks/)[\w/:-]++"),
     (".org/bot", r"(api\.telegram\.org/bot)[\w/:-]++"),
@@ -154,7 +154,7 @@ def _mask_text(text: str, extra: frozenset[str], depth: int) -> str:
     for piece, source in _AFTER_A_MARK:
         if piece in lowered:
             text = _pattern(source).sub(rf"\1{MASK}", text)
-    if ":" in text or "=" in text or "--" in text or "%3" in text:
+    if ":" in text.replace("://", "") or "=" in text or "--" in text or "%3" in text:
         text = _mask_named(text, extra)
     return text
 

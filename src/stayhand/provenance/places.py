@@ -75,7 +75,10 @@ class Address:
     @property
     def is_local(self) -> bool:
         """This machine, or a name that only the user's own set-up gives a meaning."""
-        return self.known and not self._bucket and bool(re.fullmatch(_LOCAL, self.host))
+        host = self.host
+        if "." in host and not (host[0].isdecimal() or host.endswith((".localhost", ".internal"))):
+            return False  # as most are, and a hook then compiles no pattern
+        return self.known and not self._bucket and bool(re.fullmatch(_LOCAL, host))
 
     @property
     def is_loopback(self) -> bool:
@@ -93,7 +96,8 @@ class Address:
     def particulars(self) -> list[str]:
         """The parts of its path and host that are too unusual to match something else by chance."""
         parts = [*self._parts[:_MAX_PARTS], *self.host.split(".")[:-2][:_MAX_PARTS]]
-        return [part for part in parts if re.fullmatch(r"(?=.*\d)(?=.*[a-z]{2})[\w-]{6,99}", part)]
+        numbered = (part for part in parts if any(map(str.isdecimal, part)))
+        return [part for part in numbered if re.fullmatch(r"(?=.*[a-z]{2})[\w-]{6,99}", part)]
 
     @property
     def may_carry_data(self) -> bool:

@@ -254,7 +254,7 @@ def _with_headers(text: str, author: Author) -> dict[str, str] | None:
     """Leading `Key: value` lines, and a body. They end at any other line, a repeated key or a body's key."""
     headers: dict[str, str] = {}
     text, at = text.removeprefix("\ufeff"), 0
-    while ":" in text[at : at + 44] and (line := pattern(_HEADER).match(text, at)):
+    while ": " in text[at : at + 44].replace("\t", " ") and (line := pattern(_HEADER).match(text, at)):
         key = line[1].strip().lower().replace(" ", "_").replace("-", "_")
         if key in headers or field_kind(key) in ("body", "wrapper"):
             break
