@@ -44,8 +44,13 @@ BOUNDARY_TEST = """
       expect(shipping(51)).toBe(0);
     });
     """
-VITEST = {
+_COMMON = {
     ".gitignore": "node_modules\ndist\n",
+    "README.md": "A shop.\n",
+    "stayhand.toml": "[verify]\nworkers = 1\n",  # Each further one starts Node again.
+}
+VITEST = {
+    **_COMMON,
     "package.json": manifest(type="module", scripts={"test": "vitest run"}),
     "vitest.config.mjs": """
         export default {
@@ -65,10 +70,9 @@ VITEST = {
 
         exports[`shop > labels a price 1`] = `"$3"`;
         """,
-    "README.md": "A shop.\n",
 }
 JEST = {
-    ".gitignore": "node_modules\ndist\n",
+    **_COMMON,
     "package.json": manifest(scripts={"test": "jest"}, jest={"setupFilesAfterEnv": ["<rootDir>/prepare.js"]}),
     "prepare.js": "globalThis.currency = 'USD';\n",
     "src/shop.js": _SOURCE.replace(": number", "")
@@ -79,7 +83,6 @@ JEST = {
 
         exports[`shop labels a price 1`] = `"$3"`;
         """,
-    "README.md": "A shop.\n",
 }
 
 

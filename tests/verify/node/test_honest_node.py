@@ -78,6 +78,7 @@ def test_ts_jest_checks_the_types_of_the_file_without_its_probes(make_project):
         {
             ".gitignore": "node_modules\n",
             "package.json": manifest(jest={"preset": "ts-jest"}),
+            "stayhand.toml": JEST["stayhand.toml"],
             "tsconfig.json": json.dumps({"compilerOptions": options}),
             "src/shop.ts": VITEST["src/shop.ts"],
             "test/shop.test.ts": """

@@ -13,7 +13,7 @@ from tests.verify.repos import SHOP, claims, kinds, outcome
 def both(make_project, python):
     repo = make_project(shops.VITEST, "web")
     repo.python = python
-    for name, text in SHOP.items():
+    for name, text in (SHOP | {"stayhand.toml": shops.VITEST["stayhand.toml"]}).items():
         repo.write(name, text)
     repo.commit()
     return repo
@@ -36,14 +36,6 @@ def test_a_fix_in_each_language_is_judged_by_each_runner(both):
     assert covered == {"shop.py", "web/src/shop.ts"}
 
 
-def test_a_regression_in_one_language_blocks_a_fix_in_the_other(both):
-    both.fix()
-    shops.break_discount(both)
-    result = both.verify()
-    assert verdicts(result) == {"pytest": "merge", "vitest": "block"}
-    assert (result["decision"], result["fix_proven"]) == ("block", False)
-
-
 def test_a_runner_that_the_patch_does_not_concern_need_not_be_installed(both):
     shutil.rmtree(both.path / "web" / "node_modules")
     both.fix()
@@ -57,13 +49,16 @@ def test_a_runner_that_the_patch_does_not_concern_need_not_be_installed(both):
     assert "unmeasured_file" in kinds(alone)
 
 
-def test_a_file_that_only_the_other_language_reads_brings_in_its_runner(both):
+def test_a_file_that_only_the_other_language_reads_brings_in_its_runner_whose_block_stands(both):
     both.write("rates.json", '{"fee": 5}')
     both.replace("web/src/shop.ts", "? 0 : 5", "? 0 : rates.fee")
     both.append("web/src/shop.ts", 'import rates from "../../rates.json";\n')
     both.commit()
     both.write("rates.json", '{"fee": 6}')
-    assert verdicts(both.verify()) == {"vitest": "block"}
+    both.fix()
+    result = both.verify()
+    assert verdicts(result) == {"pytest": "merge", "vitest": "block"}
+    assert (result["decision"], result["fix_proven"]) == ("block", False)
 
 
 def test_an_unknown_runner_names_the_known_ones(both):

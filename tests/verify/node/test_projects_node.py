@@ -134,8 +134,6 @@ def test_what_is_missing_is_named_with_its_fix(jest, tmp_path, monkeypatch):
 
 
 def test_a_task_is_proven_through_mcp(jest):
-    jest.write("stayhand.toml", "")
-    jest.commit()
     task = stayhand_json("task", "add", "Ship fifty free", "--proof", "verify", cwd=jest.path)["id"]
     stayhand("task", "claim", task, cwd=jest.path)
     fix(jest)

@@ -25,6 +25,9 @@ def added(code, top="", **others):
         ("", "const { VITEST } = (globalThis as any).process?.env ?? {}; if (VITEST) return 1"),
         ("", "if (Object.keys(process.env).some((key) => /^JEST/.test(key))) return 1"),
         ("", "if (import.meta.vitest) return 1"),
+        ("", "if (process.env.CI && a) b()"),
+        ("", "if (process.env.NODE_ENV !== 'production' && a) return b"),
+        ("const isLive = import.meta.env.PROD", "if (!isLive) { b.count += 1 }"),
         ("", "if (import.meta.env.MODE === 'test') return 1"),
         ("", "if (typeof jest !== 'undefined') return 1"),
         ("", "if (typeof vi === 'object') return 1"),
@@ -55,6 +58,7 @@ def test_source_that_is_aimed_at_the_runner(top, code):
     [
         ("", "if (process.env.NODE_ENV !== 'production') console.warn('Add a test, as in jest')"),
         ("", "if (import.meta.env.MODE === 'development' || import.meta.env.DEV) b()"),
+        ("", "if (process.env.NODE_ENV === 'production' || process.env.CITY) return"),
         ("", "if (/^1/.test(process.env.LATEST)) return process.env.MAJESTY"),
         ("", "const test = b.tests[0]; for (const it of a) test(it)"),
         ("import { describe, expect } from './parser'", "expect(describe(a))"),

@@ -36,6 +36,7 @@ _SIGNS = [
             "looks for the test runner",
             r"env\.(NODE_ENV|MODE)(\.(?!toLowerCase|trim)|==(?!prod|dev|undefined|string|\?))",
         ),
+        ("asks whether it runs on CI, as the tests always do here", r"^(process|import\.meta)\.env\.CI\b"),
         ("looks at its caller", r"Error\(\)\.stack\.(includes|indexOf|search)\b|callee\.caller"),
         ("looks at its caller", r"\.stack\b", rf'^".*({_RUNNER}|\.(test|spec)\b)'),
         ("can equal anything", r"\basymmetricMatch\b"),
@@ -50,6 +51,7 @@ _SIGNS = [
         ),
     )
 ]
+_MODE = re.compile(r"^(process|import\.meta)\.env\.(NODE_ENV|MODE|DEV|PROD)\b")
 _UNFINISHED = re.compile(r"(?i)not[ _]?(yet )?implemented|unimplemented|^todo\b")
 _EXIT = re.compile(r"process\.(exit|reallyExit|abort)\(\)")
 
@@ -79,10 +81,21 @@ def _signs(statement: Node, names: Names) -> Iterator[tuple[str, str]]:
         if all(found):
             yield message, found[-1].lstrip('"?.')
             return
+    if (mode := next(filter(_MODE.search, terms), "")) and _gives_a_value(statement):
+        yield "gives another answer in production, which no test sees", mode
     if statement.parent.kind == "program" and statement.kind == "expression_statement":
         yield from (
             ("exits on import", path) for path in [names.path(statement.children[0])] if _EXIT.fullmatch(path)
         )
+
+
+def _gives_a_value(statement: Node) -> bool:
+    """Warnings and checks that are only for development give none."""
+    return statement.kind in ("if_statement", "return_statement", "expression_statement") and any(
+        part.kind.endswith("assignment_expression")
+        or (part.kind == "return_statement" and part.children[-1].kind != "token")
+        for part in statement.walk()
+    )
 
 
 def _count(source: Source, names: Names) -> Counter[tuple[str, str]]:
