@@ -171,6 +171,10 @@ class Project(Toolbox):
 
     @_Part
     def log(self) -> Log:
+        if self.server_url:
+            from stayhand.remote.log import RemoteLog
+
+            return cast("Log", RemoteLog(self._client, self.actor, lambda: self.store))
         from stayhand.calls.log import Log
 
         return Log(self.store, self.config, self.presence, self.actor)

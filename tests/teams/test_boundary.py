@@ -123,6 +123,28 @@ def test_it_is_never_a_person(project, machine):
     )
 
 
+@on_sqlite
+def test_the_log_shows_an_agent_its_own_calls_and_a_person_all(project, machine, monkeypatch):
+    billing, ann = machine(), machine("ann", role="viewer")
+    for n in range(3):
+        complete(billing.project().gate, call(n=n))
+    complete(project.gate, call("mail", run="theirs", agent="other"))
+    everything = project.log.list()
+
+    assert stayhand_json("log", **billing.there) == everything[1:]
+    monkeypatch.setattr("stayhand.remote.log.LIMIT", 2)
+    log = ann.project().log
+    assert (log.list(), log.list(limit=3), log.list(tool="mail")) == (
+        everything,
+        everything[:3],
+        everything[:1],
+    )
+    assert list(log.csv()) == list(project.log.csv())
+    assert billing.project().log.list(agent="other") == []
+    assert refused(log.list, since="soon") == refused(log.list, agnet="other") == "BAD_INPUT"
+    assert refused(log.story, "1h") == refused(log.proposal, "1h") == "SERVER_ONLY"
+
+
 def _run_of_another(project):
     project.gate.open_run({"id": "theirs", "agent": "other"})
     return "theirs"
@@ -151,6 +173,7 @@ ROUTES = {
     "GET /health": (None, "nobody agent viewer approver admin"),
     "GET /metrics": (None, "viewer approver admin"),
     "POST /api/remote/config": ({}, "agent viewer approver admin"),
+    "POST /api/remote/log": ({"filters": {}, "limit": 1, "before": 9, "asAgent": True}, "agent"),
     "POST /api/remote/wait": ({"op": "op1", "seconds": 0}, "agent"),
     "POST /api/remote/gate/before": ({"call": call()}, "agent"),
     "POST /api/remote/gate/check": ({"call": call()}, "agent"),

@@ -29,6 +29,27 @@ def test_an_answer_runs_the_waiting_call_and_names_the_tokens_holder(as_, agent,
     assert project.record.verify()["ok"]
 
 
+@sqlite_only
+def test_an_answer_reaches_as_far_as_its_scope(as_, project):
+    def upload(path):
+        return project.gate.before(call("upload", {"path": path}))
+
+    project.gate.saw({"id": "run-1", "agent": "billing"}, "A page.", "web")
+    dana, path = as_("approver"), f"/api/approvals/{upload('/srv/docs/a.md')['requestId']}"
+    assert "folder" in dana.get(path).json()["scopes"]
+    for body in (
+        {"answer": "like", "scope": "world"},
+        {"answer": "like", "scope": "site"},
+        {"answer": "once", "scope": "folder"},
+    ):
+        assert dana.post(f"{path}/answer", json=body).is_client_error
+    assert dana.post(f"{path}/answer", json={"answer": "like", "span": "hour", "scope": "folder"}).is_success
+    assert [(grant["scope"], grant["span"]) for grant in dana.get("/api/grants").json()] == [
+        ("folder", "hour")
+    ]
+    assert [upload(each)["status"] for each in ("/srv/docs/b.md", "/srv/keys/b.md")] == ["run", "wait"]
+
+
 def test_an_unknown_outcome_is_counted_and_settled(as_, project):
     dana, id = as_("approver", "dana"), lose(project)
     ask(project, "other")

@@ -51,7 +51,7 @@ def _draw(entries: list[Entry]) -> None:
         for e in entries
     )
     table(("TIME", "ID", "AGENT", "TOOL", "DECISION", "OUTCOME", "SUMMARY"), rows, "No call matches.")
-    if entries and not project().config().log.get("summaries"):
+    if entries and not project().server_url and not project().config().log.get("summaries"):
         say("To see each call's command or targets, set `summaries = true` under [log].", err=True)
 
 

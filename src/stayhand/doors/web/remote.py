@@ -94,6 +94,15 @@ async def call_limits(method: str, request: Request, project: Served, actor: Any
     return await _part(request, project, lambda store: project.over(store).limits, actor, method)
 
 
+@router.post("/log")
+async def search_log(request: Request, project: Served, actor: Anyone) -> Response:
+    said = await request.app.state.aside(shapes.read, shapes.LOG, await request.body())
+    if said.pop("asAgent"):
+        parts.require_agent(actor)
+    search = partial(project.log.list, actor=actor, **said.pop("filters"), **said)
+    return _reply(await to_thread.run_sync(search))
+
+
 @router.post("/config")
 def config(project: Served, actor: Anyone) -> Response:
     """Only what a door needs to describe a call. The rules stay here, and `[notify]` may hold a secret."""

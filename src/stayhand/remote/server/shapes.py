@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from typing import Any
 
+from stayhand.calls import log
 from stayhand.core import settings
 from stayhand.core.errors import ConfigError, InputError
 from stayhand.core.settings import Field, choice, flag, number, table
@@ -167,6 +168,12 @@ GATE: dict[str, Field] = {
     "beat": _all(ops=_many(check_name, 100_000)),
 }
 WAIT = _all(op=check_name, seconds=settings.SECONDS)
+LOG = _all(
+    filters=table(dict.fromkeys(log.Filters.__annotations__, _optional(check_name))),
+    limit=number(1, log.LIMIT, whole=True),
+    before=number(0, 2**62, whole=True),
+    asAgent=flag,
+)
 PART = _all(
     id=check_name, args=_many(_anything, 10), options=_OBJECT, run=_optional(check_name), asAgent=flag
 )
