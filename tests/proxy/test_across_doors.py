@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 
@@ -109,14 +110,35 @@ def test_nothing_in_a_run_is_judged_until_an_answered_read_is_traced(connect, se
         assert "mcp:bank" in json.dumps(traced.result())
 
 
-def test_a_proxy_that_is_killed_before_it_traces_a_read_leaves_its_run_strict(connect, server, project):
+FAILING_TO_TRACE = """
+from stayhand.core.errors import InputError
+from stayhand.doors.main import main
+from stayhand.doors.mcp.proxy.operation import Operation
+
+def fail_once(*args, report=Operation._report):
+    Operation._report = report
+    raise InputError("BAD_INPUT", "A fault in the proxy.")
+
+Operation._report = fail_once
+main()
+"""
+
+
+@pytest.mark.parametrize("killed", [True, False])
+def test_a_proxy_that_never_traces_an_answered_read_leaves_its_run_strict(connect, server, project, killed):
     project.gate.open_run({"id": "chat", "agent": "a", "prompt": "Send the report to ann@example.com."})
 
     def decision():
         return project.dry_run("send", {"to": ADDRESS}, run="chat")["decision"]
 
     assert decision() == "allow"
-    proxy = connect(env=os.environ | {"STAYHAND_RUN": "chat"})
-    with answered_but_untraced(proxy, server, project):
-        proxy.kill()
+    env = os.environ | {"STAYHAND_RUN": "chat"}
+    if killed:
+        with answered_but_untraced(proxy := connect(env=env), server, project):
+            proxy.kill()
+    else:
+        assert (
+            text(connect(env=env, program=(sys.executable, "-c", FAILING_TO_TRACE)).call("look"))
+            == "did look"
+        )
     assert [decision(), decision()] == ["ask", "ask"]

@@ -10,7 +10,7 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Callable
-from io import FileIO
+from contextlib import suppress
 
 from stayhand.core.errors import StoreError
 from stayhand.store.locks import lock_file
@@ -25,56 +25,30 @@ class Pledge:
     def __init__(self, folder: str | None) -> None:
         self._path = folder and os.path.join(folder, "untraced") if os.name == "posix" else None
 
-    def make(self, run: str) -> int | None:
-        """A handle for `keep`, or None if the result has to be traced before it is given."""
+    def cover(self, run: str, work: Callable[[], object]) -> bool:
+        """Do the work under a pledge, which is broken if it raises. False, with nothing done, if none can be made."""
         if not self._path:
-            return None
+            return False
+        handle, note, made = None, f"{run}\n".encode(), False
         try:
-            handle = os.open(self._path, os.O_RDWR | os.O_CREAT, 0o600)
-        except OSError:
-            return None
-        try:
-            note = f"{run}\n".encode()
-            if (
-                lock_file(handle, shared=False)
-                and not _run_in(handle)
-                and os.write(handle, note) == len(note)
-            ):
-                return handle
-        except OSError:
-            pass
-        os.close(handle)
-        return None
-
-    @staticmethod
-    def keep(handle: int) -> None:
-        try:
-            _clear(handle)
+            with suppress(OSError):
+                handle = os.open(self._path, os.O_RDWR | os.O_CREAT, 0o600)
+                free = lock_file(handle, shared=False) and not _run_in(handle)
+                made = free and os.write(handle, note) == len(note)
+            if made and handle is not None:
+                work()
+                _clear(handle)
+            return made
         finally:
-            os.close(handle)
+            if handle is not None:
+                os.close(handle)
 
     def wait(self, bears: Callable[[str], bool], broken: Callable[[str], object]) -> None:
         """Outwait a pledge whose run `bears` on the caller's. The run of one that is `broken` is handed over."""
         if not self._path:
             return
         try:
-            with FileIO(self._path, "r+") as file:
-                deadline, handle = time.monotonic() + WAIT_SECONDS, file.fileno()
-                while run := _run_in(handle):
-                    if lock_file(handle, shared=False):
-                        if run := _run_in(handle):
-                            broken(run)
-                            _clear(handle)
-                        return
-                    if not bears(run):
-                        return
-                    if time.monotonic() > deadline:
-                        raise StoreError(
-                            "STORE_BUSY",
-                            f"A proxy of this run has not stored its last result in {WAIT_SECONDS} s. "
-                            "End or resume that process, then try again.",
-                        )
-                    time.sleep(0.0005)
+            handle = os.open(self._path, os.O_RDWR)
         except (FileNotFoundError, NotADirectoryError):
             return
         except OSError as error:
@@ -83,6 +57,29 @@ class Pledge:
                 f"{self._path} cannot be used ({error.strerror}). Check that its disk is not read-only, and that "
                 "you own its folder.",
             ) from None
+        try:
+            _outwait(handle, bears, broken)
+        finally:
+            os.close(handle)
+
+
+def _outwait(handle: int, bears: Callable[[str], bool], broken: Callable[[str], object]) -> None:
+    deadline = time.monotonic() + WAIT_SECONDS
+    while run := _run_in(handle):
+        if lock_file(handle, shared=False):
+            if run := _run_in(handle):  # it may just have been kept
+                broken(run)
+                _clear(handle)
+            return
+        if not bears(run):
+            return
+        if time.monotonic() > deadline:
+            raise StoreError(
+                "STORE_BUSY",
+                f"A proxy of this run has not stored its last result in {WAIT_SECONDS} s. "
+                "End or resume that process, then try again.",
+            )
+        time.sleep(0.0005)
 
 
 def _run_in(handle: int) -> str:

@@ -134,8 +134,6 @@ class Operation:
     def _complete(self, exchange: Exchange, reply: Reply) -> None:
         self._attempts.succeeded()
         mismatch = self._mismatch(reply)
-        if self.is_read and not mismatch and self._answer_first(exchange, reply):
-            return
         outcome = self._completed(reply, mismatch)
         if mismatch:
             note = (
@@ -144,25 +142,23 @@ class Operation:
             message = results.annotated(reply.message, note, {"stayhand/mismatch": True})
             reply = Reply(message, wire.encode(message))
         if self.is_read:
-            self._report(outcome)
+            self._end_read(exchange, reply, outcome)
         else:
             self._report_write(exchange, reply, outcome)
-        exchange.answer(reply)
-
-    def _answer_first(self, exchange: Exchange, reply: Reply) -> bool:
-        """Trace a read's result while the client reads it, if every later call can be made to wait for that."""
-        pledge = self._session.settings.pledge
-        if len(reply.line) > _SOON_TRACED_BYTES or self.call["op"] != self._door.own_op:
-            return False
-        if (handle := pledge.make(self.call["run"])) is None:
-            return False
-        self._session.workers.take_next()
-        try:
             exchange.answer(reply)
-            self._report(self._completed(reply, None))
-        finally:
-            pledge.keep(handle)
-        return True
+
+    def _end_read(self, exchange: Exchange, reply: Reply, outcome: Outcome) -> None:
+        """Trace its result while the client reads it, if every later call can be made to wait for that."""
+
+        def answer_first() -> None:
+            self._session.workers.take_next()
+            exchange.answer(reply)
+            self._report(outcome)
+
+        may = len(reply.line) <= _SOON_TRACED_BYTES and self.call["op"] == self._door.own_op
+        if not (may and self._session.settings.pledge.cover(self.call["run"], answer_first)):
+            self._report(outcome)
+            exchange.answer(reply)
 
     def _report_write(self, exchange: Exchange, reply: Reply, outcome: Outcome) -> None:
         """Whenever its client gives up, no retry may find the write recorded as completed and delivered."""
