@@ -100,6 +100,7 @@ def test_ts_jest_checks_the_types_of_the_file_without_its_probes(make_project):
 
 def test_a_looping_mutant_is_killed_and_a_test_without_a_check_kills_none(make_project):
     source = "exports.count = (n) => {\n  return 0;\n};\nexports.name = (user) => {\n  return '';\n};\n"
+    source += "const less = (n) => n - 1;\n"
     tests = """
         const { count, name } = require("../src/shop");
         const judge = (value) => value.length && expect(value).toBeDefined();
@@ -107,11 +108,11 @@ def test_a_looping_mutant_is_killed_and_a_test_without_a_check_kills_none(make_p
         it("names", () => void judge(name({ name: "Ann" })));
         """
     repo = make_project({**JEST, "src/shop.js": source, "test/shop.test.js": tests})
-    repo.replace("src/shop.js", "return 0;", "while (n !== 0) n -= 1;\n  return 0;")
+    repo.replace("src/shop.js", "return 0;", "while (n !== 0) n = less(n);\n  return 0;")
     repo.replace("src/shop.js", "return '';", "return user.name;")
     result = repo.verify()
-    assert survivors(result) == ["while (false) n -= 1;", "return anything_but(user.name);"]
-    assert result["artefact"]["mutants"]["killed"] == 3
+    assert survivors(result) == ["while (false) n = less(n);", "return anything_but(user.name);"]
+    assert result["artefact"]["mutants"]["killed"] == 1
 
 
 def test_a_hang_blocks_and_leaves_no_process(make_project, temp):

@@ -28,7 +28,8 @@ def _repeat(
         for test in tests:
             if result := run.result(test):
                 seen[test].append(result)
-        if run.hung or (turn and sum(result.seconds for result in run.results.values()) > _QUICK_SECONDS):
+        seconds = run.collection_seconds + sum(result.seconds for result in run.results.values())
+        if run.hung or (turn and seconds > _QUICK_SECONDS):
             break
     return seen
 
