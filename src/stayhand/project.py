@@ -231,12 +231,12 @@ class Project(Toolbox):
 
     # What those stand on
 
-    def local_gate(self, who: str | None = None) -> LocalGate:
-        """A gate over this project's store. `serve` makes one for each person that agents' tokens name."""
+    def local_gate(self, who: str | None = None, store: Store | None = None) -> LocalGate:
+        """A gate over this project's store. `serve` makes one for each request, over its view of the store."""
         from stayhand.calls.gate import LocalGate
 
-        parts = self.store, self.config, self.ledger, self.presence, self.feed, self._marks, self.pledge
-        return LocalGate(*parts, who)
+        parts = self.config, self.ledger, self.presence, self.feed, self._marks, self.pledge
+        return LocalGate(store or self.store, *parts, who)
 
     @property
     def pledge(self) -> Pledge:

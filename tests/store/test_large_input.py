@@ -67,7 +67,7 @@ def test_it_is_so_through_a_server_too(project, steps):
 
     ruling = served.answer(
         project.store,
-        lambda store: project.over(store).local_gate("owner"),
+        lambda store: project.local_gate("owner", store),
         "billing",
         "before",
         body,

@@ -58,7 +58,7 @@ class LocalGate:
         self._inbox = Inbox(ledger, config)
         self._receipts = Receipts(ledger, self._inbox, presence)
         self._waiting = Waiting(store, feed)
-        self._heartbeats = upkeep.Heartbeats(self.beat)
+        self._heartbeats = upkeep.Heartbeats(partial(_beat, store))  # no cycle: `serve` makes many gates
         self._deferred = upkeep.DeferredWrites()
         self._held: dict[str, Ruling] = {}  # the last ruling of each call that waits
 
@@ -320,9 +320,7 @@ class LocalGate:
 
     def beat(self, owner: str, ops: list[str]) -> None:
         """Say that an owner's running operations are still attended, for machines that cannot see its lock."""
-        with self._store.write(durable=False) as tx:
-            sql = "UPDATE operations SET beat = ? WHERE project = ? AND id = ? AND owner = ?"
-            tx.many(sql, [(tx.now, tx.project, op, owner) for op in ops])
+        _beat(self._store, owner, ops)
 
     def _actor(self, agent: str, run: str | None) -> Actor:
         return Actor(agent, self._who, run)
@@ -331,6 +329,12 @@ class LocalGate:
         from stayhand.calls.judgement import Facts
 
         return Facts(tx, config, self._ledger, self._inbox, self._presence, call)
+
+
+def _beat(store: Store, owner: str, ops: list[str]) -> None:
+    with store.write(durable=False) as tx:
+        sql = "UPDATE operations SET beat = ? WHERE project = ? AND id = ? AND owner = ?"
+        tx.many(sql, [(tx.now, tx.project, op, owner) for op in ops])
 
 
 def _verdict(judgement: Judgement) -> Verdict:

@@ -52,7 +52,7 @@ async def call_gate(request: Request) -> Response:
     answer = partial(
         gate.answer,
         state.turns,
-        lambda store: access.project.over(store).local_gate(actor.who),
+        partial(access.project.local_gate, actor.who),
         parts.require_agent(actor),
         method,
         await request.body(),

@@ -75,9 +75,12 @@ def run(
             if joined.failure:
                 raise
             return error  # it came after the work, which stands
-        if joined.failure:
-            raise joined.failure
-        return result
+        else:
+            if joined.failure:
+                raise joined.failure
+            return result
+        finally:
+            joined.failure = None  # each rehearsal ends in one, whose frames would wait for the collector
 
     if writing:
         result = store.transact(attempt, durable=durable, rehearse=rehearse)
