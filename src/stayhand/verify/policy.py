@@ -105,6 +105,12 @@ class Policy(NamedTuple):
     sandbox: str = "auto"
     runners: dict[str, NamedRunner] = {}  # noqa: RUF012
 
+    @property
+    def at_once(self) -> int:
+        """How many mutants may be tried side by side."""
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+        return self.workers or cores or 1
+
 
 class Baseline(NamedTuple):
     commit: str

@@ -18,7 +18,8 @@ def temp(tmp_path, monkeypatch):
     return folder
 
 
-def test_a_fix_on_vitest_is_proven_and_leaves_nothing(vitest, temp, tmp_path):
+def test_a_fix_on_vitest_is_proven_and_leaves_nothing(make_project, temp, tmp_path):
+    vitest = make_project({**VITEST, "stayhand.toml": "[verify]\nworkers = 2\n"})
     fix(vitest)
     hidden = tmp_path / "hidden.ts"
     hidden.write_text(

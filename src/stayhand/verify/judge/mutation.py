@@ -6,7 +6,6 @@ it. So a test that needs an earlier one, or that cannot live in a fork, never ki
 
 from __future__ import annotations
 
-import os
 import threading
 import zlib
 from collections import Counter
@@ -29,6 +28,7 @@ from stayhand.verify.run.suite import SLOWDOWN, Suite
 _SPARE_CPU_SECONDS = 0.5
 _SPARE_SECONDS = 3
 _MAX_EQUIVALENT = 2
+_WORTH_A_START = 4  # Mutants that take as long as starting one more process that reloads its tests.
 _SHOWN = 900
 
 
@@ -280,8 +280,9 @@ def _try_all(
     """Whether each valid mutant was killed: side by side, and then one at a time where that is not safe."""
     killed: dict[int, bool] = {}
     postponed: list[int] = []
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    workers = trial.policy.workers or cores or 1
+    workers = trial.policy.at_once
+    if any(hunter.reloads for hunter in hunters):
+        workers = min(workers, max(1, len(mutants) // _WORTH_A_START))
 
     def attempt(place: int, alone: bool) -> None:
         try:

@@ -65,6 +65,7 @@ class NodeRunner:
         self._outside = [node, *self._installation.marks, *self._hosts.guests]
         self._outside += [os.path.join(place, "package.json") for place in runners]
         self._set_up: set[str] = set()  # The files that the runners' settings name.
+        self._warming: NodeJob | None = None
 
     def _installed_projects(self) -> list[Project]:
         """One that is not installed can be done without, if the patch lies elsewhere."""
@@ -119,7 +120,17 @@ class NodeRunner:
         if wanted := builds.needed(self.patch, self.layout):
             prefix = self._hosts.sandbox if self.sandbox.covers == "all" else []
             builds.make(wanted, self.layout, trees, self.setting, prefix)
+        self._warm_the_sandbox()
         return self._reading
+
+    def _warm_the_sandbox(self) -> None:
+        """While the baseline's tests run, a spare core loads the changed ones in the host that mutants will get."""
+        policy, files = self.setting.policy, [c.path for c in self.patch.having("test") if c.after]
+        has_room = policy.fork and policy.at_once > 1 and self.sandbox.covers == "invented"
+        if has_room and files and self._reading["mutants"]:
+            order: Order = {"tests": [], "files": files, "hunt": True, "confined": True}
+            account = Account(self._trees.patch, (), (), is_mutant=False, is_quick=True)
+            self._warming = self._job(account, self._steps("patch", order, account))
 
     def _kept(self, text: bytes) -> str:
         with open(os.path.join(self._jobs, f"{next(_NUMBERS)}.text"), "wb") as file:
@@ -143,6 +154,11 @@ class NodeRunner:
         return {number for number, probe in enumerate(self._reading["probes"]) if probe["inert"]}
 
     def start(self, side: Side, order: Order, kept: runner.Job | None = None) -> NodeJob:
+        if self._warming and (side == "patch" or order.get("confined")):
+            # Its host is free from here on if it has ended. If not, it must not share the tree with a real run.
+            warming, self._warming = self._warming, None
+            warming.news()
+            warming.kill()
         tree = getattr(self._trees, side)
         account = Account(
             tree, self._inert, self._watched, "mutant" in order, bool(kept and order.get("hunt"))
@@ -154,6 +170,9 @@ class NodeRunner:
         if keeps:
             account.closing += [{"event": "reloads"}, {"event": "kept"}]
         account.outside = self._outside
+        return self._job(account, steps)
+
+    def _job(self, account: Account, steps: Iterator[Step]) -> NodeJob:
         return NodeJob(os.path.join(self._jobs, str(next(_NUMBERS))), self.clock, account, steps)
 
     def _steps(self, side: Side, order: Order, account: Account) -> Iterator[Step]:
