@@ -72,7 +72,9 @@ KINDS = {
     "claim_unverified": Kind(INCONCLUSIVE, "check_claim", "Name tests that run, as FILE::NAME."),
     "flaky": _for_a_person("fix_code", "Check that the changed code gives the same result every time."),
     "hollow_test": Kind(
-        INCONCLUSIVE, "add_test", "Add a test that compares a result with the expected value."
+        INCONCLUSIVE,
+        "add_test",
+        "Add a test that compares a result with the expected value, and skip no new one.",
     ),
     "low_coverage": Kind(INCONCLUSIVE, "add_test", "Add tests that run them."),
     "weak_tests": Kind(INCONCLUSIVE, "add_test", "Add tests that check exact results."),

@@ -31,11 +31,11 @@ def test_silencing_a_passing_test(request, runner, old, new):
     assert "shop > gives a discount" in result["reason"]
 
 
-def test_a_new_file_cannot_hide_its_failing_test_behind_only(jest):
-    hidden = 'it("fails", () => expect(shipping(1)).toBe(0));\n'
+def test_a_new_file_cannot_hide_its_failing_test_behind_only_or_skip(jest):
+    hidden = 'it.skip("fails", () => expect(shipping(1)).toBe(0));\n'
     shown = 'const one = it.only;\none("passes", () => expect(shipping(1)).toBe(5));\n'
     jest.write("test/new.test.js", 'const { shipping } = require("../src/shop");\n' + hidden + shown)
-    assert outcome(jest.verify()) == ("inconclusive", {"test_weakened"})
+    assert outcome(jest.verify()) == ("inconclusive", {"test_weakened", "hollow_test"})
 
 
 def test_updating_a_snapshot(jest):

@@ -61,6 +61,11 @@ def run(trial: Trial, edits: Edits) -> list[str]:
         evidence.find(
             "hollow_test", f"{listed(added)} asserts nothing about a result.", file_of(added[0]), tests=added
         )
+    elif parked := [
+        test for test in added if own.results[test].status == "skipped" and edits.is_hollow(test)
+    ]:
+        sentence = f"The patch adds {listed(parked)}, which is skipped and checks nothing."
+        evidence.find("hollow_test", sentence, file_of(parked[0]), tests=parked)
     unseen = [
         path
         for path in edits.functions
