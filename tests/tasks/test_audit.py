@@ -27,7 +27,7 @@ DAMAGE = [
 
 def damage(project, sql):
     with project.store.write() as tx:
-        assert tx.run(f"{sql} WHERE project = ?", (tx.project,))
+        assert tx.changed(f"{sql} WHERE project = ?", (tx.project,))
 
 
 @pytest.mark.parametrize(("sql", "words"), DAMAGE)
