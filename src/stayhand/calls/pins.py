@@ -1,8 +1,10 @@
 """Each MCP tool's definition as it was first seen, so that a server cannot change a tool unnoticed."""
 
-import json
-from typing import NamedTuple
+from __future__ import annotations
 
+import json
+
+from stayhand.core.fields import Fields
 from stayhand.core.hashes import blake2b
 from stayhand.core.values import Json
 from stayhand.core.verdicts import Check
@@ -11,7 +13,7 @@ from stayhand.store.base import Tx
 _encode = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
 
 
-class Pin(NamedTuple):
+class Pin(Fields):
     hash: str
     annotations: str  # its hints, as JSON
 
@@ -23,7 +25,7 @@ def digest(definition: Json) -> str:
 def find(tx: Tx, server: str, tool: str) -> Pin | None:
     sql = "SELECT hash, annotations FROM pins WHERE project = ? AND server = ? AND tool = ?"
     row = tx.one(sql, (tx.project, server, tool))
-    return Pin(row["hash"], row["annotations"]) if row else None
+    return {"hash": row["hash"], "annotations": row["annotations"]} if row else None
 
 
 def only_server(tx: Tx, tool: str) -> str | None:
@@ -33,11 +35,11 @@ def only_server(tx: Tx, tool: str) -> str | None:
 
 def definition(pin: Pin | None) -> Json:
     """What a door that sees no definitions, such as a hook, can still know of the tool."""
-    return {"annotations": json.loads(pin.annotations)} if pin else {}
+    return {"annotations": json.loads(pin["annotations"])} if pin else {}
 
 
 def changed(pin: Pin | None, current: Json | None) -> list[Check]:
-    if pin is None or current is None or (found := digest(current)) == pin.hash:
+    if pin is None or current is None or (found := digest(current)) == pin["hash"]:
         return []
     message = "The server has changed this tool's definition since it was first seen. Approving accepts the new one."
     return [
