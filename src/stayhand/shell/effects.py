@@ -4,9 +4,7 @@ Values are strings. Where a piece cannot be known, one of three control characte
 travels through variables, pipes and files just as the real text would.
 """
 
-from typing import Literal, NamedTuple, get_args
-
-from stayhand.core.fields import Interface
+from typing import Literal, NamedTuple, Protocol, get_args
 
 UNKNOWN = "\x00"
 FETCHED = "\x01"  # unknown, and it came from another machine
@@ -109,7 +107,7 @@ class Effects:
         return {effect.target for effect in self.found if effect.kind in kinds}
 
 
-class Disk(Interface):
+class Disk(Protocol):
     """What is known of the files that are there before a command runs."""
 
     def text(self, path: str) -> str | None:

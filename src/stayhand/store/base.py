@@ -8,10 +8,9 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, Protocol, TypeVar, cast
 
 from stayhand.core.errors import StoreError
-from stayhand.core.fields import Interface
 from stayhand.core.ids import short_id
 from stayhand.core.places import TRIAL_BYTES
 
@@ -24,7 +23,7 @@ NEW_PROJECT = (
 )
 
 
-class Row(Interface):
+class Row(Protocol):
     def __getitem__(self, column: str, /) -> Any: ...
 
 
