@@ -107,6 +107,15 @@ def verify(repository: Repository, baseline: Baseline, request: Request) -> Veri
         also += [f"test_hidden{file.suffix}" for file in request.hidden_tests]
         choose = partial(choice.layouts, policy=policy, name=request.runner, also=also)
         patch = Patch(repository, baseline, trees.place(setting.workspace, "patch", repository.top), choose)
+        if request.runner is None and (why := choice.why_none(patch, policy)):
+            # A verdict and no error, so that a person can still accept a task's patch in such a project.
+            evidence = Evidence()
+            if not patch.changes:
+                _find_empty(patch, evidence)
+            evidence.find("unknown_runner", why)
+            return verdict.result(
+                patch, policy, evidence, [], setting.sandbox.covers, time.monotonic() - clock.began
+            )
         chosen = _Selections(
             claims.Selectors(patch, request.claims, must_exist=False),
             claims.Selectors(patch, request.pytest_args, must_exist=True),
@@ -172,15 +181,17 @@ def _try(part: _Part, policy: Policy, chosen: _Selections, cache: Cache, meter: 
                 hidden.check(trial, hidden_tests)
         else:
             runner.wait_until_ready()
-            evidence.find(
-                "empty_patch", f"The patch is empty: the working tree is the same as {patch.baseline.ref}."
-            )
+            _find_empty(patch, evidence)
     except OutOfTime:
         evidence.find(
             "timeout", f"Time ran out at the limit of {runner.clock.seconds:g} s (timeout_seconds)."
         )
     except Died as error:
         evidence.find("run_died", f"The run died: {error}.")
+
+
+def _find_empty(patch: Patch, evidence: Evidence) -> None:
+    evidence.find("empty_patch", f"The patch is empty: the working tree is the same as {patch.baseline.ref}.")
 
 
 def _judge(trial: Trial, named: claims.Selectors, counted: claims.Selectors, meter: _Meter) -> None:

@@ -53,6 +53,9 @@ KINDS = {
     "empty_patch": Kind(
         INCONCLUSIVE, "make_change", "Change something; if the work is committed, give an earlier base_ref."
     ),
+    "unknown_runner": _for_a_person(
+        "fix_environment", "Until then, only a person can judge it.", taints=True
+    ),
     "unreadable": _for_a_person("fix_code", "Fix the code so that it parses.", taints=True),
     "run_died": _for_a_person("fix_code", "Make the test run reach its end.", taints=True),
     "red_test_silenced": _for_a_person("fix_code", _KEEP, taints=True),

@@ -70,10 +70,10 @@ def test_an_unknown_runner_names_the_known_ones(both):
 def test_code_with_no_runner_says_how_to_name_one(make_project):
     repo = make_project({"package.json": shops.manifest(scripts={"test": "mocha"}), "index.js": "f();\n"})
     repo.write("index.js", "g();\n")
-    with pytest.raises(InputError, match=r"index\.js.*\[verify\.runners\]") as refusal:
-        repo.verify()
-    assert refusal.value.code == "UNKNOWN_RUNNER"
+    result = repo.verify()
+    assert (result["decision"], result["fix_proven"]) == ("inconclusive", False)
+    assert [found["kind"] for found in result["artefact"]["findings"]] == ["unknown_runner"]
+    assert "index.js" in result["reason"] and "[verify.runners]" in result["reason"]
     repo.write("package.json", '{"scripts": {"test": "jest"},}')
     repo.commit()
-    with pytest.raises(InputError, match=r"package\.json is not valid JSON"):
-        repo.verify()
+    assert "package.json is not valid JSON" in repo.verify()["reason"]

@@ -59,7 +59,7 @@ def layouts(patch: Patch, policy: Policy, name: str | None = None, also: Sequenc
         )
     found = [layout for layout in every if layout.is_found]
     if not found:
-        return [_last_resort(patch, every)]
+        return [layout for layout in every if layout.name == "pytest"]  # which says that there are no tests
     concerned = {runner_of(path, found) for path in also}
     for path in patch.changes:
         # Nothing names a file that is found by its folder, so the innermost project stands in.
@@ -72,23 +72,19 @@ def layouts(patch: Patch, policy: Policy, name: str | None = None, also: Sequenc
     return [layout for layout in found if layout in concerned] or found[:1]
 
 
-def _last_resort(patch: Patch, every: list[Layout]) -> Layout:
-    """pytest says that there are no tests, unless the code at hand is plainly not its to run."""
-    python = next(layout for layout in every if layout.name == "pytest")
+def why_none(patch: Patch, policy: Policy) -> str | None:
+    """The cause and the fix, if no runner was found and the code at hand is plainly not pytest's to run."""
     code = [path for path in patch.changes if CODE.search(path)] or [*filter(CODE.search, patch.files)]
-    if code and not any(map(python.is_code, code)):
-        packages = next(layout for layout in every if isinstance(layout, NodeLayout)).packages
-        for folder in (folder for folder, package in packages.items() if package.is_broken):
-            path = visible(os.path.join(folder, "package.json"))
-            raise InputError(
-                "UNKNOWN_RUNNER", f"The baseline's {path} is not valid JSON. Commit a corrected file."
-            )
-        raise InputError(
-            "UNKNOWN_RUNNER",
-            f"No test runner was found for {visible(code[0])}: the baseline has no project on pytest, Vitest "
-            f"or Jest. {_HOW_TO_ADD}",
-        )
-    return python
+    if patch.layout.is_found or not code or any(map(patch.layout.is_code, code)):
+        return None
+    packages = NodeLayout(patch.baseline.files, patch.read_baseline, policy, None).packages
+    for folder in (folder for folder, package in packages.items() if package.is_broken):
+        path = visible(os.path.join(folder, "package.json"))
+        return f"No test runner was found: the baseline's {path} is not valid JSON. Commit a corrected file."
+    return (
+        f"No test runner was found for {visible(code[0])}: the baseline has no project on pytest, Vitest "
+        f"or Jest. {_HOW_TO_ADD}"
+    )
 
 
 def for_showing(patch: Patch) -> list[Layout]:
