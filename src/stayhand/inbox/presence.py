@@ -26,7 +26,7 @@ class _Claim:
     """This process's file in a folder, and the handle that holds its lock."""
 
     def __init__(self, owner: str, handle: int) -> None:
-        self.owner, self.handle = owner, handle
+        self.owner, self.handle, self.status = owner, handle, os.fstat(handle)
 
 
 _mine: dict[str, _Claim] = {}  # by folder
@@ -71,7 +71,7 @@ class Presence:
 
     def _is_on_disk(self, claim: _Claim) -> bool:
         try:
-            return os.path.samestat(os.stat(f"{self.folder}/{claim.owner}"), os.fstat(claim.handle))
+            return os.path.samestat(os.stat(f"{self.folder}/{claim.owner}"), claim.status)
         except FileNotFoundError:
             return False
 

@@ -91,7 +91,7 @@ class Vocabulary:
         self.compounds: list[list[str]] = []
         for chunk in list(filterfalse(str.isalnum, self.spelling)):
             word = self.spelling[chunk] = spell(chunk)
-            if not word.isalnum():
+            if not word.isalnum() and not chunk.replace(".", "", 1).isdecimal():
                 self._look_inside(chunk, word)
         self.inner.update(number for _, number in addresses.spaced_numbers(folded))
         if " @ " in folded:

@@ -184,13 +184,14 @@ def _traced(
 def _is_large(value: object) -> bool:
     """It stops counting at `LARGE`, so that no size or depth can make it slow."""
     left, room = [value], LARGE
-    while left and room >= 0:
-        value = left.pop()
-        if isinstance(value, str | bytes):
-            room -= len(value)
-        elif isinstance(value, dict | list | tuple) and (room := room - 4 * len(value)) >= 0:
-            left += (*value, *value.values()) if isinstance(value, dict) else value
-    return room < 0
+    for each in left:
+        if isinstance(each, (str, bytes)):
+            room -= len(each)
+        elif isinstance(each, (dict, list, tuple)) and (room := room - 4 * len(each)) >= 0:
+            left += (*each, *each.values()) if isinstance(each, dict) else each
+        if room < 0:
+            return True
+    return False
 
 
 def _values(tx: Tx, spec: ToolSpec, args: Json) -> list[Value]:

@@ -45,7 +45,7 @@ def check_data(value: object) -> None:
         for key, item in value.items():
             if not key.isascii():
                 raise ValueError("an event's keys must be ASCII")
-            if not isinstance(item, str):
+            if item is not None and not isinstance(item, str):
                 check_data(item)
     elif isinstance(value, list | tuple):
         for item in value:
