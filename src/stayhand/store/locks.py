@@ -49,46 +49,47 @@ if sys.platform == "linux":
         return None if kind == fcntl.F_UNLCK else int(found)
 
     class Queue:
-        """Gives out a file's `flock` in the order in which it was asked for.
+        """Gives out a file's `flock` to whoever is quickest, until someone has waited too long. That one is next.
 
-        A blocking `flock` has no time limit, and lets whoever has just had the lock take it again and again.
-        Here a waiter locks the byte that stands for the nanosecond at which it came, and waits for those before it.
+        A blocking `flock` has no time limit, and lets one writer take it again and again. A strict order would
+        leave it idle at every turn, until the next had woken. A waiter locks the byte that stands for the
+        nanosecond at which it came.
         """
 
         _START = 1 << 32
+        _PATIENCE = 100_000_000
         _SKIP_AFTER = 1_000_000_000  # one who has waited longer may be suspended, and holds up no one else
-        _SLICE = 3_000_000  # for so long after its wait, a writer may go on without queueing again
-        _SHORTEST_NAP, _LONGEST_NAP = 50_000, 4_000_000
+        _SHORTEST_NAP, _LONGEST_NAP = 100_000, 20_000_000
 
         def __init__(self, handle: int) -> None:
             self._handle = handle
-            self._slice_ends = 0
 
         def take(self, seconds: float) -> bool:
             """False if that takes too long."""
             came = time.monotonic_ns()
-            if (came < self._slice_ends or self._first_before(came) is None) and self._flock():
+            if self._overdue(came, came) is None and self._flock():
                 return True
             try:
                 lock_bytes(self._handle, fcntl.F_RDLCK, self._START + came, 1)
-                now = in_front = came
+                now, due, ahead = came, came + self._PATIENCE, None
                 while now - came < seconds * 1e9:
-                    if (first := self._first_before(came)) is not None:
-                        in_front, nap = now, (came - first) / 3  # it moves at about the pace at which it grew
-                    elif self._flock():
-                        self._slice_ends = now + self._SLICE
-                        return True
-                    else:
-                        nap = (now - in_front) / 8
+                    if now < due:
+                        nap = min(max(now - came, 10 * self._SHORTEST_NAP), due - now)
+                    else:  # the queue moves at about the pace at which it grew
+                        nap = (now - due) // 16 if ahead is None else (came - ahead) // 3
                     time.sleep(min(max(nap, self._SHORTEST_NAP), self._LONGEST_NAP) / 1e9)
-                    now = time.monotonic_ns()
+                    if (ahead := self._overdue(came, now := time.monotonic_ns())) is not None:
+                        due = max(due, now)
+                    elif self._flock():
+                        return True
                 return False
             finally:
                 lock_bytes(self._handle, fcntl.F_UNLCK, self._START, 0)
 
-        def _first_before(self, came: int) -> int | None:
-            since = max(0, time.monotonic_ns() - self._SKIP_AFTER)
-            first = first_locked(self._handle, self._START + since, came - since) if since < came else None
+        def _overdue(self, came: int, now: int) -> int | None:
+            """When the first came of those who are ahead, and have run out of patience."""
+            since, until = max(0, now - self._SKIP_AFTER), min(came, now - self._PATIENCE)
+            first = first_locked(self._handle, self._START + since, until - since) if since < until else None
             return first and first - self._START
 
         def _flock(self) -> bool:
