@@ -141,7 +141,9 @@ def queued(folder):
 
 @on_sqlite
 @linux
-def test_writers_that_have_waited_long_have_their_turns_in_the_order_in_which_they_came(project, folder, monkeypatch):
+def test_writers_that_have_waited_long_have_their_turns_in_the_order_in_which_they_came(
+    project, folder, monkeypatch
+):
     monkeypatch.setattr(locks.Queue, "_SKIP_AFTER", 10**11)
     monkeypatch.setattr(locks.Queue, "_PATIENCE", 0)
     complete(project.gate, call())

@@ -48,6 +48,7 @@ _SETTINGS = (
     " FROM (VALUES ({})) AS setting (here)"
 )
 _SESSION, _EACH_TIME = _SETTINGS.format("false"), Statement(_SETTINGS.format("true"))
+COMMIT = Statement("COMMIT", once=True)
 
 
 class _Number(Loader):
@@ -77,8 +78,19 @@ class Connection(psycopg.Connection[DictRow]):
 
     def begin(self, how: str, statements: Sequence[Statement]) -> list[PGresult]:
         """Start a transaction and run the statements, in one round trip."""
-        start = [Statement(f"BEGIN {how}"), *([_EACH_TIME] if self.pooled else [])]
+        start = self._starting(f"BEGIN {how}")
         return self.send([*start, *statements])[len(start) :]
+
+    def durable_commit(self) -> list[Statement]:
+        """For a writer, whose own commit does not wait for the disk, and so frees the lock at once.
+
+        A second transaction then waits for all that came before it, on synchronous replicas too. Whoever has the
+        lock meanwhile waits in the same way, so nobody acts on a commit that a crash could take back.
+        """
+        return [*self._starting("COMMIT AND CHAIN"), Statement("SELECT setval('flush', 1)"), COMMIT]
+
+    def _starting(self, sql: str) -> list[Statement]:
+        return [Statement(sql), _EACH_TIME] if self.pooled else [Statement(sql)]
 
     def wait(self, gen: Any, interval: float = 0.1, timeout: float | None = None) -> Any:
         """psycopg would wait for ever on a server that is frozen, since its kernel still answers."""

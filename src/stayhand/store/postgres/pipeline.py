@@ -84,7 +84,7 @@ class Pipeline:
     def rows(self, result: PGresult) -> list[Row]:
         if not result.ntuples:
             return []
-        names = [(result.fname(column) or b"").decode() for column in range(result.nfields)]
+        names = _decoded(*map(result.fname, range(result.nfields)))
         self._adapter.set_pgresult(result)
         return [
             dict(zip(names, row, strict=True)) for row in self._adapter.load_rows(0, result.ntuples, tuple)
@@ -100,6 +100,11 @@ def _next_result(pgconn: PGconn, error: psycopg.Error | None) -> PQGen[PGresult]
     if not results:
         raise error or psycopg.OperationalError("the connection is lost")
     return results[0]
+
+
+@lru_cache(maxsize=1024)
+def _decoded(*names: bytes | None) -> list[str]:
+    return [(name or b"").decode() for name in names]
 
 
 @lru_cache(maxsize=1024)

@@ -27,7 +27,10 @@ from stayhand.store.sqlite import DATABASE, SqliteStore
 from stayhand.store.transaction import Steps, Transaction, release
 
 RESOLVE_SECONDS = 5
-_LOCK = f"SELECT set_config('idle_in_transaction_session_timeout', '{STALL_SECONDS}s', true), pg_advisory_xact_lock(?)"
+_LOCK = (
+    f"SELECT set_config('idle_in_transaction_session_timeout', '{STALL_SECONDS}s', true),"
+    " set_config('synchronous_commit', 'off', true), pg_advisory_xact_lock(?)"  # see `durable_commit`
+)
 # A statement of its own after the lock, so that it sees the last writer's commit and reads the clock after it.
 _HEAD = (
     "SELECT version, (extract(epoch FROM clock_timestamp()) * 1000)::bigint AS now,"
@@ -157,7 +160,7 @@ class PostgresStore(Store):
                 if row["seq"] is not None:
                     tx.keep(queries, answers)
                 yield tx
-                lost = tx.commit()
+                lost = tx.commit(writing=writing)
                 end()
             except BaseException:  # which may have interrupted `end` itself
                 end()
@@ -253,7 +256,9 @@ class PostgresStore(Store):
             # Under the lock, so that the commit in doubt has ended one way or the other.
             place.begin_writing(db)
             sql = "SELECT body FROM events WHERE project = $1 AND seq = $2"
-            return db.execute(sql, (tx.project, tx.head.seq)).fetchone()
+            event = db.execute(sql, (tx.project, tx.head.seq)).fetchone()
+            db.send(db.durable_commit())
+            return event
 
         deadline = time.monotonic() + RESOLVE_SECONDS
         while tx.head.seq > began_at and time.monotonic() < deadline:

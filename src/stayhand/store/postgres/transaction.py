@@ -16,7 +16,7 @@ from psycopg.pq.abc import PGresult
 
 from stayhand.core.errors import InputError
 from stayhand.store.base import Head, Identity, Query, Row, Tx
-from stayhand.store.postgres.connections import Connection
+from stayhand.store.postgres.connections import COMMIT, Connection
 from stayhand.store.postgres.listener import channel
 from stayhand.store.postgres.pipeline import Statement
 from stayhand.store.postgres.rehearsal import Guesses
@@ -95,7 +95,7 @@ class PostgresTx(Tx):
         for row in rows:
             self.run(sql, row)
 
-    def commit(self) -> psycopg.Error | None:
+    def commit(self, *, writing: bool) -> psycopg.Error | None:
         """If the connection breaks meanwhile, return that error, since the commit may have happened."""
         if self._db.pgconn.transaction_status != psycopg.pq.TransactionStatus.INTRANS:
             raise psycopg.OperationalError(
@@ -104,7 +104,7 @@ class PostgresTx(Tx):
         if self._notified:
             self._unsent.append(Statement(f"NOTIFY {channel(self.project)}"))
         try:
-            self._send(Statement("COMMIT", once=True))
+            self._send(*(self._db.durable_commit() if writing else [COMMIT]))
         except psycopg.Error as error:
             if not self._db.closed:
                 raise
