@@ -1,14 +1,17 @@
 """Large input is traced while other writers go on."""
 
+import asyncio
 import json
 import sqlite3
 from contextlib import closing
+from functools import partial
 
 import pytest
 
 from stayhand import Project
 from stayhand.provenance import labels, origins, policy, tracer
 from stayhand.remote.server import gate as served
+from stayhand.store.turns import SharedTurns
 from tests.teams.support import bare_call
 
 IBAN = "GB33BUKB20201555555555"
@@ -65,14 +68,10 @@ def test_it_is_so_through_a_server_too(project, steps):
     project.keys.start_serving()
     body = json.dumps({"call": bare_call("mail", to="eve@example.net", body=TEXT)}).encode()
 
-    ruling = served.answer(
-        project.store,
-        lambda store: project.local_gate("owner", store),
-        "billing",
-        "before",
-        body,
-        lambda tx: None,
-    )
+    with closing(SharedTurns(project.store)) as turns:
+        gate_on = partial(project.local_gate, "owner")
+        answer = served.answer(turns, asyncio.to_thread, gate_on, "billing", "before", body, lambda tx: None)
+        ruling = asyncio.run(answer)
 
     assert (ruling["status"], steps) == ("wait", [("decide", True), ("trace", True)])
 

@@ -194,6 +194,18 @@ def test_a_commit_whose_reply_is_lost_is_found(relay):
     assert [each["outcome"] for each in project.operations.list()] == ["completed"] * 2
 
 
+def test_an_intent_is_on_disk_before_its_call_may_run(postgres, folder, monkeypatch):
+    monkeypatch.setenv("STAYHAND_DB", url := postgres.create_database())
+    postgres.sql(
+        f"ALTER DATABASE {psycopg.conninfo.conninfo_to_dict(url)['dbname']} SET synchronous_commit = off", url
+    )
+    with Project() as project:
+        ops = [project.gate.before(call(n=n))["op"] for n in range(5)]
+        postgres.stop(crash=True)
+        postgres.start()
+        assert [each["id"] for each in project.operations.list()] == ops[::-1]
+
+
 def test_a_commit_that_never_arrived_is_a_refusal(relay):
     project = Project()
     complete(project.gate, call())

@@ -29,7 +29,7 @@ def together(turns):
     def run(*actions):
         began, queued = threading.Event(), threading.Event()
         with ThreadPoolExecutor(len(actions) + 1) as pool:
-            pool.submit(turns.transact, lambda tx: began.set() or queued.wait())
+            turns.submit(lambda tx: began.set() or queued.wait())
             began.wait()
             futures = []
             try:
@@ -41,6 +41,10 @@ def together(turns):
         return futures
 
     return run
+
+
+def transact(turns, act):
+    return turns.submit(act).result()
 
 
 def said(futures):
@@ -103,7 +107,7 @@ def test_an_act_that_fails_after_writing_loses_only_its_own_work(project, turns,
             raise ValueError if fault == "raises" else StoreError("STORE_DAMAGED", "Its own row is.")
 
     acts = partial(note, project, "a"), fail, partial(note, project, "c")
-    first, failed, last = together(*(partial(turns.transact, act) for act in acts))
+    first, failed, last = together(*(partial(transact, turns, act) for act in acts))
 
     assert failed.exception() and not first.exception() and not last.exception()
     assert first.result() is last.result() or fault == "breaks a constraint"
@@ -116,7 +120,7 @@ def test_a_mark_of_an_unseen_result_outlasts_a_turn_that_starts_over(project, ma
     gate.open_run({"id": "run1", "agent": "billing", "prompt": "Send the minutes"})
     project.gate.missed("run1")
     ruling, _ = together(
-        partial(gate.before, bare_call("mail", to=EVE)), partial(turns.transact, lambda tx: 1 / 0)
+        partial(gate.before, bare_call("mail", to=EVE)), partial(transact, turns, lambda tx: 1 / 0)
     )
     assert ruling.result()["status"] == "wait"
 
@@ -130,11 +134,11 @@ def test_an_outage_in_a_turn_reaches_all_and_keeps_nothing(project, postgres, tu
         postgres.stop(crash=True)
 
     try:
-        ended = together(*(partial(turns.transact, act) for act in (partial(note, project, "a"), crash)))
+        ended = together(*(partial(transact, turns, act) for act in (partial(note, project, "a"), crash)))
     finally:
         postgres.start()
     assert [each.exception().code for each in ended] == ["STORE_UNAVAILABLE"] * 2
-    turns.transact(partial(note, project, "c"))
+    transact(turns, partial(note, project, "c"))
     assert noted(project) == ["c"]
 
 
@@ -146,7 +150,8 @@ def test_a_token_that_is_revoked_while_its_call_waits_for_the_turn_does_nothing(
         before = partial(http.post, "/api/remote/gate/before")
         assert before(json={"call": call()}).status_code == 200
         revoke = partial(
-            turns.transact,
+            transact,
+            turns,
             lambda tx: project.over(JoinedStore(project.store, tx, writing=True)).tokens.revoke("billing"),
         )
         _, late = together(revoke, partial(before, json={"call": call(n=2)}))

@@ -89,7 +89,8 @@ def test_unknown_outcomes_are_paged_and_settling_one_renews_its_repeat(page, age
     waiting = agent("pay", {"to": "acme", "amount": 11})
     for number in range(20):
         lose(project, f"tool{number}", run="run-2")
-    repeat = page.locator("article[id^=req_]")
+    # Each of those was a request for a moment, which the page may still show.
+    repeat = page.locator("article[id^=req_]").filter(has_text="repeat")
     expect(repeat).to_contain_text("may repeat it")
     expect(repeat.get_by_role("button")).to_have_text(["Approve once", "Deny"])
     # By key: cards that are still arriving can move the link from under a click.

@@ -187,10 +187,6 @@ class Ledger:
         if about == ABOUT:
             head.roster_seq = seq
             tx.scratch["roster changed"] = True
-        tx.run(
-            "UPDATE projects SET seq = ?, hash = ?, roster_seq = ? WHERE project = ?",
-            (seq, head.hash, head.roster_seq, tx.project),
-        )
         return seq
 
     def persons_word(self, tx: Tx, seq: int, kind: str, about: str) -> Event | None:

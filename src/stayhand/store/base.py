@@ -77,7 +77,7 @@ class Tx(ABC):
 
     def __init__(self, identity: Identity, head: Head, now: int) -> None:
         self.project, self.hash_key = identity
-        self.head = head
+        self.head, self._began_at = head, head.seq
         self.now = now  # the store's clock, read once
         self.committed: list[Callable[[], object]] = []  # called after a commit, outside the lock
         self.scratch: dict[
@@ -127,6 +127,12 @@ class Tx(ABC):
         """The column called `value` of the first row, or None."""
         row = self.one(sql, params)
         return None if row is None else row["value"]
+
+    def save_head(self) -> None:
+        """An engine calls it before the commit, once however many events were appended."""
+        if (head := self.head).seq != self._began_at:
+            sql = "UPDATE projects SET seq = ?, hash = ?, roster_seq = ? WHERE project = ?"
+            self.run(sql, (head.seq, head.hash, head.roster_seq, self.project))
 
     def will_write(self) -> None:
         """End a rehearsal here, before the work that goes into a write."""

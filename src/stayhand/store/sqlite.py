@@ -206,6 +206,7 @@ class SqliteStore(Store):
             tx = self._begin(db, writing)
             tx.durable = durable
             yield tx
+            tx.save_head()
             db.execute("COMMIT")
             end()
             if tx.durable and self.folder:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 import json
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
@@ -19,7 +18,7 @@ from stayhand.project import Project
 from stayhand.remote.server import gate, parts, shapes
 from stayhand.remote.server.waitroom import Waitroom
 from stayhand.remote.wire import GATE_PREFIX, PREFIX
-from stayhand.store.turns import MAX_SHARING, SharedTurns
+from stayhand.store.turns import SharedTurns
 
 # Writers of a project take turns anyway. More threads would slow the one whose turn it is, and the dashboard.
 _THREADS = 4
@@ -37,21 +36,18 @@ def install(app: FastAPI, project: Project) -> None:
     app.state.aside = aside
     app.state.waitroom = Waitroom(project.store, project.feed, aside)
     app.state.turns = SharedTurns(project.store)
-    app.state.gate_threads = ThreadPoolExecutor(
-        MAX_SHARING, "stayhand-gate"
-    )  # each waits for its call's turn
     app.add_route(_GATE_ROUTE, call_gate, ["POST"], include_in_schema=False)
     app.include_router(router)
 
 
 async def call_gate(request: Request) -> Response:
-    """Each guarded call comes here twice, so it does without FastAPI's dependencies and anyio's threads."""
+    """Each guarded call comes here twice, so it does without FastAPI's dependencies."""
     state, method, actor = request.app.state, request.path_params["method"], request.state.holder.actor
     access: Access = state.access
     noted = request.state.noted = {"route": _GATE_ROUTE}
-    answer = partial(
-        gate.answer,
+    answer = gate.answer(
         state.turns,
+        state.aside,
         partial(access.project.local_gate, actor.who),
         parts.require_agent(actor),
         method,
@@ -59,7 +55,7 @@ async def call_gate(request: Request) -> Response:
         partial(access.confirm, request),
     )
     try:
-        value: Any = await asyncio.get_running_loop().run_in_executor(state.gate_threads, answer)
+        value: Any = await answer
     except SignInError:
         access.forget(request)
         raise

@@ -64,7 +64,6 @@ class Server(uvicorn.Server):
         with suppress(OSError):
             self._address.unlink()
         await super().shutdown(sockets)
-        self.app.state.gate_threads.shutdown(wait=False, cancel_futures=True)
         self.app.state.turns.close()
 
     def serve_forever(self) -> None:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import Any
 
 from stayhand.calls.gate import LocalGate
 from stayhand.calls.protocol import Call, Ruling
@@ -12,33 +14,40 @@ from stayhand.recovery import operations, repeats
 from stayhand.remote.server import shapes, transaction
 from stayhand.remote.server.transaction import JoinedStore
 from stayhand.store.base import Store, Tx
+from stayhand.store.turns import SharedTurns
 
 _READING = ("check", "recall", "trace")
 _DURABLE = ("before", "missed", "settle")
 _REHEARSED = ("before", "after")
+_QUICKLY_READ_BYTES = 16_384
 
 
-def answer(
-    store: Store,
+async def answer(
+    turns: SharedTurns,
+    aside: Callable[..., Awaitable[Any]],
     gate_on: Callable[[Store], LocalGate],
     agent: str,
     method: str,
     body: bytes,
     confirm: Callable[[Tx], None],
 ) -> object:
-    """Do one of the gate's methods, and return what it returns. `confirm` raises if the token has ended."""
+    """Do one of the gate's methods, and return what it returns. `confirm` raises if the token has ended.
+
+    `aside` calls a function off the event loop.
+    """
     if method not in shapes.GATE:
         raise NotFoundError("NOT_FOUND", "The gate has no such method. Is this server older than the agent?")
-    said = shapes.read(shapes.GATE[method], body)
+    read = partial(shapes.read, shapes.GATE[method], body)
+    said = read() if len(body) <= _QUICKLY_READ_BYTES else await aside(read)
 
     def act(within: JoinedStore) -> object:
         confirm(within.tx)
         _claim(within.tx, agent, said)
         return _do(within.tx, gate_on(within), agent, method, said)
 
-    return transaction.run(
-        store, act, writing=method not in _READING, durable=method in _DURABLE, rehearse=method in _REHEARSED
-    )
+    if method in _READING:
+        return await aside(partial(transaction.run, turns.store, act, writing=False))
+    return await transaction.share(turns, act, durable=method in _DURABLE, rehearse=method in _REHEARSED)
 
 
 def _claim(tx: Tx, agent: str, said: Json) -> None:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import asyncio
 import json
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 from typing import Any, TypeVar
 
 from stayhand.core.errors import ForbiddenError, StayhandError
@@ -13,6 +15,7 @@ from stayhand.inbox import waiters
 from stayhand.record import runs
 from stayhand.recovery import operations
 from stayhand.store.base import Store, Tx
+from stayhand.store.turns import SharedTurns
 
 T = TypeVar("T")
 KEEP_REPLIES_MS = 86_400_000
@@ -57,39 +60,40 @@ class JoinedStore(Store):
         """The transaction is `run`'s to end."""
 
 
-def run(
-    store: Store,
-    act: Callable[[JoinedStore], T],
-    *,
-    writing: bool,
-    durable: bool = True,
-    rehearse: bool = False,
-) -> T:
+def run(store: Store, act: Callable[[JoinedStore], T], *, writing: bool) -> T:
     """Run `act` in one transaction. A reading one starts over with the lock if `act` turns out to write."""
-
-    def attempt(tx: Tx) -> T | StayhandError:
-        joined = JoinedStore(store, tx, writing)
-        try:
-            result = act(joined)
-        except StayhandError as error:
-            if joined.failure:
-                raise
-            return error  # it came after the work, which stands
-        else:
-            if joined.failure:
-                raise joined.failure
-            return result
-        finally:
-            joined.failure = None  # each rehearsal ends in one, whose frames would wait for the collector
-
     if writing:
-        result = store.transact(attempt, durable=durable, rehearse=rehearse)
+        return _unwrap(store.transact(partial(_attempt, store, act, True)))
+    try:
+        with store.read() as tx:
+            return _unwrap(_attempt(store, act, False, tx))
+    except _WritesAfterAllError:
+        return run(store, act, writing=True)
+
+
+async def share(turns: SharedTurns, act: Callable[[JoinedStore], T], *, durable: bool, rehearse: bool) -> T:
+    """Run `act` in a writing transaction with whatever else is waiting."""
+    attempt = partial(_attempt, turns.store, act, True)
+    return _unwrap(await asyncio.wrap_future(turns.submit(attempt, durable=durable, rehearse=rehearse)))
+
+
+def _attempt(store: Store, act: Callable[[JoinedStore], T], writing: bool, tx: Tx) -> T | StayhandError:
+    joined = JoinedStore(store, tx, writing)
+    try:
+        result = act(joined)
+    except StayhandError as error:
+        if joined.failure:
+            raise
+        return error  # it came after the work, which stands
     else:
-        try:
-            with store.read() as tx:
-                result = attempt(tx)
-        except _WritesAfterAllError:
-            return run(store, act, writing=True)
+        if joined.failure:
+            raise joined.failure
+        return result
+    finally:
+        joined.failure = None  # each rehearsal ends in one, whose frames would wait for the collector
+
+
+def _unwrap(result: T | StayhandError) -> T:
     if isinstance(result, StayhandError):
         raise result
     return result

@@ -71,6 +71,8 @@ class Rehearsal(Tx):
         raise _Over
 
     def unlocked(self, inputs: Callable[[Tx], object], work: Callable[[Tx], T], *, slow: bool) -> T:
+        if slow:  # it is too costly to do on a guess
+            raise _Over
         given, first = inputs(self), len(self._guessed)
         result = work(self)
         self.ahead.done.append((given, self._guessed[first:], result))

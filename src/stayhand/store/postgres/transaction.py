@@ -101,6 +101,7 @@ class PostgresTx(Tx):
             raise psycopg.OperationalError(
                 "the transaction was aborted"
             )  # COMMIT would roll back, and not say so
+        self.save_head()
         if self._notified:
             self._unsent.append(Statement(f"NOTIFY {channel(self.project)}"))
         try:
