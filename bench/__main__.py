@@ -23,11 +23,12 @@ def commands(peers: Path | None, patches: list[str], released: Path | None = Non
     return {
         "calls": module("calls", *beside),
         **({"peers": module("peers", python=python)} if python else {}),
-        "proxy": module("proxy", "--peers", python or sys.executable),
+        "proxy": module("proxy", "--peers", python or sys.executable, *beside),
         "verify": module(
             "verify", *patches, *(("--peer", peers / "bin" / "adversary-gate-mcp") if peers else ())
         ),
-        **{name: module(name) for name in ("hook", "tasks", "provenance", "agentdojo", "dashboard")},
+        "hook": module("hook", *beside),
+        **{name: module(name) for name in ("tasks", "provenance", "agentdojo", "dashboard")},
         "teams": module("teams", *beside),
         **{name: module(name) for name in ("commands", "undo", "log", "faults", "proxy_faults", "soak")},
     }
@@ -41,7 +42,7 @@ def main() -> int:
     )
     parser.add_argument("--patches", default="", metavar='"REPO COMMIT..."', help="Real commits, for verify.")
     parser.add_argument(
-        "--released", type=Path, metavar="VENV", help="An environment with a release, for calls and teams."
+        "--released", type=Path, metavar="VENV", help="An environment with a release, to measure beside."
     )
     options = parser.parse_args()
     peers, released = (venv and venv.absolute() for venv in (options.peers, options.released))
