@@ -167,7 +167,7 @@ class Project(Toolbox):
     def operations(self) -> Operations:
         from stayhand.calls.receipts import Operations
 
-        return Operations(self.store, self.ledger, self.inbox, self.presence, self.actor)
+        return Operations(self.store, self.ledger, self.inbox, self.presence, self.actor, self.pledge)
 
     @_Part
     def log(self) -> Log:
@@ -177,7 +177,7 @@ class Project(Toolbox):
             return cast("Log", RemoteLog(self._client, self.actor, lambda: self.store))
         from stayhand.calls.log import Log
 
-        return Log(self.store, self.config, self.presence, self.actor)
+        return Log(self.store, self.config, self.presence, self.actor, self.pledge)
 
     @_Part
     def tasks(self) -> Tasks:

@@ -7,12 +7,14 @@ import json
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sized
+from contextlib import AbstractContextManager
 from itertools import islice
 from typing import Unpack
 
 from typing_extensions import TypedDict  # which pydantic, unlike the standard one, can read on Python 3.11
 
 from stayhand.calls import summaries, wording
+from stayhand.calls.pledge import Pledge
 from stayhand.calls.proposal import Proposal, propose
 from stayhand.core.config import Config
 from stayhand.core.errors import InputError
@@ -75,8 +77,14 @@ class Story(TypedDict):
 
 class Log:
     def __init__(
-        self, store: Store, config: Callable[[], Config], presence: Presence, actor: Callable[[], Actor]
+        self,
+        store: Store,
+        config: Callable[[], Config],
+        presence: Presence,
+        actor: Callable[[], Actor],
+        pledge: Pledge,
     ) -> None:
+        self._pledge = pledge
         self._store, self._config, self._presence, self._actor = store, config, presence, actor
 
     def list(
@@ -89,7 +97,7 @@ class Log:
     ) -> builtins.list[Entry]:
         """Newest first; an agent sees its own. For the next page, pass the last one's `seq` as `before`."""
         wanted = _wanted(filters) | terms.named(agent=(actor or self._actor()).which)
-        with self._store.read() as tx:
+        with self._read() as tx:
             after, end = query.period(tx, filters.get("since"), filters.get("until"))
             pages = terms.find(tx, wanted, after, min(before, end))
             return list(islice((entry for page in pages for entry in self._entries(tx, page)), limit))
@@ -115,13 +123,13 @@ class Log:
 
     def summaries(self, seqs: builtins.list[int]) -> dict[int, str]:
         """The summaries of those of these events that have one."""
-        with self._store.read() as tx:
+        with self._read() as tx:
             return self._summaries(tx, seqs)
 
     def lines(self, ops: builtins.list[str], *, actor: Actor | None = None) -> dict[str, str]:
         """The summaries of those of these operations that have one. An agent gets its own."""
         which = (actor or self._actor()).which
-        with self._store.read() as tx:
+        with self._read() as tx:
             rows = operations.select(tx, f"id {_among(ops)}", *ops) if ops else []
             ids = {row["seq"]: row["id"] for row in rows if which in (None, row["agent"])}
             return {ids[seq]: line for seq, line in self._summaries(tx, list(ids)).items()}
@@ -131,14 +139,14 @@ class Log:
         if not self._config().observing:
             return None
         which = (actor or self._actor()).which
-        with self._store.read() as tx:
+        with self._read() as tx:
             started = query.of_kind(tx, "call.started", query.period(tx, since)[0])
             return propose(event for event in started if which in (None, event["which"]))
 
     def story(self, since: str, *, actor: Actor | None = None) -> Story:
         """What was changed, pushed, written through other tools, and refused. An agent hears of its own."""
         which = (actor or self._actor()).which
-        with self._store.read() as tx:
+        with self._read() as tx:
             after, _ = query.period(tx, since, None)
             changed: Counter[str] = Counter()
             pushed, wrote = [], []
@@ -171,6 +179,10 @@ class Log:
                 "refused": told(refused),
                 "refusedCount": len(refused),
             }
+
+    def _read(self) -> AbstractContextManager[Tx]:
+        self._pledge.outlast()
+        return self._store.read()
 
     def _summaries(self, tx: Tx, seqs: builtins.list[int]) -> dict[int, str]:
         if not seqs:

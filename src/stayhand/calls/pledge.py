@@ -16,6 +16,7 @@ from stayhand.core.errors import StoreError
 from stayhand.store.locks import lock_file
 
 WAIT_SECONDS = 5
+_READERS_WAIT_SECONDS = 1
 _MAX_BYTES = 2048
 
 
@@ -61,6 +62,15 @@ class Pledge:
             _outwait(handle, bears, broken)
         finally:
             os.close(handle)
+
+    def outlast(self) -> None:
+        """For one who only looks, so that a read which has been answered does not show as running."""
+        if not self._path:
+            return
+        with suppress(OSError), open(self._path, "rb", buffering=0) as file:
+            deadline, handle = time.monotonic() + _READERS_WAIT_SECONDS, file.fileno()
+            while _run_in(handle) and not lock_file(handle, shared=True) and time.monotonic() < deadline:
+                time.sleep(0.0005)
 
 
 def _outwait(handle: int, bears: Callable[[str], bool], broken: Callable[[str], object]) -> None:

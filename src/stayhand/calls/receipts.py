@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, cast
 
 from stayhand.calls import pins
+from stayhand.calls.pledge import Pledge
 from stayhand.core import tools
 from stayhand.core.config import Config
 from stayhand.core.errors import ConfigError, ForbiddenError, InputError, RefusedError
@@ -140,8 +141,15 @@ def _spec(tx: Tx, config: Callable[[], Config], call: Call) -> tools.ToolSpec:
 
 class Operations:
     def __init__(
-        self, store: Store, ledger: Ledger, inbox: Inbox, presence: Presence, actor: Callable[[], Actor]
+        self,
+        store: Store,
+        ledger: Ledger,
+        inbox: Inbox,
+        presence: Presence,
+        actor: Callable[[], Actor],
+        pledge: Pledge,
     ) -> None:
+        self._pledge = pledge
         self._store, self._ledger, self._presence, self._actor = store, ledger, presence, actor
         self._receipts = Receipts(ledger, inbox, presence)
 
@@ -161,6 +169,7 @@ class Operations:
         `quiet=False` leaves out the unknown ones that need no person unless their call is tried again.
         """
         which = (actor or self._actor()).which
+        self._pledge.outlast()
         with self._store.read() as tx:
             after, _ = query.period(tx, since)
             if unknown:
@@ -203,6 +212,7 @@ class Operations:
             ]
 
     def show(self, id: str, *, actor: Actor | None = None) -> Json:
+        self._pledge.outlast()
         with self._store.read() as tx:
             row = operations.get(tx, id)
             if (actor or self._actor()).which not in (None, row["agent"]):
