@@ -6,7 +6,7 @@ validate -> check -> wait for a person -> check again and record the intent    `
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
@@ -270,20 +270,20 @@ class LocalGate:
     def missed(self, run: str) -> None:
         self._marks.leave(run)
 
-    def store_missed(self, run: str) -> None:
-        self._store.transact(lambda tx: tracer.saw(tx, run, MISSING, unseen.ORIGIN, False))
-
-    def _catch_up(self, run: str) -> None:
+    def store_missed(self, run: str, marks: Sequence[str] = ()) -> None:
         def act(tx: Tx) -> None:
             tracer.saw(tx, run, MISSING, unseen.ORIGIN, False)
             # Only then: in `serve` this is part of a larger transaction, which may yet start over.
             tx.committed.extend(partial(self._marks.remove, mark) for mark in marks)
 
+        self._store.transact(act)
+
+    def _catch_up(self, run: str) -> None:
         self._pledge.wait(partial(self._hear_each_other, run), self._broken_pledge)
         if self._marks.of(run):
             self._deferred.flush()  # which may store the very result that left the mark
             if marks := self._marks.of(run):
-                self._store.transact(act)
+                self.store_missed(run, marks)
 
     def _hear_each_other(self, run: str, other: str) -> bool:
         if run == other:

@@ -80,12 +80,11 @@ class Tx(ABC):
         self.head, self._began_at = head, head.seq
         self.now = now  # the store's clock, read once
         self.committed: list[Callable[[], object]] = []  # called after a commit, outside the lock
-        self.scratch: dict[
-            object, Any
-        ] = {}  # what a caller may remember only for as long as this transaction
+        # What a caller may remember only for as long as this transaction.
+        self.scratch: dict[object, Any] = {}
 
-    @abstractmethod
-    def one(self, sql: str, params: Sequence[Any] = ()) -> Row | None: ...
+    def one(self, sql: str, params: Sequence[Any] = ()) -> Row | None:
+        return next(iter(self.all(sql, params)), None)
 
     @abstractmethod
     def all(self, sql: str, params: Sequence[Any] = ()) -> list[Row]: ...

@@ -73,6 +73,7 @@ def test_code_with_no_runner_says_how_to_name_one(make_project):
     result = repo.verify()
     assert (result["decision"], result["fix_proven"]) == ("inconclusive", False)
     assert [found["kind"] for found in result["artefact"]["findings"]] == ["unknown_runner"]
+    assert result["artefact"]["reviewable"]
     assert "index.js" in result["reason"] and "[verify.runners]" in result["reason"]
     repo.write("package.json", '{"scripts": {"test": "jest"},}')
     repo.commit()

@@ -46,7 +46,7 @@ async def answer(
         return _do(within.tx, gate_on(within), agent, method, said)
 
     if method in _READING:
-        return await aside(partial(transaction.run, turns.store, act, writing=False))
+        return await aside(transaction.run, turns.store, act)
     return await transaction.share(turns, act, durable=method in _DURABLE, rehearse=method in _REHEARSED)
 
 

@@ -45,7 +45,7 @@ def answer(store: Store, part_on: Callable[[Store], Any], actor: Actor, method: 
             transaction.save_reply(tx, caller, said["id"], reply)
         return reply
 
-    return transaction.run(store, act, writing=False)
+    return transaction.run(store, act)
 
 
 def _readable(tx: Tx, agent: str, events: list[Json]) -> list[Json]:

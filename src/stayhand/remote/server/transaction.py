@@ -60,15 +60,14 @@ class JoinedStore(Store):
         """The transaction is `run`'s to end."""
 
 
-def run(store: Store, act: Callable[[JoinedStore], T], *, writing: bool) -> T:
-    """Run `act` in one transaction. A reading one starts over with the lock if `act` turns out to write."""
-    if writing:
-        return _unwrap(store.transact(partial(_attempt, store, act, True)))
+def run(store: Store, act: Callable[[JoinedStore], T]) -> T:
+    """Run `act` in one reading transaction, which starts over with the lock if `act` turns out to write."""
     try:
         with store.read() as tx:
-            return _unwrap(_attempt(store, act, False, tx))
+            result = _attempt(store, act, False, tx)
     except _WritesAfterAllError:
-        return run(store, act, writing=True)
+        result = store.transact(partial(_attempt, store, act, True))
+    return _unwrap(result)
 
 
 async def share(turns: SharedTurns, act: Callable[[JoinedStore], T], *, durable: bool, rehearse: bool) -> T:

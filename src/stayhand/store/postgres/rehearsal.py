@@ -64,9 +64,6 @@ class Rehearsal(Tx):
         self._guessed.append((query, rows := self._guesses.of(query)))
         return list(rows)
 
-    def one(self, sql: str, params: Sequence[Any] = ()) -> Row | None:
-        return next(iter(self.all(sql, params)), None)
-
     def stream(self, sql: str, params: Sequence[Any] = ()) -> Iterator[Row]:
         raise _Over
 

@@ -63,9 +63,6 @@ class PostgresTx(Tx):
     def foresee(self, sql: str, params: Sequence[Any], rows: list[Row]) -> None:
         self._guesses.learn((sql, tuple(params)), rows)
 
-    def one(self, sql: str, params: Sequence[Any] = ()) -> Row | None:
-        return next(iter(self.all(sql, params)), None)
-
     def all(self, sql: str, params: Sequence[Any] = ()) -> list[Row]:
         if (rows := self._fetched.get((sql, tuple(params)))) is not None:
             return list(rows)
@@ -98,9 +95,8 @@ class PostgresTx(Tx):
     def commit(self, *, writing: bool) -> psycopg.Error | None:
         """If the connection breaks meanwhile, return that error, since the commit may have happened."""
         if self._db.pgconn.transaction_status != psycopg.pq.TransactionStatus.INTRANS:
-            raise psycopg.OperationalError(
-                "the transaction was aborted"
-            )  # COMMIT would roll back, and not say so
+            # COMMIT would roll back, and not say so.
+            raise psycopg.OperationalError("the transaction was aborted")
         self.save_head()
         if self._notified:
             self._unsent.append(Statement(f"NOTIFY {channel(self.project)}"))
